@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.18)
+project(arm_kernels LANGUAGES C)
+
+option(LITE_DEVICE_BINARIES "Build lite_test" ON)
+option(LITE_WERROR "Treat warnings as errors" OFF)
+set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The kernels say what to unroll and vectorise; -O3 would only add bulk.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off -pthread
+                    $<$<BOOL:${LITE_WERROR}>:-Werror>)
+include_directories(. include)
+if(LITE_SANITIZE)
+  add_compile_options(-fsanitize=${LITE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${LITE_SANITIZE})
+endif()
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+add_library(lite STATIC ${runtime_sources}
+  kernels/layout/chunks.c kernels/layout/copy.c kernels/layout/plan.c
+  kernels/image/image_to_tensor.c)
+target_include_directories(lite PUBLIC include)
+target_link_libraries(lite PUBLIC -pthread m)
+
+set(every_isa_sources kernels/tables.c kernels/layout/runs.c kernels/image/normalize.c)
+set(vector_isa_sources kernels/layout/interleave.c kernels/layout/transpose.c)
+
+# Only these objects get a set's compiler flags, so the rest runs on any CPU of the architecture.
+function(lite_add_isa isa)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  string(TOUPPER ${isa} upper)
+  add_library(lite_${isa} OBJECT ${every_isa_sources} ${arg_SOURCES})
+  target_compile_definitions(lite_${isa} PRIVATE LITE_ISA=${isa} LITE_ISA_${upper})
+  target_compile_options(lite_${isa} PRIVATE ${arg_FLAGS})
+  target_sources(lite PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
+  target_compile_definitions(lite PRIVATE LITE_HAS_${upper})
+endfunction()
+
+# The compiler is asked, because a 32-bit system may run on a 64-bit kernel (Raspberry Pi OS).
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" LITE_FOR_X86_64)
+check_symbol_exists(__aarch64__ "" LITE_FOR_AARCH64)
+check_symbol_exists(__arm__ "" LITE_FOR_ARMV7)
+set(LITE_ARMV7_NEON_FLAGS "-march=armv7-a;-mfpu=neon" CACHE STRING "How to enable NEON on ARMv7")
+
+lite_add_isa(portable SOURCES kernels/layout/strided.c)
+if(LITE_FOR_X86_64)
+  lite_add_isa(avx2 SOURCES ${vector_isa_sources} FLAGS -mavx2 -mfma -mtune=haswell)
+elseif(LITE_FOR_AARCH64)
+  lite_add_isa(neon SOURCES ${vector_isa_sources})
+elseif(LITE_FOR_ARMV7)
+  lite_add_isa(neon SOURCES ${vector_isa_sources} FLAGS ${LITE_ARMV7_NEON_FLAGS})
+endif()
+
+if(LITE_DEVICE_BINARIES)
+  add_subdirectory(device)
+endif()

@@ -1,0 +1,130 @@
+/* Pixels to a normalised tensor in one pass over memory. Each strip of pixels is split into planes
+ * in L1 by the copy engine, converted, and placed by the engine unless it can be written as is. */
+#include "kernels/image/normalize.h"
+#include "kernels/layout/plan.h"
+
+#include <stdalign.h>
+
+enum { BATCH, HEIGHT, WIDTH, CHANNEL };
+enum { MAX_CHANNELS = 4, STRIP_PIXELS = 1024 };
+
+typedef struct {
+    size_t pixels;
+    lite_copy_plan split, place;
+} strip_plan;
+
+typedef struct {
+    lite_image_desc image;
+    const lite_normalizer *kernel;
+    const uint8_t *src;
+    uint8_t *dst;
+    bool reads_directly, writes_directly;
+    size_t strips_per_row;
+    strip_plan strips[2]; /* any but the last of a row, and the last */
+} image_work;
+
+static void convert_strip(const image_work *work, const strip_plan *strip, const uint8_t *src,
+                          uint8_t *dst) {
+    alignas(LITE_CACHE_LINE) uint8_t bytes[MAX_CHANNELS][STRIP_PIXELS];
+    alignas(LITE_CACHE_LINE) uint8_t floats[MAX_CHANNELS][STRIP_PIXELS * sizeof(float)];
+    const lite_image_desc *image = &work->image;
+    if (!work->reads_directly) lite_copy_on_this_thread(&strip->split, src, bytes);
+    for (size_t c = 0; c < image->shape[CHANNEL]; c++) {
+        const size_t from = image->swap_rb && c % 2 == 0 ? 2 - c : c;
+        work->kernel->normalize(
+            work->reads_directly ? src + lite_step(from, image->src_strides[CHANNEL]) : bytes[from],
+            work->writes_directly ? dst + lite_step(c, image->dst_strides[CHANNEL]) : floats[c],
+            strip->pixels, image->gain[c], image->offset[c]);
+    }
+    if (!work->writes_directly) lite_copy_on_this_thread(&strip->place, floats, dst);
+}
+
+static ptrdiff_t offset_of(const ptrdiff_t strides[4], size_t n, size_t y, size_t x) {
+    return lite_step(n, strides[BATCH]) + lite_step(y, strides[HEIGHT]) +
+           lite_step(x, strides[WIDTH]);
+}
+
+static void convert_strips(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const image_work *work = argument;
+    const lite_image_desc *image = &work->image;
+    for (size_t item = begin; item < end; item++) {
+        const size_t row = item / work->strips_per_row, strip = item % work->strips_per_row;
+        const size_t n = row / image->shape[HEIGHT], y = row % image->shape[HEIGHT];
+        const size_t x = strip * STRIP_PIXELS;
+        convert_strip(work, &work->strips[strip + 1 == work->strips_per_row],
+                      work->src + offset_of(image->src_strides, n, y, x),
+                      work->dst + offset_of(image->dst_strides, n, y, x));
+    }
+    lite_stream_fence();
+}
+
+static void join_rows(lite_image_desc *image) {
+    const size_t width = image->shape[WIDTH];
+    if (image->src_strides[HEIGHT] != lite_step(width, image->src_strides[WIDTH]) ||
+        image->dst_strides[HEIGHT] != lite_step(width, image->dst_strides[WIDTH]))
+        return;
+    image->shape[WIDTH] *= image->shape[HEIGHT];
+    image->shape[HEIGHT] = 1;
+}
+
+static lite_status plan_strip(strip_plan *strip, const lite_image_desc *image, size_t pixels,
+                              size_t isa, bool streams) {
+    strip->pixels = pixels;
+    const size_t shape[2] = {pixels, image->shape[CHANNEL]};
+    const ptrdiff_t byte_strides[2] = {1, STRIP_PIXELS};
+    const ptrdiff_t float_strides[2] = {sizeof(float), STRIP_PIXELS * sizeof(float)};
+    const lite_copy_desc split = {2, shape, image->src_strides + WIDTH, byte_strides, 1, 0};
+    const lite_copy_desc place = {2, shape, float_strides, image->dst_strides + WIDTH, 4, 0};
+    const lite_status status = lite_copy_plan_init(&strip->split, &split, isa, SIZE_MAX, NULL);
+    return status ? status
+                  : lite_copy_plan_init(&strip->place, &place, isa, streams ? 0 : SIZE_MAX, NULL);
+}
+
+static lite_status plan_work(image_work *work, const lite_context *context, size_t bytes) {
+    lite_image_desc *image = &work->image;
+    join_rows(image);
+    lite_kernel_cursor cursor = {.isa = context->isa};
+    work->kernel = lite_kernel_next(&cursor, "image_to_tensor")->functions;
+    work->strips_per_row = lite_divide_up(image->shape[WIDTH], STRIP_PIXELS);
+    const size_t last = image->shape[WIDTH] - (work->strips_per_row - 1) * STRIP_PIXELS;
+    const bool streams = bytes >= context->tuning.stream_floor;
+    lite_status status = plan_strip(&work->strips[1], image, last, context->isa, streams);
+    if (!status && work->strips_per_row > 1)
+        status = plan_strip(&work->strips[0], image, STRIP_PIXELS, context->isa, streams);
+    if (status) return status;
+    work->reads_directly = image->src_strides[WIDTH] == 1;
+    work->writes_directly = lite_is_dense(image->dst_strides[WIDTH], sizeof(float)) &&
+                            !work->strips[work->strips_per_row == 1].place.chunking.streams;
+    return LITE_OK;
+}
+
+static lite_status check(const lite_image_desc *image, const void *src, const void *dst) {
+    const size_t channels = image->shape[CHANNEL];
+    if (channels > MAX_CHANNELS)
+        return lite_fail(LITE_INVALID_ARGUMENT, "an image has at most 4 channels, not %zu",
+                         channels);
+    if (image->swap_rb && channels < 3)
+        return lite_fail(LITE_INVALID_ARGUMENT, "swap_rb needs 3 or 4 channels, not %zu", channels);
+    for (int axis = 0; axis < 4; axis++)
+        if (image->shape[axis] > 1 && !image->dst_strides[axis])
+            return lite_fail(LITE_INVALID_ARGUMENT, "the destination is broadcast");
+    return lite_check_disjoint(src, lite_view_extent(4, image->shape, image->src_strides, 1), dst,
+                               lite_view_extent(4, image->shape, image->dst_strides, sizeof(float)));
+}
+
+lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
+                                 const void *src, void *dst) {
+    size_t bytes = sizeof(float);
+    for (int axis = 0; axis < 4; axis++) bytes *= desc->shape[axis];
+    if (!bytes) return LITE_OK;
+    image_work work = {.image = *desc, .src = src, .dst = dst};
+    lite_job job;
+    lite_status status;
+    if ((status = check(desc, src, dst)) || (status = plan_work(&work, context, bytes)) ||
+        (status = lite_job_begin(context, bytes, &job)))
+        return status;
+    const size_t rows = work.image.shape[BATCH] * work.image.shape[HEIGHT];
+    lite_job_loop(&job, rows * work.strips_per_row, bytes, convert_strips, &work);
+    return lite_job_end(&job);
+}

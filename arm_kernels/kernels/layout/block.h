@@ -1,0 +1,63 @@
+/* What a "permute" kernel moves: a stack of matrices. */
+#pragma once
+
+#include "runtime/registry.h"
+
+/* A length with its strides in bytes. */
+typedef struct {
+    size_t count;
+    ptrdiff_t src, dst;
+} lite_axis;
+
+typedef struct {
+    lite_axis planes;
+    lite_axis rows; /* the axis along which the destination is densest */
+    lite_axis cols; /* of the others, the one along which the source is densest */
+    size_t width;   /* bytes in an element */
+    size_t padding; /* zero elements to write after the last row */
+    size_t strip;   /* rows that a transposing kernel takes through all columns at once */
+} lite_block;
+
+/* Runs of bytes to write past the caches. Pieces of one long run that are written in turn can
+ * meet on line boundaries: each but the first leaves the bytes before its first boundary to its
+ * predecessor, and each but the last reads on to the boundary after its end. */
+typedef struct {
+    lite_axis runs;
+    size_t bytes;
+    bool has_predecessor, has_successor;
+} lite_stream;
+
+/* A kernel that accepts a block also moves any part of it that keeps LITE_LEAST_PIECE indices, or
+ * all of them, along each axis. */
+enum { LITE_LEAST_PIECE = 64 };
+
+typedef enum { LITE_MOVES_RUNS, LITE_MOVES_PIXELS, LITE_MOVES_TILES, LITE_MOVES_ANY } lite_move_kind;
+
+typedef struct {
+    lite_move_kind kind;
+    bool (*accepts)(const lite_block *block);
+    void (*move)(const lite_block *block, const uint8_t *src, uint8_t *dst);
+    /* Only of LITE_MOVES_RUNS kernels, on CPUs that need to be told to bypass their caches. */
+    void (*stream)(const lite_stream *stream, const uint8_t *src, uint8_t *dst);
+} lite_mover;
+
+static inline bool lite_is_dense(ptrdiff_t stride, size_t bytes) {
+    return stride == (ptrdiff_t)bytes;
+}
+
+/* Whether all that the block writes to one plane is a single run. */
+static inline bool lite_block_fills_plane(const lite_block *block) {
+    return lite_is_dense(block->rows.dst, block->width) &&
+           lite_is_dense(block->cols.dst, (block->rows.count + block->padding) * block->width);
+}
+
+static inline size_t lite_bytes_to_line(const void *pointer) {
+    return (0 - (uintptr_t)pointer) % LITE_CACHE_LINE;
+}
+
+/* Streamed stores become visible to other threads in order only after this. */
+static inline void lite_stream_fence(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_sfence();
+#endif
+}

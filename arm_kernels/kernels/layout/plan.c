@@ -1,0 +1,204 @@
+/* Reduces a pair of views to the fewest axes and picks the kernel for them. */
+#include "kernels/layout/plan.h"
+
+#include <stdlib.h>
+
+/* A contiguous run up to this long is moved as one element. */
+enum { WIDEST_ELEMENT = 64 };
+
+typedef struct {
+    int rank;
+    lite_axis axes[LITE_MAX_RANK]; /* innermost first */
+} axis_list;
+
+static const lite_axis single_index = {1, 0, 0};
+
+lite_extent lite_view_extent(int rank, const size_t *shape, const ptrdiff_t *strides,
+                             size_t element_bytes) {
+    lite_extent extent = {0, (ptrdiff_t)element_bytes};
+    for (int i = 0; i < rank; i++) {
+        const ptrdiff_t reach = lite_step(shape[i] - 1, strides[i]);
+        *(reach < 0 ? &extent.begin : &extent.end) += reach;
+    }
+    return extent;
+}
+
+lite_status lite_check_disjoint(const void *src, lite_extent src_extent, const void *dst,
+                                lite_extent dst_extent) {
+    const uintptr_t from = (uintptr_t)src, to = (uintptr_t)dst;
+    if (from + (uintptr_t)src_extent.begin < to + (uintptr_t)dst_extent.end &&
+        to + (uintptr_t)dst_extent.begin < from + (uintptr_t)src_extent.end)
+        return lite_fail(LITE_OVERLAP, "the source and the destination overlap");
+    return LITE_OK;
+}
+
+static lite_status measure(lite_copy_plan *plan, const lite_copy_desc *desc) {
+    if (desc->rank < 0 || desc->rank > LITE_MAX_RANK)
+        return lite_fail(LITE_INVALID_ARGUMENT, "rank must be 0 to %d, not %d", LITE_MAX_RANK,
+                         desc->rank);
+    if (desc->padding && (!desc->rank || !desc->shape[desc->rank - 1]))
+        return lite_fail(LITE_INVALID_ARGUMENT, "padding needs a last axis that is not empty");
+    size_t written[LITE_MAX_RANK], bytes = desc->element_bytes;
+    bool overflows = false, empty = !bytes;
+    for (int i = 0; i < desc->rank; i++) {
+        written[i] = desc->shape[i] + (i == desc->rank - 1 ? desc->padding : 0);
+        overflows |= __builtin_mul_overflow(bytes, written[i], &bytes);
+        empty |= !written[i];
+    }
+    plan->bytes = empty ? 0 : bytes;
+    if (empty) return LITE_OK;
+    if (overflows || bytes > PTRDIFF_MAX)
+        return lite_fail(LITE_INVALID_ARGUMENT, "the view is larger than the address space");
+    for (int i = 0; i < desc->rank; i++)
+        if (written[i] > 1 && !desc->dst_strides[i])
+            return lite_fail(LITE_INVALID_ARGUMENT,
+                             "the destination is broadcast: its axis %d has stride 0", i);
+    const size_t width = desc->element_bytes;
+    plan->src_extent = lite_view_extent(desc->rank, desc->shape, desc->src_strides, width);
+    plan->dst_extent = lite_view_extent(desc->rank, written, desc->dst_strides, width);
+    return LITE_OK;
+}
+
+static lite_axis reversed(lite_copy_plan *plan, lite_axis axis) {
+    plan->src_offset += lite_step(axis.count - 1, axis.src);
+    plan->dst_offset += lite_step(axis.count - 1, axis.dst);
+    return (lite_axis){axis.count, -axis.src, -axis.dst};
+}
+
+static size_t destination_stride(lite_axis axis) { return lite_abs(axis.dst); }
+
+/* A broadcast axis costs nothing to read, so only its destination counts. */
+static size_t nearest_stride(lite_axis axis) {
+    return axis.src ? lite_min(lite_abs(axis.src), lite_abs(axis.dst)) : lite_abs(axis.dst);
+}
+
+static void sort_axes(axis_list *list, size_t (*key)(lite_axis)) {
+    for (int i = 1; i < list->rank; i++) {
+        const lite_axis axis = list->axes[i];
+        int place = i;
+        for (; place && key(axis) < key(list->axes[place - 1]); place--)
+            list->axes[place] = list->axes[place - 1];
+        list->axes[place] = axis;
+    }
+}
+
+static lite_axis take_axis(axis_list *list, int index) {
+    if (index >= list->rank) return single_index;
+    const lite_axis axis = list->axes[index];
+    list->rank--;
+    for (int i = index; i < list->rank; i++) list->axes[i] = list->axes[i + 1];
+    return axis;
+}
+
+/* Drops axes of length 1, walks the destination forwards, and merges axes that stay adjacent. */
+static void simplify(lite_copy_plan *plan, const lite_copy_desc *desc, int rank, axis_list *list) {
+    list->rank = 0;
+    for (int i = 0; i < rank; i++) {
+        const lite_axis axis = {desc->shape[i], desc->src_strides[i], desc->dst_strides[i]};
+        if (axis.count > 1) list->axes[list->rank++] = axis.dst < 0 ? reversed(plan, axis) : axis;
+    }
+    sort_axes(list, destination_stride);
+    for (int i = list->rank - 1; i > 0; i--) {
+        lite_axis *inner = &list->axes[i - 1];
+        if (list->axes[i].src == lite_step(inner->count, inner->src) &&
+            list->axes[i].dst == lite_step(inner->count, inner->dst))
+            inner->count *= take_axis(list, i).count;
+    }
+}
+
+static bool is_run(lite_axis axis, size_t width) {
+    return lite_is_dense(axis.src, width) && lite_is_dense(axis.dst, width);
+}
+
+/* A short contiguous run becomes the element; a long one becomes rows of single bytes. */
+static void choose_rows(lite_block *block, axis_list *list) {
+    const bool run = list->rank && is_run(list->axes[0], block->width);
+    if (run) block->width *= take_axis(list, 0).count;
+    if (list->rank && block->width <= WIDEST_ELEMENT) {
+        block->rows = take_axis(list, 0);
+    } else {
+        block->rows = (lite_axis){block->width, 1, 1};
+        block->width = 1;
+    }
+}
+
+static void choose_cols(lite_copy_plan *plan, axis_list *list) {
+    lite_block *block = &plan->block;
+    /* A padded axis may be a single channel, whose stride means nothing. */
+    size_t densest = block->rows.count > 1 && block->rows.src ? lite_abs(block->rows.src) : SIZE_MAX;
+    int index = 0;
+    for (int i = 0; i < list->rank; i++) {
+        const size_t stride = lite_abs(list->axes[i].src);
+        if (stride && stride < densest) densest = stride, index = i;
+    }
+    block->cols = take_axis(list, index);
+    if (lite_is_dense(-block->cols.src, block->width)) block->cols = reversed(plan, block->cols);
+}
+
+static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc) {
+    lite_block *block = &plan->block;
+    *block = (lite_block){.width = desc->element_bytes, .padding = desc->padding};
+    const int last = desc->rank - 1;
+    axis_list list;
+    simplify(plan, desc, desc->padding ? last : desc->rank, &list);
+    if (desc->padding)
+        block->rows =
+            (lite_axis){desc->shape[last], desc->src_strides[last], desc->dst_strides[last]};
+    else
+        choose_rows(block, &list);
+    choose_cols(plan, &list);
+    /* Planes that share lines on either side then follow one another. */
+    sort_axes(&list, nearest_stride);
+    block->planes = take_axis(&list, 0);
+    plan->outer_rank = list.rank;
+    for (int i = 0; i < list.rank; i++) plan->outer[i] = list.axes[i];
+}
+
+static const lite_kernel *find_kernel(const lite_block *block, size_t isa,
+                                      const lite_kernel_info *only) {
+    lite_kernel_cursor cursor = {.isa = isa};
+    for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, "permute"));) {
+        const lite_mover *mover = kernel->functions;
+        if ((!only || only == &kernel->info) && mover->accepts(block)) return kernel;
+    }
+    return NULL;
+}
+
+lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
+                                size_t stream_floor, const lite_kernel_info *only) {
+    const lite_status status = measure(plan, desc);
+    plan->kernel = NULL;
+    if (status || !plan->bytes) return status;
+    plan->src_offset = plan->dst_offset = 0;
+    reduce(plan, desc);
+    plan->kernel = find_kernel(&plan->block, isa, only);
+    if (!plan->kernel)
+        return lite_fail(LITE_INVALID_ARGUMENT,
+                         "kernel %s cannot move this: it reduces to %zu x %zu elements of %zu bytes",
+                         only->name, plan->block.rows.count, plan->block.cols.count,
+                         plan->block.width);
+    plan->mover = plan->kernel->functions;
+    const lite_block run = {.rows = {1, 1, 1}, .width = 1};
+    plan->run_mover = find_kernel(&run, isa, NULL)->functions;
+    lite_choose_chunking(plan, plan->bytes >= stream_floor && plan->run_mover->stream);
+    return LITE_OK;
+}
+
+lite_status lite_copy_plan_create(const lite_context *context, const lite_copy_desc *desc,
+                                  lite_copy_plan **plan) {
+    *plan = malloc(sizeof **plan);
+    if (!*plan) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a copy plan");
+    const lite_status status = lite_copy_plan_init(
+        *plan, desc, context->isa, context->tuning.stream_floor, context->tuning.kernel);
+    if (status) {
+        free(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+const char *lite_copy_plan_kernel(const lite_copy_plan *plan) {
+    return plan->kernel ? plan->kernel->info.name : "none";
+}
+
+void lite_copy_plan_free(lite_copy_plan *plan) { free(plan); }

@@ -1,0 +1,76 @@
+/* Copies runs of bytes that are contiguous on both sides. Compiled once per instruction set. */
+#include "kernels/layout/block.h"
+#include "simd/vec.h"
+
+/* From here on, libc's memcpy repays its call. */
+enum { LONG_RUN = 2048 };
+
+LITE_INLINE void copy_line(uint8_t *dst, const uint8_t *src) {
+#if defined(VEC_LANES)
+    vec line[LITE_CACHE_LINE / VEC_BYTES];
+    LITE_UNROLL
+    for (size_t i = 0; i < LITE_COUNT(line); i++) line[i] = vec_load(src + i * VEC_BYTES);
+    LITE_UNROLL
+    for (size_t i = 0; i < LITE_COUNT(line); i++) vec_store(dst + i * VEC_BYTES, line[i]);
+#else
+    memcpy(dst, src, LITE_CACHE_LINE);
+#endif
+}
+
+LITE_INLINE void copy_run(uint8_t *dst, const uint8_t *src, size_t bytes) {
+    if (bytes >= LONG_RUN || bytes < LITE_CACHE_LINE) {
+        memcpy(dst, src, bytes);
+        return;
+    }
+    const size_t last = bytes - LITE_CACHE_LINE;
+    for (size_t i = 0; i < last; i += LITE_CACHE_LINE) copy_line(opaque(dst + i), src + i);
+    copy_line(dst + last, src + last);
+}
+
+static bool accepts(const lite_block *block) {
+    return !block->padding && lite_is_dense(block->rows.src, block->width) &&
+           lite_is_dense(block->rows.dst, block->width);
+}
+
+static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
+    const lite_axis planes = block->planes, cols = block->cols;
+    const size_t bytes = block->rows.count * block->width;
+    for (size_t p = 0; p < planes.count; p++)
+        for (size_t c = 0; c < cols.count; c++)
+            copy_run(dst + lite_step(p, planes.dst) + lite_step(c, cols.dst),
+                     src + lite_step(p, planes.src) + lite_step(c, cols.src), bytes);
+}
+
+#if defined(VEC_CAN_STREAM)
+
+/* A partly streamed line costs a read as well as a write, so only whole ones are streamed. */
+LITE_INLINE void stream_run(uint8_t *dst, const uint8_t *src, size_t bytes) {
+    size_t done = lite_min(lite_bytes_to_line(dst), bytes);
+    if (done) memcpy(dst, src, done);
+    for (; done + LITE_CACHE_LINE <= bytes; done += LITE_CACHE_LINE) {
+        LITE_UNROLL
+        for (size_t i = 0; i < LITE_CACHE_LINE; i += VEC_BYTES)
+            vec_stream(dst + done + i, vec_load(src + done + i));
+    }
+    if (done < bytes) memcpy(dst + done, src + done, bytes - done);
+}
+
+static void stream(const lite_stream *description, const uint8_t *src, uint8_t *dst) {
+    const lite_stream s = *description;
+    for (size_t i = 0; i < s.runs.count; i++) {
+        uint8_t *to = dst + lite_step(i, s.runs.dst);
+        const size_t begin = s.has_predecessor ? lite_bytes_to_line(to) : 0;
+        const size_t end = s.bytes + (s.has_successor ? lite_bytes_to_line(to + s.bytes) : 0);
+        stream_run(to + begin, src + lite_step(i, s.runs.src) + begin, end - begin);
+    }
+}
+
+static const lite_mover mover = {LITE_MOVES_RUNS, accepts, move, stream};
+#else
+static const lite_mover mover = {LITE_MOVES_RUNS, accepts, move, NULL};
+#endif
+
+const lite_kernel LITE_FOR_ISA(lite_runs_kernels)[] = {
+    LITE_KERNEL("runs", "permute", "any", "any", &mover),
+    {{0}, NULL},
+};

@@ -1,0 +1,196 @@
+/* Transposes matrices in register tiles. Compiled once per vector instruction set.
+ *
+ * Each lane transposes a square of its own, so no shuffle crosses lanes. Tiles at an edge move
+ * back to overlap their neighbours, so there is no scalar tail. */
+#include "kernels/layout/block.h"
+#include "kernels/layout/shuffles.h"
+
+enum {
+    TILE_BYTES = 32, /* written to each destination row by one full tile */
+    PREFETCH_BYTES = 128,
+    LONG_ROW_BYTES = 512,
+};
+
+LITE_INLINE int lane_elements(int width) { return LANE_BYTES / width; }
+
+/* Rows are addressed in fours, which x86 and ARM can both do from one base register. */
+LITE_INLINE const uint8_t *next_row(const uint8_t **base, int row, ptrdiff_t stride) {
+    if (row && row % 4 == 0) *base = opaque(*base + 4 * stride);
+    return *base + row % 4 * stride;
+}
+
+/* ---- Full tiles: TILE_BYTES / width rows by one lane of columns ---- */
+
+/* Lanes are stacked along the rows, so each result is a whole vector of one destination row. */
+LITE_INLINE void transpose_stacked(const uint8_t *src, ptrdiff_t src_stride, vec *v, int width) {
+    const int side = lane_elements(width);
+    LITE_UNROLL
+    for (int i = 0; i < side; i++)
+        v[i] = vec_load_lanes(next_row(&src, i, src_stride), side * src_stride);
+    zip_rounds(v, side, width, log2_of(side));
+}
+
+LITE_INLINE void move_full_tile(const uint8_t *src, ptrdiff_t src_stride, uint8_t *dst,
+                                ptrdiff_t dst_stride, int width) {
+    const int side = lane_elements(width);
+    LITE_UNROLL
+    for (int part = 0; part < TILE_BYTES / VEC_BYTES; part++) {
+        vec v[MAX_VECTORS];
+        transpose_stacked(src + part * side * VEC_LANES * src_stride, src_stride, v, width);
+        const uint8_t *to = dst + part * VEC_BYTES;
+        LITE_UNROLL
+        for (int i = 0; i < side; i++) vec_store((uint8_t *)next_row(&to, i, dst_stride), v[i]);
+    }
+}
+
+/* Four tiles side by side read the same lines, so each asks for a quarter of the next ones. */
+LITE_INLINE void prefetch_quarter(const uint8_t *src, ptrdiff_t ahead, ptrdiff_t stride, int width) {
+    LITE_UNROLL
+    for (int i = 0; i < TILE_BYTES / width / 4; i++) prefetch(src, ahead + i * stride);
+}
+
+LITE_INLINE void move_strip(const uint8_t *src, ptrdiff_t src_stride, uint8_t *dst,
+                            ptrdiff_t dst_stride, size_t rows, size_t cols, int width) {
+    const size_t tile_rows = TILE_BYTES / (size_t)width, tile_cols = (size_t)lane_elements(width);
+    const size_t last_row = rows - tile_rows, last_col = cols - tile_cols;
+    const ptrdiff_t ahead =
+        cols * (size_t)width > LONG_ROW_BYTES ? PREFETCH_BYTES : lite_step(rows, src_stride);
+    for (size_t c = 0; c < cols; c += tile_cols) {
+        const size_t col = lite_min(c, last_col);
+        const ptrdiff_t quarter = ahead + lite_step(c / tile_cols % 4 * tile_rows / 4, src_stride);
+        for (size_t r = 0; r < rows; r += tile_rows) {
+            const size_t row = lite_min(r, last_row);
+            const uint8_t *from = opaque(src + lite_step(row, src_stride) + col * (size_t)width);
+            uint8_t *to = opaque(dst + lite_step(col, dst_stride) + row * (size_t)width);
+            prefetch_quarter(from, quarter, src_stride, width);
+            move_full_tile(from, src_stride, to, dst_stride, width);
+        }
+    }
+}
+
+LITE_INLINE void move_by_strips(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                                int width) {
+    const lite_axis planes = block->planes, rows = block->rows, cols = block->cols;
+    const size_t strip = block->strip, tile_rows = TILE_BYTES / (size_t)width;
+    for (size_t p = 0; p < planes.count; p++)
+        for (size_t r = 0, height; r < rows.count; r += height) {
+            height = rows.count - r < strip + tile_rows ? rows.count - r : strip;
+            move_strip(src + lite_step(p, planes.src) + lite_step(r, rows.src), rows.src,
+                       dst + lite_step(p, planes.dst) + r * (size_t)width, cols.dst, height,
+                       cols.count, width);
+        }
+}
+
+/* ---- Small tiles, for matrices too narrow for a full one: a lane or half a lane each way ---- */
+
+typedef struct {
+    int width, rows, cols; /* constants; the size is per lane */
+    ptrdiff_t src_stride, dst_stride;
+    ptrdiff_t src_lane, dst_lane; /* from one lane's square to the next */
+} small_tile;
+
+LITE_INLINE void move_small_tile(const uint8_t *src, uint8_t *dst, small_tile t) {
+    const int side = lane_elements(t.width), count = t.rows * t.cols / side;
+    const bool half_loads = t.cols < side;
+    vec v[MAX_VECTORS];
+    LITE_UNROLL
+    for (int i = 0; i < t.rows; i++) {
+        const uint8_t *row = next_row(&src, i, t.src_stride);
+        v[i] = half_loads ? vec_load_half_lanes(row, t.src_lane) : vec_load_lanes(row, t.src_lane);
+    }
+    /* On half-full vectors, the first round leaves all the data in its even results. */
+    if (half_loads) {
+        LITE_UNROLL
+        for (int i = 0; i < count; i++) v[i] = vec_zip_low(v[i], v[i + count], t.width);
+    }
+    zip_rounds(v, count, t.width, log2_of(t.rows) - half_loads);
+    LITE_UNROLL
+    for (int i = 0; i < count; i++) {
+        if (t.rows == side)
+            vec_store_lanes(dst + i * t.dst_stride, t.dst_lane, v[i]);
+        else
+            vec_store_half_lanes(dst + 2 * i * t.dst_stride, t.dst_stride, t.dst_lane, v[i]);
+    }
+}
+
+LITE_INLINE void move_by_small_tiles(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                                     int width, int lane_rows, int lane_cols) {
+    const lite_axis planes = block->planes, rows = block->rows, cols = block->cols;
+    small_tile tile = {width, lane_rows, lane_cols, rows.src, cols.dst, 0, 0};
+    size_t tile_rows = (size_t)lane_rows, tile_cols = (size_t)lane_cols;
+    /* Lanes go along whichever axis has room. If neither has, they all do the same square. */
+    if (rows.count >= tile_rows * VEC_LANES && rows.count >= cols.count) {
+        tile.src_lane = lane_rows * rows.src, tile.dst_lane = lane_rows * width;
+        tile_rows *= VEC_LANES;
+    } else if (cols.count >= tile_cols * VEC_LANES) {
+        tile.src_lane = lane_cols * width, tile.dst_lane = lane_cols * cols.dst;
+        tile_cols *= VEC_LANES;
+    }
+    /* The short axis is finished first. It takes few tiles, so the order of those is immaterial. */
+    const size_t strip = lite_max(tile_rows, LITE_CACHE_LINE / (size_t)width);
+    for (size_t p = 0; p < planes.count; p++)
+        for (size_t first = 0; first < rows.count; first += strip)
+            for (size_t c = 0; c < cols.count; c += tile_cols)
+                for (size_t r = first; r < lite_min(first + strip, rows.count); r += tile_rows) {
+                    const size_t row = lite_min(r, rows.count - tile_rows);
+                    const size_t col = lite_min(c, cols.count - tile_cols);
+                    move_small_tile(opaque(src + lite_step(p, planes.src) +
+                                           lite_step(row, rows.src) + col * (size_t)width),
+                                    opaque(dst + lite_step(p, planes.dst) +
+                                           lite_step(col, cols.dst) + row * (size_t)width),
+                                    tile);
+                }
+}
+
+/* ---- The kernels ---- */
+
+LITE_INLINE int least_side(int width) { return width == 8 ? 2 : lane_elements(width) / 2; }
+
+LITE_INLINE void move_narrow(const lite_block *block, const uint8_t *src, uint8_t *dst, int width) {
+    const int side = lane_elements(width), half = least_side(width);
+    const bool short_rows = block->rows.count < (size_t)side;
+    const bool short_cols = block->cols.count < (size_t)side;
+    if (half == side || (!short_rows && !short_cols))
+        move_by_small_tiles(block, src, dst, width, side, side);
+    else if (!short_rows)
+        move_by_small_tiles(block, src, dst, width, side, half);
+    else if (!short_cols)
+        move_by_small_tiles(block, src, dst, width, half, side);
+    else
+        move_by_small_tiles(block, src, dst, width, half, half);
+}
+
+LITE_INLINE void move(const lite_block *block, const uint8_t *src, uint8_t *dst, int width) {
+    if (block->rows.count * block->width >= TILE_BYTES &&
+        block->cols.count * block->width >= LANE_BYTES)
+        move_by_strips(block, src, dst, width);
+    else
+        move_narrow(block, src, dst, width);
+}
+
+static bool can_transpose(const lite_block *block, int width) {
+    return block->width == (size_t)width && !block->padding && block->rows.dst == width &&
+           block->cols.src == width &&
+           lite_min(block->rows.count, block->cols.count) >= (size_t)least_side(width);
+}
+
+/* Binds the constant that makes one kernel of the functions above. */
+#define DEFINE_MOVER(name, width)                                                                  \
+    static bool accepts_##name(const lite_block *block) { return can_transpose(block, width); }    \
+    static void move_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {           \
+        move(block, src, dst, width);                                                              \
+    }                                                                                              \
+    static const lite_mover name = {LITE_MOVES_TILES, accepts_##name, move_##name, NULL}
+
+DEFINE_MOVER(transpose_x8, 1);
+DEFINE_MOVER(transpose_x16, 2);
+DEFINE_MOVER(transpose_x32, 4);
+DEFINE_MOVER(transpose_x64, 8);
+
+const lite_kernel LITE_FOR_ISA(lite_transpose_kernels)[] = {
+    LITE_KERNEL("transpose_x8", "permute", "x8", "any", &transpose_x8),
+    LITE_KERNEL("transpose_x16", "permute", "x16", "any", &transpose_x16),
+    LITE_KERNEL("transpose_x32", "permute", "x32", "any", &transpose_x32),
+    LITE_KERNEL("transpose_x64", "permute", "x64", "any", &transpose_x64),
+    {{0}, NULL},
+};

@@ -1,0 +1,21 @@
+/* Keeps a pool's threads on their cores. The caller is bound only while it runs a job. */
+#pragma once
+
+#include "runtime/affinity.h"
+#include "runtime/pool.h"
+
+enum { LITE_UNBOUND = -1 };
+
+typedef struct {
+    int count;                    /* 0 if nothing is to be bound */
+    int wanted[LITE_MAX_THREADS]; /* by worker */
+    int bound[LITE_MAX_THREADS];  /* what each got at its latest job, or LITE_UNBOUND */
+    bool failed;                  /* at the latest job */
+    lite_cpu_mask caller_mask;    /* to restore */
+} lite_binding;
+
+/* To be called whenever the pool's threads are new. */
+void lite_binding_reset(lite_binding *binding);
+/* Returns LITE_BIND_FAILED when binding starts to fail, and not again for each later job. */
+lite_status lite_binding_enter(lite_binding *binding, const lite_pool *pool);
+void lite_binding_leave(lite_binding *binding);

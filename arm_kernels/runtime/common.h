@@ -1,0 +1,33 @@
+/* Small helpers that all of lite's C shares. */
+#pragma once
+
+#include "lite.h"
+
+#include <stdbool.h>
+
+/* For functions whose constant arguments must shape the code, such as tile sizes. */
+#define LITE_INLINE static inline __attribute__((always_inline))
+#define LITE_NOINLINE static __attribute__((noinline))
+/* Fully unrolls a loop of constant length, so that arrays of vectors stay in registers. */
+#if defined(__clang__)
+#define LITE_UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define LITE_UNROLL _Pragma("GCC unroll 32")
+#endif
+#define LITE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { LITE_CACHE_LINE = 64 };
+
+/* Records the message for lite_last_error() and returns `status`. */
+lite_status lite_fail(lite_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline size_t lite_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t lite_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t lite_abs(ptrdiff_t x) { return x < 0 ? 0 - (size_t)x : (size_t)x; }
+static inline size_t lite_divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+static inline size_t lite_round_up(size_t a, size_t b) { return lite_divide_up(a, b) * b; }
+/* The signed distance of `index` steps of `stride`. */
+static inline ptrdiff_t lite_step(size_t index, ptrdiff_t stride) {
+    return (ptrdiff_t)index * stride;
+}

@@ -1,0 +1,41 @@
+/* A context's insides, and the jobs through which kernels use its threads. */
+#pragma once
+
+#include "runtime/binding.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct lite_context {
+    size_t isa; /* index for lite_isa_at() */
+    lite_tuning tuning;
+    atomic_bool closed;
+    atomic_bool solo; /* one unbound thread, so jobs need no lock */
+
+    pthread_mutex_t mutex; /* held for a whole job; guards the rest */
+    int threads;
+    lite_power_mode mode;
+    lite_topology *topology; /* kept while `mode` chooses the cores */
+    unsigned turn;
+    lite_binding binding;
+    lite_pool *pool; /* NULL with one thread, and after a fork until it is needed */
+    size_t shared_loops;
+    lite_context *next_context;
+};
+
+/* One call's hold on a context. It may run any number of loops. */
+typedef struct {
+    lite_context *context; /* NULL for a job that needs nothing but the calling thread */
+    int threads;
+    lite_status status;
+} lite_job;
+
+/* `bytes` is what the job writes, or a like measure of its work. */
+lite_status lite_job_begin(lite_context *context, size_t bytes, lite_job *job);
+/* Runs `body` over `count` items, of which `bytes` is the whole work. */
+void lite_job_loop(const lite_job *job, size_t count, size_t bytes, lite_loop_body body,
+                   const void *argument);
+/* Into how many items a loop of that much work is best cut. */
+size_t lite_job_tasks(const lite_job *job, size_t bytes);
+/* Returns LITE_OK or LITE_BIND_FAILED. */
+lite_status lite_job_end(lite_job *job);

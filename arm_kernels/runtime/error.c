@@ -1,0 +1,16 @@
+#include "runtime/common.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local char message[512];
+
+const char *lite_last_error(void) { return message; }
+
+lite_status lite_fail(lite_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return status;
+}

@@ -1,0 +1,23 @@
+#include "runtime/registry.h"
+
+#include <string.h>
+
+const lite_kernel *lite_kernel_next(lite_kernel_cursor *cursor, const char *operation) {
+    for (const lite_isa *isa; (isa = lite_isa_at(cursor->isa)); cursor->isa++, cursor->table = 0) {
+        for (; isa->tables[cursor->table]; cursor->table++, cursor->entry = 0) {
+            const lite_kernel *table = isa->tables[cursor->table];
+            /* A table holds one operation. */
+            if (table[cursor->entry].info.name &&
+                (!operation || !strcmp(table->info.operation, operation)))
+                return &table[cursor->entry++];
+        }
+    }
+    return NULL;
+}
+
+const lite_kernel_info *lite_kernel_at(size_t index) {
+    lite_kernel_cursor cursor = {0};
+    const lite_kernel *kernel;
+    while ((kernel = lite_kernel_next(&cursor, NULL)) && index) index--;
+    return kernel ? &kernel->info : NULL;
+}

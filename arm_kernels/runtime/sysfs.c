@@ -1,0 +1,101 @@
+#include "runtime/sysfs.h"
+
+#include "runtime/core_types.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PATH_BYTES = 4096, LINE_BYTES = 4096, NAME_BYTES = 96 };
+
+static bool read_line(const char *root, const char *name, char line[LINE_BYTES]) {
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%s/sys/devices/system/cpu/%s", root, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    const bool read = fgets(line, LINE_BYTES, file) != NULL;
+    fclose(file);
+    return read;
+}
+
+static bool read_cpu_line(const char *root, int cpu, const char *name, char line[LINE_BYTES]) {
+    char relative[2 * NAME_BYTES];
+    snprintf(relative, sizeof relative, "cpu%d/%s", cpu, name);
+    return read_line(root, relative, line);
+}
+
+static unsigned read_number(const char *root, int cpu, const char *name) {
+    char line[LINE_BYTES];
+    return read_cpu_line(root, cpu, name, line) ? (unsigned)strtoull(line, NULL, 0) : 0;
+}
+
+static bool read_cache_line(const char *root, int cpu, int index, const char *field,
+                            char line[LINE_BYTES]) {
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "cache/index%d/%s", index, field);
+    return read_cpu_line(root, cpu, name, line);
+}
+
+bool lite_sysfs_cpu_list(const char *root, const char *name, lite_cpu_mask *mask) {
+    char line[LINE_BYTES];
+    return read_line(root, name, line) && lite_mask_parse(line, mask);
+}
+
+bool lite_sysfs_related_cpus(const char *root, int cpu, lite_cpu_mask *mask) {
+    char line[LINE_BYTES];
+    return read_cpu_line(root, cpu, "cpufreq/related_cpus", line) && lite_mask_parse(line, mask);
+}
+
+void lite_sysfs_caches(const char *root, int cpu, size_t cache_bytes[3]) {
+    char line[LINE_BYTES];
+    for (int index = 0; read_cache_line(root, cpu, index, "level", line); index++) {
+        const int level = atoi(line);
+        if (level < 1 || level > 3) continue;
+        if (!read_cache_line(root, cpu, index, "type", line) || line[0] == 'I') continue;
+        if (!read_cache_line(root, cpu, index, "size", line)) continue;
+        char *unit;
+        const size_t size = strtoul(line, &unit, 10);
+        cache_bytes[level - 1] = size << (*unit == 'K' ? 10 : *unit == 'M' ? 20 : 0);
+    }
+}
+
+void lite_sysfs_core(const char *root, lite_core *core) {
+    core->capacity = read_number(root, core->id, "cpu_capacity");
+    core->max_khz = read_number(root, core->id, "cpufreq/cpuinfo_max_freq");
+    const unsigned midr = read_number(root, core->id, "regs/identification/midr_el1");
+    if (midr) core->midr = lite_midr(midr >> 24, midr >> 4);
+    lite_sysfs_caches(root, core->id, core->cache_bytes);
+}
+
+/* The value of a "key : value" line, or NULL if the line has another key. */
+static const char *value_of(const char *line, const char *key) {
+    if (strncmp(line, key, strlen(key))) return NULL;
+    line += strlen(key);
+    line += strspn(line, " \t");
+    return *line == ':' ? line + 1 + strspn(line + 1, " \t") : NULL;
+}
+
+void lite_read_cpuinfo(const char *root, lite_core cores[LITE_MAX_CPUS], char *name, size_t size) {
+    char path[PATH_BYTES], line[LINE_BYTES];
+    snprintf(path, sizeof path, "%s/proc/cpuinfo", root);
+    FILE *file = fopen(path, "re");
+    if (!file) return;
+    unsigned long cpu = 0;
+    unsigned implementer = 0;
+    while (fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *value;
+        if ((value = value_of(line, "processor"))) {
+            cpu = strtoul(value, NULL, 10);
+        } else if ((value = value_of(line, "CPU implementer"))) {
+            implementer = (unsigned)strtoul(value, NULL, 0);
+        } else if ((value = value_of(line, "CPU part")) && cpu < LITE_MAX_CPUS) {
+            cores[cpu].midr = lite_midr(implementer, (unsigned)strtoul(value, NULL, 0));
+        } else if ((value = value_of(line, "model name")) || (value = value_of(line, "Hardware")) ||
+                   (value = value_of(line, "Model"))) {
+            /* Later lines are more specific: the core, then the chip, then the board. */
+            snprintf(name, size, "%s", value);
+        }
+    }
+    fclose(file);
+}

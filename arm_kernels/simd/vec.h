@@ -1,0 +1,44 @@
+/* The thin layer that differs between instruction sets. CMake defines LITE_ISA for each.
+ *
+ * `vec` holds bytes in VEC_LANES lanes of 16, and no operation crosses a lane. `width` is the size
+ * of an element in bytes and is always a constant. The portable set has no `vec`.
+ * `vf32` holds VF32_COUNT floats. Nothing needs alignment unless it says so. */
+#pragma once
+
+#include "runtime/common.h"
+
+#include <string.h>
+
+#define LITE_JOIN_NOW(a, b) a##_##b
+#define LITE_JOIN(a, b) LITE_JOIN_NOW(a, b)
+#define LITE_QUOTE_NOW(a) #a
+#define LITE_QUOTE(a) LITE_QUOTE_NOW(a)
+/* Names for what is compiled once per set: lite_tables_avx2, "transpose_x8_avx2". */
+#define LITE_FOR_ISA(symbol) LITE_JOIN(symbol, LITE_ISA)
+#define LITE_ISA_NAME LITE_QUOTE(LITE_ISA)
+#define LITE_KERNEL(name, operation, precision, layout, functions)                                 \
+    {{name "_" LITE_ISA_NAME, operation, precision, layout, LITE_ISA_NAME}, functions}
+
+enum { LANE_BYTES = 16 };
+
+/* One byte per position in a lane. Arithmetic on constants of this type is done at compile time. */
+typedef uint8_t lane_pattern __attribute__((vector_size(LANE_BYTES)));
+
+#if defined(LITE_ISA_AVX2)
+#include "simd/avx2.h"
+#elif defined(LITE_ISA_NEON)
+#include "simd/neon.h"
+#else
+#include "simd/portable.h"
+#endif
+
+/* Makes the compiler step a pointer as written, not keep an offset for each use in a register. */
+LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {
+    __asm__("" : "+r"(pointer));
+    return (uint8_t *)pointer;
+}
+
+/* The address may lie outside any buffer, since a prefetch never faults. */
+LITE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));
+}

@@ -1,0 +1,61 @@
+"""Times contenders side by side, so that machine noise falls on all of them alike."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+import lite
+
+Call = Callable[[], object]
+
+_SAMPLE_SECONDS = 0.002
+
+
+def aligned_empty(shape: Sequence[int], dtype: object) -> np.ndarray:
+    """A 64-byte aligned array whose pages exist."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.full(size + 64, 0x55, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_random(shape: Sequence[int], dtype: object, seed: int = 0) -> np.ndarray:
+    array, rng = aligned_empty(shape, dtype), np.random.default_rng(seed)
+    if array.dtype.kind == "f":
+        array[...] = rng.random(shape, np.float32) * 2 - 1
+    else:
+        array[...] = rng.integers(0, 256, array.nbytes, np.uint8).view(dtype).reshape(shape)
+    return array
+
+
+def _time(call: Call, count: int) -> float:
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    return (time.perf_counter() - start) / count
+
+
+def race(contenders: dict[str, Call], rounds: int) -> dict[str, float]:
+    """Median seconds per call. In each round, each contender warms the caches and is then timed."""
+    counts = {}
+    for name, call in contenders.items():
+        call()
+        counts[name] = max(1, int(_SAMPLE_SECONDS / _time(call, 1)))
+    samples = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, call in contenders.items():
+            call()
+            samples[name].append(_time(call, counts[name]))
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def describe_machine() -> str:
+    return f"{lite.device_info().name}, {lite.KernelContext().isa}"
+
+
+def verdict(description: str, met: bool) -> bool:
+    print(f"{'met   ' if met else 'MISSED'}  {description}")
+    return met

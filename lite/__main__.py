@@ -1,0 +1,5 @@
+import sys
+
+from lite.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Types, errors and the bridge to C."""

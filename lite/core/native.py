@@ -1,0 +1,30 @@
+"""The one module that loads the cffi extension."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from lite.core._native import ffi, lib
+from lite.core.errors import LiteError, LiteMemoryError, LiteValueError
+
+__all__ = ["address", "check", "ffi", "lib", "text"]
+
+_ERRORS = {lib.LITE_INVALID_ARGUMENT: LiteValueError, lib.LITE_OUT_OF_MEMORY: LiteMemoryError}
+
+
+def text(string: Any) -> str:
+    return str(ffi.string(string), "utf-8", "replace")
+
+
+def check(status: int) -> None:
+    """Raises the error that a C status stands for. A failed bind is only a warning."""
+    if status == lib.LITE_BIND_FAILED:
+        warnings.warn(text(lib.lite_last_error()), RuntimeWarning, stacklevel=2)
+    elif status:
+        raise _ERRORS.get(status, LiteError)(text(lib.lite_last_error()))
+
+
+def address(array: np.ndarray) -> Any:
+    """A pointer to the first element of an array with any strides. It does not keep the array."""
+    return ffi.cast("void *", array.__array_interface__["data"][0])

@@ -1,0 +1,31 @@
+"""Calls the kernel that turns 8-bit pixels into normalised floats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lite.core.arrays import allocate
+from lite.core.context import KernelContext
+from lite.core.copy import copy_view
+from lite.core.native import address, check, ffi, lib
+
+
+def normalize_pixels(
+    context: KernelContext,
+    pixels: np.ndarray,
+    tensor: np.ndarray,
+    gain: Sequence[float],
+    offset: Sequence[float],
+    swap_rb: bool,
+) -> None:
+    """Sets `tensor` to `pixels * gain + offset`. Both are NHWC views with any strides."""
+    description = ffi.new(
+        "lite_image_desc *", (pixels.shape, pixels.strides, tensor.strides, swap_rb, gain, offset)
+    )
+    status = lib.lite_image_to_tensor(context._handle, description, address(pixels), address(tensor))
+    if status == lib.LITE_OVERLAP:
+        saved = allocate(pixels.shape, pixels.dtype)
+        copy_view(context, pixels, saved)
+        normalize_pixels(context, saved, tensor, gain, offset, swap_rb)
+    else:
+        check(status)

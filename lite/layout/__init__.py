@@ -1,0 +1,1 @@
+"""The layout functions: descriptions of views for the copy engine."""

@@ -1,0 +1,90 @@
+"""Turning 8-bit images into normalised tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.core.arrays import allocate, as_array, as_destination, dtype_name, in_kind
+from lite.core.context import KernelContext, as_context
+from lite.core.errors import LiteTypeError, LiteValueError
+from lite.core.pixels import normalize_pixels
+
+PerChannel = float | Sequence[float] | None
+
+_LAYOUTS = ("NCHW", "NHWC", "CHW", "HWC")
+
+
+def _as_nhwc(image: Any) -> np.ndarray:
+    pixels = as_array(image, "image")
+    if pixels.dtype != np.uint8:
+        raise LiteTypeError(f"image must have dtype uint8, not {dtype_name(image, pixels)}")
+    if pixels.ndim == 2:
+        return pixels[None, :, :, None]
+    if pixels.ndim not in (3, 4) or pixels.shape[-1] not in (1, 3, 4):
+        raise LiteValueError(
+            f"image must be HW, HWC or NHWC with 1, 3 or 4 channels, not of shape {pixels.shape}"
+        )
+    return pixels[None] if pixels.ndim == 3 else pixels
+
+
+def _as_numbers(values: PerChannel, name: str, default: float) -> np.ndarray:
+    try:
+        numbers = np.asarray(default if values is None else values, np.float64).ravel()
+    except (TypeError, ValueError):
+        raise LiteTypeError(f"{name} must be a number or one per channel, not {values!r}") from None
+    if not np.isfinite(numbers).all():
+        raise LiteValueError(f"{name} must be finite, not {numbers.tolist()}")
+    return numbers
+
+
+def _coefficients(numbers: dict[str, np.ndarray], channels: int) -> tuple[list[float], list[float]]:
+    """The gain and offset of each channel."""
+    for name, values in numbers.items():
+        if values.size not in (1, channels):
+            raise LiteValueError(f"{name} has {values.size} values for {channels} channels")
+    scale, mean, std = (np.broadcast_to(values, channels) for values in numbers.values())
+    if not std.all():
+        raise LiteValueError("std must not be zero")
+    return (scale / std).tolist(), (-mean / std).tolist()
+
+
+def image_to_tensor(
+    image: Any,
+    *,
+    layout: str = "NCHW",
+    scale: float = 1 / 255,
+    mean: PerChannel = None,
+    std: PerChannel = None,
+    swap_rb: bool = False,
+    out: Any = None,
+    ctx: KernelContext | None = None,
+) -> Any:
+    """`(image * scale - mean) / std` as float32, in one pass over a uint8 HW, HWC or NHWC image.
+
+    `mean` and `std` are in the result's channel order, after `swap_rb`. The result has the image's
+    channels, unless they have three values: then grey is repeated and alpha is dropped. A single
+    image gets a batch axis of length 1, except in the layouts "CHW" and "HWC".
+    """
+    context, pixels = as_context(ctx), _as_nhwc(image)
+    if not isinstance(layout, str) or layout.upper() not in _LAYOUTS:
+        raise LiteValueError(f"layout must be one of {', '.join(_LAYOUTS)}, not {layout!r}")
+    layout = layout.upper()
+    if "N" not in layout and len(pixels) != 1:
+        raise LiteValueError(f"layout {layout} has no axis for a batch of {len(pixels)} images")
+    numbers = {
+        "scale": _as_numbers(scale, "scale", 1),
+        "mean": _as_numbers(mean, "mean", 0),
+        "std": _as_numbers(std, "std", 1),
+    }
+    if any(values.size == 3 for values in numbers.values()):
+        pixels = np.broadcast_to(pixels[..., :3], (*pixels.shape[:3], 3))
+    channels = pixels.shape[3]
+    gain, offset = _coefficients(numbers, channels)
+
+    shape = [pixels.shape["NHWC".index(letter)] for letter in layout]
+    result = allocate(shape, np.float32) if out is None else as_destination(out, shape, "float32")
+    batched, letters = (result, layout) if "N" in layout else (result[None], "N" + layout)
+    tensor = batched.transpose([letters.index(letter) for letter in "NHWC"])
+    normalize_pixels(context, pixels, tensor, gain, offset, bool(swap_rb) and channels > 1)
+    return in_kind(result, image, same_dtype=False) if out is None else out

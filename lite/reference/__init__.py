@@ -1,0 +1,1 @@
+"""Naive NumPy twins of the optimised kernels."""

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+import lite
+from lite.core.context import tune
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail tests that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(params=lite.device_info().isas)
+def isa(request, monkeypatch):
+    """Makes new contexts use each instruction set in turn."""
+    monkeypatch.setenv("LITE_ISA", request.param)
+    return request.param
+
+
+@pytest.fixture(params=["plain", "threaded", "streamed"])
+def ctx(request, isa):
+    """With floors lifted, small arrays take the paths of large ones."""
+    with lite.KernelContext(threads=1 if request.param == "plain" else 3) as context:
+        if request.param != "plain":
+            tune(context, parallel_floor=0, stream_floor=0 if request.param == "streamed" else None)
+        yield context
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is not installed")
+
+
+@pytest.fixture
+def allowed_cpus():
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs Linux and two CPUs")
+    before = os.sched_getaffinity(0)
+    yield before
+    os.sched_setaffinity(0, before)

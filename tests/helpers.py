@@ -1,0 +1,48 @@
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+PHOTO = ROOT / "examples" / "chelsea.png"
+
+
+def random_bits(rng, shape, dtype):
+    """Every bit pattern is likely, signalling NaNs included."""
+    dtype = np.dtype(dtype)
+    return rng.integers(0, 256, math.prod(shape) * dtype.itemsize, np.uint8).view(dtype).reshape(shape)
+
+
+def random_view(rng, shape, dtype):
+    """An array of this shape with shuffled, gapped and reversed axes, and the array it is in."""
+    order = rng.permutation(len(shape)) if rng.random() < 0.5 else np.arange(len(shape))
+    steps = rng.choice([1, 1, 1, 1, 1, -1, 2, -3], len(shape))
+    margins = rng.choice([0, 0, 0, 1, 5], len(shape))
+    lengths = [int(n * abs(s) + m) for n, s, m in zip(shape, steps, margins, strict=True)]
+    base = random_bits(rng, [lengths[axis] for axis in order], dtype)
+    view = base.transpose(np.argsort(order))[(*(slice(None, None, int(s)) for s in steps), ...)]
+    return view[(*(slice(n) for n in shape), ...)], base
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if actual.tobytes() != expected.tobytes():
+        a, b = (np.frombuffer(x.tobytes(), np.uint8) for x in (actual, expected))
+        first = np.unravel_index(np.argmax(a != b) // actual.itemsize, actual.shape)
+        raise AssertionError(f"{actual.dtype} {actual.shape} first differs at {first}")
+
+
+def run_python(code, **environment):
+    """Runs code in a fresh interpreter and returns what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env={**os.environ, **environment},
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

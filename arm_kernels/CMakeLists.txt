@@ -26,7 +26,7 @@ endif()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 add_library(lite STATIC ${runtime_sources}
-  kernels/layout/chunks.c kernels/layout/copy.c kernels/layout/plan.c
+  kernels/layout/chunking.c kernels/layout/chunks.c kernels/layout/copy.c kernels/layout/plan.c
   kernels/image/image_to_tensor.c)
 target_include_directories(lite PUBLIC include)
 target_link_libraries(lite PUBLIC -pthread m)

@@ -153,13 +153,3 @@ def tune(
 def shared_loops(context: KernelContext) -> int:
     """How many loops the context has handed to its pool."""
     return int(context._state().shared_loops)
-
-
-_MAX_PLANS = 512
-
-
-def remember_plan(context: KernelContext, key: Any, plan: Any) -> None:
-    # Starting afresh needs no lock and no bookkeeping on a hit, and planning is cheap.
-    if len(context._plans) >= _MAX_PLANS:
-        context._plans.clear()
-    context._plans[key] = plan

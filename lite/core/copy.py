@@ -1,11 +1,19 @@
 """Calls into the engine that copies one strided view into another."""
 
+from typing import Any
+
 import numpy as np
 
 from lite.core.arrays import allocate
-from lite.core.context import KernelContext
+from lite.core.context import KernelContext, default_context
 from lite.core.native import address, check, ffi, lib, text
 
+_MAX_PLANS = 512
+
+# Bound once, as each attribute lookup is a measurable part of a small permute.
+_ndarray = np.ndarray
+_empty = np.empty
+_BYTES = ffi.typeof("char[]")
 _from_buffer = ffi.from_buffer
 _run = lib.lite_copy_run
 _OVERLAP = lib.LITE_OVERLAP
@@ -51,12 +59,58 @@ class CopyPlan:
         )
         if status == _OVERLAP:
             temporary = allocate(self.shape, destination.dtype)
-            CopyPlan(context, source, temporary, self._axes).run(context, source, temporary)
+            cached_plan(context, source, temporary, self._axes).run(context, source, temporary)
             copy_view(context, temporary, destination)
         elif status:
             check(status)
 
 
+def cached_plan(
+    context: KernelContext,
+    source: np.ndarray,
+    destination: np.ndarray,
+    axes: tuple[int, ...] | None = None,
+) -> CopyPlan:
+    key: tuple[Any, ...] = (source.shape, source.dtype, axes)
+    if axes is None or not (source.flags.c_contiguous and destination.flags.c_contiguous):
+        key += (source.strides, destination.shape, destination.strides)
+    plans = context._plans
+    plan: CopyPlan | None = plans.get(key)
+    if plan is None:
+        # Starting afresh needs no lock and no bookkeeping on a hit, and planning is cheap.
+        if len(plans) >= _MAX_PLANS:
+            plans.clear()
+        plan = plans[key] = CopyPlan(context, source, destination, axes)
+    return plan
+
+
 def copy_view(context: KernelContext, source: np.ndarray, destination: np.ndarray) -> None:
-    """Plans and runs one copy."""
-    CopyPlan(context, source, destination).run(context, source, destination)
+    cached_plan(context, source, destination).run(context, source, destination)
+
+
+def repeat_permute(context: Any, x: Any, axes: Any, out: Any) -> np.ndarray | None:
+    """The short way for contiguous arrays like ones already planned, whose checks all passed.
+
+    For anything else, bad arguments included, it writes nothing and returns None.
+    """
+    if type(x) is not _ndarray:
+        return None
+    if context is None:
+        context = default_context()
+    try:
+        dtype = x.dtype
+        plan = context._plans[x.shape, dtype, tuple(axes) if type(axes) is list else axes]
+        source = _from_buffer(x)
+        if out is None:
+            out = _empty(plan.shape, dtype)
+        elif type(out) is not _ndarray or out.shape != plan.shape or out.dtype != dtype:
+            return None
+        destination = _from_buffer(_BYTES, out, True)
+    except (AttributeError, KeyError, MemoryError, TypeError, ValueError):
+        return None
+    status = _run(context._handle, plan._plan, source, destination)
+    if status == _OVERLAP:
+        return None
+    if status:
+        check(status)
+    return out  # type: ignore[no-any-return]

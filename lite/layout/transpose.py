@@ -7,14 +7,12 @@ import numpy as np
 
 from lite.core.arguments import as_integers
 from lite.core.arrays import allocate, as_array, as_destination, dtype_name, in_kind
-from lite.core.context import KernelContext, as_context, remember_plan
-from lite.core.copy import CopyPlan
+from lite.core.context import KernelContext, as_context
+from lite.core.copy import CopyPlan, cached_plan, repeat_permute
 from lite.core.errors import LiteValueError
 
 TO_NHWC = (0, 2, 3, 1)
 TO_NCHW = (0, 3, 1, 2)
-
-_ndarray = np.ndarray
 
 
 def as_permutation(axes: Any, rank: int) -> tuple[int, ...]:
@@ -36,38 +34,18 @@ def plan_permute(
         destination = allocate(shape, source.dtype)
     else:
         destination = as_destination(out, shape, dtype_name(x, source))
-    key = ("views", source.shape, source.strides, source.itemsize, order, destination.strides)
-    plan = context._plans.get(key)
-    if plan is None:
-        plan = CopyPlan(context, source, destination, order)
-        remember_plan(context, key, plan)
-    return plan, source, destination
+    return cached_plan(context, source, destination, order), source, destination
 
 
 def permute(
     x: Any, axes: Sequence[int], *, out: Any = None, ctx: KernelContext | None = None
 ) -> Any:
     """`x.transpose(axes)` as a new C-contiguous array, or written to `out`, which may overlap."""
+    result = repeat_permute(ctx, x, axes, out)
+    if result is not None:
+        return result
     context = as_context(ctx)
-    key = None
-    # Plain arrays that are like ones already checked skip the checks, which cost microseconds.
-    if type(x) is _ndarray and type(axes) in (tuple, list):
-        if out is None:
-            key = (x.shape, x.strides, x.dtype, *axes)
-        elif type(out) is _ndarray and out.flags.writeable:
-            key = (x.shape, x.strides, x.dtype, out.shape, out.strides, out.dtype, *axes)
-        try:
-            known = context._plans[key]
-        except (KeyError, TypeError):
-            pass
-        else:
-            if out is None:
-                out = allocate(known.shape, x.dtype)
-            known.run(context, x, out)
-            return out
     plan, source, destination = plan_permute(context, x, axes, out)
-    if key is not None:
-        remember_plan(context, key, plan)
     plan.run(context, source, destination)
     return in_kind(destination, x) if out is None else out
 

@@ -16,7 +16,15 @@ typedef struct {
     size_t width;   /* bytes in an element */
     size_t padding; /* zero elements to write after the last row */
     size_t strip;   /* rows that a transposing kernel takes through all columns at once */
+    ptrdiff_t ahead; /* from a source line to the one that such a kernel should prefetch */
 } lite_block;
+
+/* Runs of memory that will be read soon. They may lie outside any buffer. */
+typedef struct {
+    uintptr_t first;
+    size_t bytes;
+    ptrdiff_t stride;
+} lite_prefetch;
 
 /* Runs of bytes to write past the caches. Pieces of one long run that are written in turn can
  * meet on line boundaries: each but the first leaves the bytes before its first boundary to its
@@ -25,14 +33,13 @@ typedef struct {
     lite_axis runs;
     size_t bytes;
     bool has_predecessor, has_successor;
+    lite_prefetch next; /* fetched a line for each line written, so that reads overlap writes */
 } lite_stream;
-
-/* A kernel that accepts a block also moves any part of it that keeps LITE_LEAST_PIECE indices, or
- * all of them, along each axis. */
-enum { LITE_LEAST_PIECE = 64 };
 
 typedef enum { LITE_MOVES_RUNS, LITE_MOVES_PIXELS, LITE_MOVES_TILES, LITE_MOVES_ANY } lite_move_kind;
 
+/* A kernel that accepts a block also moves any part of it that keeps, along each axis, either all
+ * indices or a line's worth of elements. */
 typedef struct {
     lite_move_kind kind;
     bool (*accepts)(const lite_block *block);
@@ -40,6 +47,12 @@ typedef struct {
     /* Only of LITE_MOVES_RUNS kernels, on CPUs that need to be told to bypass their caches. */
     void (*stream)(const lite_stream *stream, const uint8_t *src, uint8_t *dst);
 } lite_mover;
+
+enum {
+    LITE_SHORT_COLUMN_BYTES = 512,
+    /* The largest chunk that chunking.c can make, with the remainders that the last one takes. */
+    LITE_CHUNK_BUFFER_BYTES = 80 << 10,
+};
 
 static inline bool lite_is_dense(ptrdiff_t stride, size_t bytes) {
     return stride == (ptrdiff_t)bytes;
@@ -53,6 +66,18 @@ static inline bool lite_block_fills_plane(const lite_block *block) {
 
 static inline size_t lite_bytes_to_line(const void *pointer) {
     return (0 - (uintptr_t)pointer) % LITE_CACHE_LINE;
+}
+
+/* Whether the destination's columns are long and all start at one place in a line, so that cutting
+ * the rows in the right places gives whole lines. */
+static inline bool lite_rows_can_align(const lite_block *block, const uint8_t *dst) {
+    return block->rows.count * block->width > LITE_SHORT_COLUMN_BYTES &&
+           block->cols.dst % LITE_CACHE_LINE == 0 && (uintptr_t)dst % block->width == 0;
+}
+
+/* The rows before the first such cut. */
+static inline size_t lite_rows_to_line(const lite_block *block, const uint8_t *dst) {
+    return lite_rows_can_align(block, dst) ? lite_bytes_to_line(dst) / block->width : 0;
 }
 
 /* Streamed stores become visible to other threads in order only after this. */

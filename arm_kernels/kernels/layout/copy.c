@@ -1,6 +1,9 @@
 /* Runs a copy plan: walks its outer axes and shares the work among threads. */
 #include "kernels/layout/plan.h"
 
+/* In elements. Pieces then end on line boundaries and are long enough for any kernel. */
+enum { PIECE_STEP = LITE_CACHE_LINE };
+
 /* An item of work is one plane, or one of the `pieces` that each plane is cut into. */
 typedef struct {
     const lite_copy_plan *plan;
@@ -88,12 +91,12 @@ void lite_copy_in_job(const lite_job *job, const lite_copy_plan *plan, const voi
     if (planes < tasks) {
         /* Cutting columns keeps threads off each other's lines, so it is preferred. */
         const size_t wanted = lite_divide_up(tasks, planes);
-        work.cuts_rows = !block->padding && block->cols.count < wanted * LITE_LEAST_PIECE &&
+        work.cuts_rows = !block->padding && block->cols.count < wanted * PIECE_STEP &&
                          block->rows.count > block->cols.count;
         const size_t length = work.cuts_rows ? block->rows.count : block->cols.count;
-        work.piece_length = lite_round_up(lite_divide_up(length, wanted), LITE_LEAST_PIECE);
+        work.piece_length = lite_round_up(lite_divide_up(length, wanted), PIECE_STEP);
         work.pieces = lite_max(length / work.piece_length, 1);
-        work.pieces += length >= work.pieces * work.piece_length + LITE_LEAST_PIECE;
+        work.pieces += length >= work.pieces * work.piece_length + PIECE_STEP;
     }
     lite_job_loop(job, planes * work.pieces, plan->bytes, move_items, &work);
 }

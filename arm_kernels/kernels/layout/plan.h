@@ -14,6 +14,7 @@ typedef struct {
     size_t rows, cols; /* of a chunk; 0 if the kernel takes whole blocks */
     bool stages_src;   /* chunks are first copied to a buffer in L1 */
     bool stages_dst;   /* chunks are moved to such a buffer and then copied out */
+    bool joins_cols;   /* a chunk's columns are whole and make one run */
     bool streams;      /* the result is written past the caches */
 } lite_chunking;
 
@@ -37,9 +38,10 @@ lite_extent lite_view_extent(int rank, const size_t *shape, const ptrdiff_t *str
 lite_status lite_check_disjoint(const void *src, lite_extent src_extent, const void *dst,
                                 lite_extent dst_extent);
 
-/* chunks.c */
+/* chunking.c */
 void lite_choose_chunking(lite_copy_plan *plan, bool may_stream);
-/* Moves the plan's block, or a piece of it. */
+
+/* chunks.c. Moves the plan's block, or a piece of it. */
 void lite_move_block(const lite_copy_plan *plan, const lite_block *block, const uint8_t *src,
                      uint8_t *dst);
 

@@ -43,11 +43,23 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
 
 #if defined(VEC_CAN_STREAM)
 
+typedef struct {
+    lite_prefetch runs;
+    size_t done; /* of the first run */
+} prefetcher;
+
+LITE_INLINE void prefetch_next_line(prefetcher *p) {
+    __builtin_prefetch((const void *)(p->runs.first + p->done), 0, 2);
+    p->done += LITE_CACHE_LINE;
+    if (p->done >= p->runs.bytes) p->done = 0, p->runs.first += (uintptr_t)p->runs.stride;
+}
+
 /* A partly streamed line costs a read as well as a write, so only whole ones are streamed. */
-LITE_INLINE void stream_run(uint8_t *dst, const uint8_t *src, size_t bytes) {
+LITE_INLINE void stream_run(uint8_t *dst, const uint8_t *src, size_t bytes, prefetcher *next) {
     size_t done = lite_min(lite_bytes_to_line(dst), bytes);
     if (done) memcpy(dst, src, done);
     for (; done + LITE_CACHE_LINE <= bytes; done += LITE_CACHE_LINE) {
+        prefetch_next_line(next);
         LITE_UNROLL
         for (size_t i = 0; i < LITE_CACHE_LINE; i += VEC_BYTES)
             vec_stream(dst + done + i, vec_load(src + done + i));
@@ -57,11 +69,12 @@ LITE_INLINE void stream_run(uint8_t *dst, const uint8_t *src, size_t bytes) {
 
 static void stream(const lite_stream *description, const uint8_t *src, uint8_t *dst) {
     const lite_stream s = *description;
+    prefetcher next = {s.next, 0};
     for (size_t i = 0; i < s.runs.count; i++) {
         uint8_t *to = dst + lite_step(i, s.runs.dst);
         const size_t begin = s.has_predecessor ? lite_bytes_to_line(to) : 0;
         const size_t end = s.bytes + (s.has_successor ? lite_bytes_to_line(to + s.bytes) : 0);
-        stream_run(to + begin, src + lite_step(i, s.runs.src) + begin, end - begin);
+        stream_run(to + begin, src + lite_step(i, s.runs.src) + begin, end - begin, &next);
     }
 }
 

@@ -5,11 +5,7 @@
 #include "kernels/layout/block.h"
 #include "kernels/layout/shuffles.h"
 
-enum {
-    TILE_BYTES = 32, /* written to each destination row by one full tile */
-    PREFETCH_BYTES = 128,
-    LONG_ROW_BYTES = 512,
-};
+enum { TILE_BYTES = 32 }; /* written to each destination row by one full tile */
 
 LITE_INLINE int lane_elements(int width) { return LANE_BYTES / width; }
 
@@ -21,50 +17,66 @@ LITE_INLINE const uint8_t *next_row(const uint8_t **base, int row, ptrdiff_t str
 
 /* ---- Full tiles: TILE_BYTES / width rows by one lane of columns ---- */
 
-/* Lanes are stacked along the rows, so each result is a whole vector of one destination row. */
-LITE_INLINE void transpose_stacked(const uint8_t *src, ptrdiff_t src_stride, vec *v, int width) {
-    const int side = lane_elements(width);
-    LITE_UNROLL
-    for (int i = 0; i < side; i++)
-        v[i] = vec_load_lanes(next_row(&src, i, src_stride), side * src_stride);
-    zip_rounds(v, side, width, log2_of(side));
-}
+typedef struct {
+    int width; /* constant */
+    ptrdiff_t src_stride, dst_stride;
+} full_tile;
 
-LITE_INLINE void move_full_tile(const uint8_t *src, ptrdiff_t src_stride, uint8_t *dst,
-                                ptrdiff_t dst_stride, int width) {
-    const int side = lane_elements(width);
+/* Lanes are stacked along the rows, so each result is a whole vector of one destination row. */
+LITE_INLINE void move_stacked_squares(const uint8_t *src, const uint8_t *dst, full_tile t) {
+    const int side = lane_elements(t.width), half = side / 2;
+    const uint8_t *lower = src + half * t.src_stride;
+    /* After the first round, the left and right columns are independent. Finishing one set before
+     * starting the other lets 16 registers hold a tile of bytes. */
+    vec sets[2][MAX_VECTORS / 2];
     LITE_UNROLL
-    for (int part = 0; part < TILE_BYTES / VEC_BYTES; part++) {
-        vec v[MAX_VECTORS];
-        transpose_stacked(src + part * side * VEC_LANES * src_stride, src_stride, v, width);
-        const uint8_t *to = dst + part * VEC_BYTES;
+    for (int i = 0; i < half; i++) {
+        const vec a = vec_load_lanes(next_row(&src, i, t.src_stride), side * t.src_stride);
+        const vec b = vec_load_lanes(next_row(&lower, i, t.src_stride), side * t.src_stride);
+        sets[0][i] = vec_zip_low(a, b, t.width);
+        sets[1][i] = vec_zip_high(a, b, t.width);
+    }
+    LITE_UNROLL
+    for (int set = 0; set < 2; set++) {
+        zip_rounds(sets[set], half, t.width, log2_of(half));
         LITE_UNROLL
-        for (int i = 0; i < side; i++) vec_store((uint8_t *)next_row(&to, i, dst_stride), v[i]);
+        for (int i = 0; i < half; i++)
+            vec_store((uint8_t *)next_row(&dst, set * half + i, t.dst_stride), sets[set][i]);
     }
 }
 
-/* Four tiles side by side read the same lines, so each asks for a quarter of the next ones. */
-LITE_INLINE void prefetch_quarter(const uint8_t *src, ptrdiff_t ahead, ptrdiff_t stride, int width) {
+LITE_INLINE void move_full_tile(const uint8_t *src, uint8_t *dst, full_tile t) {
     LITE_UNROLL
-    for (int i = 0; i < TILE_BYTES / width / 4; i++) prefetch(src, ahead + i * stride);
+    for (int done = 0; done < TILE_BYTES; done += VEC_BYTES)
+        move_stacked_squares(src + done / t.width * t.src_stride, dst + done, t);
 }
 
-LITE_INLINE void move_strip(const uint8_t *src, ptrdiff_t src_stride, uint8_t *dst,
-                            ptrdiff_t dst_stride, size_t rows, size_t cols, int width) {
-    const size_t tile_rows = TILE_BYTES / (size_t)width, tile_cols = (size_t)lane_elements(width);
-    const size_t last_row = rows - tile_rows, last_col = cols - tile_cols;
-    const ptrdiff_t ahead =
-        cols * (size_t)width > LONG_ROW_BYTES ? PREFETCH_BYTES : lite_step(rows, src_stride);
+/* One lane of columns, through all rows of a strip. Four such passes read the same lines, so each
+ * prefetches a quarter of the next ones. */
+LITE_INLINE void move_columns(const uint8_t *src, uint8_t *dst, size_t rows, ptrdiff_t ahead,
+                              full_tile t) {
+    const size_t tile_rows = TILE_BYTES / (size_t)t.width, spare = rows % tile_rows;
+    const uint8_t *end = dst + (rows - spare) * (size_t)t.width;
+    do {
+        LITE_UNROLL
+        for (size_t i = 0; i < tile_rows / 4; i++) prefetch(src, ahead + lite_step(i, t.src_stride));
+        move_full_tile(src, dst, t);
+        src = opaque(src + lite_step(tile_rows, t.src_stride));
+        dst = opaque(dst + TILE_BYTES);
+    } while (dst != end);
+    if (spare)
+        move_full_tile(src - lite_step(tile_rows - spare, t.src_stride),
+                       dst - (tile_rows - spare) * (size_t)t.width, t);
+}
+
+LITE_INLINE void move_strip(const uint8_t *src, uint8_t *dst, size_t rows, size_t cols,
+                            ptrdiff_t ahead, full_tile t) {
+    const size_t tile_cols = (size_t)lane_elements(t.width), last_col = cols - tile_cols;
+    const ptrdiff_t quarter = TILE_BYTES / t.width / 4 * t.src_stride;
     for (size_t c = 0; c < cols; c += tile_cols) {
         const size_t col = lite_min(c, last_col);
-        const ptrdiff_t quarter = ahead + lite_step(c / tile_cols % 4 * tile_rows / 4, src_stride);
-        for (size_t r = 0; r < rows; r += tile_rows) {
-            const size_t row = lite_min(r, last_row);
-            const uint8_t *from = opaque(src + lite_step(row, src_stride) + col * (size_t)width);
-            uint8_t *to = opaque(dst + lite_step(col, dst_stride) + row * (size_t)width);
-            prefetch_quarter(from, quarter, src_stride, width);
-            move_full_tile(from, src_stride, to, dst_stride, width);
-        }
+        move_columns(src + col * (size_t)t.width, dst + lite_step(col, t.dst_stride), rows,
+                     ahead + lite_step(c / tile_cols % 4, quarter), t);
     }
 }
 
@@ -72,13 +84,18 @@ LITE_INLINE void move_by_strips(const lite_block *block, const uint8_t *src, uin
                                 int width) {
     const lite_axis planes = block->planes, rows = block->rows, cols = block->cols;
     const size_t strip = block->strip, tile_rows = TILE_BYTES / (size_t)width;
-    for (size_t p = 0; p < planes.count; p++)
+    const ptrdiff_t ahead = block->ahead;
+    for (size_t p = 0; p < planes.count; p++) {
+        uint8_t *plane = dst + lite_step(p, planes.dst);
+        const size_t lead = lite_rows_to_line(block, plane);
         for (size_t r = 0, height; r < rows.count; r += height) {
-            height = rows.count - r < strip + tile_rows ? rows.count - r : strip;
-            move_strip(src + lite_step(p, planes.src) + lite_step(r, rows.src), rows.src,
-                       dst + lite_step(p, planes.dst) + r * (size_t)width, cols.dst, height,
-                       cols.count, width);
+            const size_t left = rows.count - r;
+            height = lead && !r ? lead : left < strip + tile_rows ? left : strip;
+            move_strip(src + lite_step(p, planes.src) + lite_step(r, rows.src),
+                       plane + r * (size_t)width, lite_max(height, tile_rows), cols.count, ahead,
+                       (full_tile){width, rows.src, cols.dst});
         }
+    }
 }
 
 /* ---- Small tiles, for matrices too narrow for a full one: a lane or half a lane each way ---- */

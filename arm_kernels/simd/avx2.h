@@ -17,14 +17,14 @@ LITE_INLINE void vec_store(uint8_t *p, vec v) { _mm256_storeu_si256((void *)p, v
 /* Bypasses the caches. `p` is aligned. */
 LITE_INLINE void vec_stream(uint8_t *p, vec v) { _mm256_stream_si256((void *)p, v); }
 
-LITE_INLINE vec vec_load_lanes(const uint8_t *p, ptrdiff_t lane_stride) {
-    return _mm256_set_m128i(_mm_loadu_si128((const void *)(p + lane_stride)),
+LITE_INLINE vec vec_load_lanes(const uint8_t *p, const uint8_t *second) {
+    return _mm256_set_m128i(_mm_loadu_si128((const void *)second),
                             _mm_loadu_si128((const void *)p));
 }
 
 /* Fills the low half of each lane. */
-LITE_INLINE vec vec_load_half_lanes(const uint8_t *p, ptrdiff_t lane_stride) {
-    return _mm256_set_m128i(_mm_loadu_si64(p + lane_stride), _mm_loadu_si64(p));
+LITE_INLINE vec vec_load_half_lanes(const uint8_t *p, const uint8_t *second) {
+    return _mm256_set_m128i(_mm_loadu_si64(second), _mm_loadu_si64(p));
 }
 
 LITE_INLINE void vec_store_lanes(uint8_t *p, ptrdiff_t lane_stride, vec v) {
@@ -43,15 +43,18 @@ LITE_INLINE void vec_store_half_lanes(uint8_t *p, ptrdiff_t half_stride, ptrdiff
     store_halves(p + lane_stride, half_stride, _mm256_extracti128_si256(v, 1));
 }
 
-/* Stores the first lanes of `count` vectors back to back, then their second lanes. */
-LITE_INLINE void vec_store_by_lane(uint8_t *p, const vec *v, int count) {
+/* Regroups `count` vectors as all their first lanes, followed by all their second lanes. */
+LITE_INLINE void vec_order_by_lane(vec *v, int count) {
+    vec ordered[8];
     LITE_UNROLL
-    for (int lane = 0; lane < 2 * count; lane += 2) {
-        const vec a = v[lane % count], b = v[(lane + 1) % count];
-        vec_store(p + lane * LANE_BYTES, lane + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
-                                         : lane < count   ? _mm256_blend_epi32(a, b, 0xf0)
-                                                          : _mm256_permute2x128_si256(a, b, 0x31));
+    for (int i = 0; i < count; i++) {
+        const vec a = v[2 * i % count], b = v[(2 * i + 1) % count];
+        ordered[i] = 2 * i + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
+                     : 2 * i < count   ? _mm256_blend_epi32(a, b, 0xf0)
+                                       : _mm256_permute2x128_si256(a, b, 0x31);
     }
+    LITE_UNROLL
+    for (int i = 0; i < count; i++) v[i] = ordered[i];
 }
 
 /* a0 b0 a1 b1 ... from the low or the high half of each lane. */

@@ -10,6 +10,8 @@
 #define VEC_REGISTERS 16
 #endif
 #define VEC_HAS_STRUCTURES 1
+/* ARM cores notice runs of whole-line stores and stop caching them by themselves. */
+#define VEC_CAN_STREAM 0
 enum { VEC_BYTES = 16, VF32_COUNT = 4 };
 
 typedef uint8x16_t vec;
@@ -18,14 +20,15 @@ typedef float32x4_t vf32;
 LITE_INLINE vec vec_zero(void) { return vdupq_n_u8(0); }
 LITE_INLINE vec vec_load(const uint8_t *p) { return vld1q_u8(p); }
 LITE_INLINE void vec_store(uint8_t *p, vec v) { vst1q_u8(p, v); }
+LITE_INLINE void vec_stream(uint8_t *p, vec v) { vec_store(p, v); }
 
-LITE_INLINE vec vec_load_lanes(const uint8_t *p, ptrdiff_t lane_stride) {
-    (void)lane_stride;
+LITE_INLINE vec vec_load_lanes(const uint8_t *p, const uint8_t *second) {
+    (void)second;
     return vec_load(p);
 }
 
-LITE_INLINE vec vec_load_half_lanes(const uint8_t *p, ptrdiff_t lane_stride) {
-    (void)lane_stride;
+LITE_INLINE vec vec_load_half_lanes(const uint8_t *p, const uint8_t *second) {
+    (void)second;
     return vcombine_u8(vld1_u8(p), vdup_n_u8(0));
 }
 
@@ -41,10 +44,7 @@ LITE_INLINE void vec_store_half_lanes(uint8_t *p, ptrdiff_t half_stride, ptrdiff
     vst1_u8(p + half_stride, vget_high_u8(v));
 }
 
-LITE_INLINE void vec_store_by_lane(uint8_t *p, const vec *v, int count) {
-    LITE_UNROLL
-    for (int i = 0; i < count; i++) vec_store(p + i * LANE_BYTES, v[i]);
-}
+LITE_INLINE void vec_order_by_lane(vec *v, int count) { (void)v, (void)count; }
 
 /* These use the two-result intrinsics, which both architectures have. */
 LITE_INLINE vec zip_half(vec a, vec b, int width, int half) {

@@ -1,6 +1,7 @@
 /* Any CPU: the compiler's generic vectors. vec.h describes the types and avx2.h each operation. */
 #pragma once
 
+#define VEC_CAN_STREAM 0
 enum { VF32_COUNT = 4 };
 
 typedef float vf32 __attribute__((vector_size(VF32_COUNT * sizeof(float))));

@@ -9,14 +9,22 @@ typedef struct {
     ptrdiff_t src, dst;
 } lite_axis;
 
+/* Advice to kernels that move tiles. */
+typedef struct {
+    size_t strip;        /* rows to take through all columns at once */
+    ptrdiff_t ahead;     /* from a source line to the one to prefetch */
+    bool prefetches_dst; /* also prefetch where the next strip goes */
+    bool cols_conflict;  /* the destination's lines share a set, so few may be open at once */
+} lite_tiling;
+
 typedef struct {
     lite_axis planes;
     lite_axis rows; /* the axis along which the destination is densest */
     lite_axis cols; /* of the others, the one along which the source is densest */
     size_t width;   /* bytes in an element */
     size_t padding; /* zero elements to write after the last row */
-    size_t strip;   /* rows that a transposing kernel takes through all columns at once */
-    ptrdiff_t ahead; /* from a source line to the one that such a kernel should prefetch */
+    bool streams;   /* a kernel that can is to write past the caches */
+    lite_tiling tiling;
 } lite_block;
 
 /* Runs of memory that will be read soon. They may lie outside any buffer. */

@@ -9,6 +9,9 @@ enum {
     L1_BYTES = SET_PERIOD * WAYS,
     /* With more destination rows open at once, their pages outrun the TLB. */
     MAX_OPEN_COLS = 1024,
+    /* Results this large come from beyond L2, and the hardware prefetches only so many rows. */
+    FAR_BYTES = 4 << 20,
+    MAX_TRACKED_STREAMS = 16,
     MAX_JOINED_ROWS = 256,
     STREAM_CHUNK_BYTES = 4096,
 };
@@ -26,35 +29,57 @@ static size_t set_pressure(ptrdiff_t stride, size_t count) {
 
 static size_t elements_in(size_t bytes, const lite_block *block) { return bytes / block->width; }
 
-static bool strip_thrashes(const lite_block *block) {
-    return set_pressure(block->rows.src, lite_min(block->strip, block->rows.count)) > WAYS;
+static bool rows_thrash(const lite_block *block, size_t bytes) {
+    return set_pressure(block->rows.src, lite_min(elements_in(bytes, block), block->rows.count)) > WAYS;
 }
 
-/* Strides near a power of two put a tile's lines in one set, where they evict each other before
- * they are used up. A lower strip may avoid that; else that side goes through a buffer. */
+static bool cols_thrash(const lite_block *block, size_t bytes) {
+    return set_pressure(block->cols.dst, lite_min(elements_in(bytes, block), block->cols.count)) > WAYS;
+}
+
+static lite_chunking chunk_of(size_t row_lines, size_t col_lines, const lite_block *block) {
+    return (lite_chunking){.rows = elements_in(row_lines * LINE, block),
+                           .cols = elements_in(col_lines * LINE, block)};
+}
+
+/* Strides near a power of two put many lines in one set, where they evict each other before they
+ * are used up. Low strips and small chunks avoid that, unless a single register tile has too many
+ * lines; then that side goes through a buffer. */
 static void avoid_conflicts(lite_block *block, lite_chunking *chunking) {
-    while (block->strip > elements_in(LINE, block) && strip_thrashes(block)) block->strip /= 2;
-    const size_t tile_cols = lite_min(elements_in(16, block), block->cols.count);
-    if (strip_thrashes(block)) {
-        block->strip = elements_in(2 * LINE, block);
-        *chunking = (lite_chunking){block->strip, elements_in(4 * LINE, block), .stages_src = true};
-    } else if (set_pressure(block->cols.dst, tile_cols) > WAYS) {
-        block->strip = elements_in(LINE, block);
-        *chunking = (lite_chunking){elements_in(8 * LINE, block), elements_in(LINE, block),
-                                    .stages_dst = true};
-    } else if (block->rows.count > block->strip && block->cols.count > MAX_OPEN_COLS) {
-        *chunking = (lite_chunking){.rows = block->rows.count, .cols = MAX_OPEN_COLS};
+    const bool cols_conflict = block->tiling.cols_conflict = cols_thrash(block, LINE);
+    if (rows_thrash(block, cols_conflict ? LINE : LINE / 2)) {
+        *chunking = chunk_of(block->width >= 4 ? 4 : 2, 4, block);
+        block->tiling.strip = chunking->rows;
+        chunking->stages_src = true;
+    } else if (cols_thrash(block, LINE / 4)) {
+        *chunking = chunk_of(8, 1, block);
+        chunking->stages_dst = true;
+        block->tiling.strip = elements_in(LINE, block);
+    } else if (rows_thrash(block, LINE)) {
+        *chunking = chunk_of(2, 2, block);
+        block->tiling.strip = elements_in(LINE / 2, block);
+    } else if (rows_thrash(block, 2 * LINE)) {
+        block->tiling.strip = elements_in(LINE, block);
+    } else if (cols_conflict && block->width >= 4) {
+        *chunking = chunk_of(8, 2, block);
     }
 }
 
-static void chunk_tiles(lite_block *block, lite_chunking *chunking) {
-    const size_t column_bytes = block->rows.count * block->width;
-    block->strip = elements_in(column_bytes <= 4 * LINE ? 4 * LINE : 2 * LINE, block);
-    if (column_bytes * block->cols.count > L1_BYTES / 2) avoid_conflicts(block, chunking);
+static void chunk_tiles(lite_block *block, lite_chunking *chunking, size_t total_bytes) {
+    const size_t rows = block->rows.count, cols = block->cols.count;
+    block->tiling.strip = elements_in(2 * LINE, block);
+    if (rows * cols * block->width > L1_BYTES / 2) avoid_conflicts(block, chunking);
+    if (chunking->cols && chunking->cols < cols && !chunking->stages_src) {
+        block->tiling.ahead = (ptrdiff_t)(chunking->cols * block->width);
+        return;
+    }
     /* Long source rows are prefetched along their length, short ones a strip ahead. */
-    block->ahead = block->cols.count * block->width > 8 * LINE
-                       ? 2 * LINE
-                       : lite_step(block->strip, block->rows.src);
+    const bool long_rows = cols * block->width > 8 * LINE;
+    block->tiling.ahead = long_rows ? 2 * LINE : lite_step(block->tiling.strip, block->rows.src);
+    if (chunking->rows) return;
+    if (rows > block->tiling.strip && cols > MAX_OPEN_COLS)
+        *chunking = (lite_chunking){.rows = rows, .cols = MAX_OPEN_COLS};
+    block->tiling.prefetches_dst = !long_rows && total_bytes > FAR_BYTES && cols > MAX_TRACKED_STREAMS && rows * cols * block->width > 2 * L1_BYTES;
 }
 
 static bool can_join_cols(const lite_block *block) {
@@ -62,9 +87,18 @@ static bool can_join_cols(const lite_block *block) {
            block->cols.count * (size_t)block->cols.dst >= STREAM_CHUNK_BYTES;
 }
 
-static void chunk_stream(const lite_block *block, lite_move_kind kind, lite_chunking *chunking) {
-    if (block->rows.count * block->width <= LITE_SHORT_COLUMN_BYTES) {
-        if (kind == LITE_MOVES_RUNS || !can_join_cols(block)) return;
+static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *chunking) {
+    const bool long_cols = block->rows.count * block->width > LITE_SHORT_COLUMN_BYTES;
+    if (!long_cols && (kind == LITE_MOVES_RUNS || !can_join_cols(block))) return;
+    chunking->streams = true;
+    if (kind == LITE_MOVES_RUNS) return;
+    if (kind == LITE_MOVES_PIXELS && !long_cols) { /* one run, written straight from registers */
+        block->streams = true;
+        return;
+    }
+    chunking->stages_dst = true;
+    block->tiling.prefetches_dst = block->tiling.cols_conflict = false;
+    if (!long_cols) {
         const size_t cols = STREAM_CHUNK_BYTES / (size_t)block->cols.dst;
         chunking->joins_cols = true;
         chunking->rows = block->rows.count;
@@ -72,19 +106,17 @@ static void chunk_stream(const lite_block *block, lite_move_kind kind, lite_chun
     } else if (kind == LITE_MOVES_PIXELS) {
         chunking->rows = elements_in(STREAM_CHUNK_BYTES / 4, block);
         chunking->cols = block->cols.count;
-    } else if (kind == LITE_MOVES_TILES) {
+    } else {
         /* Columns that start at different places in a line each cost one more, so they go longer. */
         const size_t lines = block->cols.dst % LINE ? 4 : block->cols.count > LINE ? 2 : 1;
         chunking->rows = elements_in(lines * LINE, block);
         chunking->cols = LINE;
     }
-    chunking->streams = true;
-    chunking->stages_dst = kind != LITE_MOVES_RUNS;
 }
 
 void lite_choose_chunking(lite_copy_plan *plan, bool may_stream) {
     const lite_move_kind kind = plan->mover->kind;
     plan->chunking = (lite_chunking){0};
-    if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking);
+    if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking, plan->bytes);
     if (may_stream && kind != LITE_MOVES_ANY) chunk_stream(&plan->block, kind, &plan->chunking);
 }

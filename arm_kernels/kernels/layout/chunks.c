@@ -69,7 +69,7 @@ LITE_NOINLINE void move_through_buffer(const lite_copy_plan *plan, chunk *c, boo
     lite_stream out = {{1, 0, 0}, along->count * index_bytes, c->along.first > 0,
                        !c->along.is_last, later_source(c)};
     if (plan->chunking.streams) {
-        c->block.ahead = c->src_step;
+        c->block.tiling.ahead = c->src_step;
         if (out.has_successor && !c->ends_on_line) along->count += lite_divide_up(LINE, index_bytes);
     }
     if (!joins_cols) {
@@ -125,7 +125,7 @@ static void stream_runs(const lite_copy_plan *plan, const lite_block *block, con
 
 void lite_move_block(const lite_copy_plan *plan, const lite_block *block, const uint8_t *src,
                      uint8_t *dst) {
-    if (!plan->chunking.rows && !plan->chunking.streams) {
+    if (!plan->chunking.rows && (!plan->chunking.streams || block->streams)) {
         plan->mover->move(block, src, dst);
         return;
     }

@@ -7,7 +7,7 @@ enum { MAX_CHANNELS = 8 };
 /* All but the last two fields are constants. Of a pixel's `channels` slots only the first `live`
  * have a plane: the others are written as zeros, or skipped when read. */
 typedef struct {
-    bool to_pixels;
+    bool to_pixels, streams;
     int width, channels, live;
     ptrdiff_t plane_stride;
 } pixel_format;
@@ -20,7 +20,14 @@ LITE_INLINE void store_pixels(uint8_t *dst, vec *v, pixel_format f) {
     }
 #endif
     interleave(v, f.channels, f.width);
-    vec_store_by_lane(dst, v, f.channels);
+    vec_order_by_lane(v, f.channels);
+    LITE_UNROLL
+    for (int i = 0; i < f.channels; i++) {
+        if (f.streams)
+            vec_stream(dst + i * VEC_BYTES, v[i]);
+        else
+            vec_store(dst + i * VEC_BYTES, v[i]);
+    }
 }
 
 LITE_INLINE void load_pixels(const uint8_t *src, vec *v, pixel_format f) {
@@ -32,7 +39,7 @@ LITE_INLINE void load_pixels(const uint8_t *src, vec *v, pixel_format f) {
 #endif
     LITE_UNROLL
     for (int i = 0; i < f.channels; i++)
-        v[i] = vec_load_lanes(src + i * LANE_BYTES, f.channels * LANE_BYTES);
+        v[i] = vec_load_lanes(src + i * LANE_BYTES, src + (f.channels * (VEC_LANES - 1) + i) * LANE_BYTES);
     deinterleave(v, f.channels, f.width);
 }
 
@@ -59,6 +66,19 @@ LITE_INLINE void move_pixels(const uint8_t *src, uint8_t *dst, size_t pixels, pi
     move_vectors(src, dst, last, f);
 }
 
+/* Streams from the first pixel that starts a line. Returns false if none does. */
+LITE_INLINE bool stream_pixels(const uint8_t *src, uint8_t *dst, size_t pixels, pixel_format f) {
+    const size_t last = pixels * (size_t)f.width - VEC_BYTES, channels = (size_t)f.channels;
+    size_t first = 0;
+    while (lite_bytes_to_line(dst + first * channels))
+        if ((first += (size_t)f.width) >= LITE_CACHE_LINE) return false;
+    for (size_t offset = 0; offset < first; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
+    move_vectors(src, dst, last, f);
+    f.streams = true;
+    for (size_t offset = first; offset < last; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
+    return true;
+}
+
 /* The unused slots of the last pixel may lie outside the buffer, so it is read by element. */
 LITE_INLINE void split_gapped(const uint8_t *src, uint8_t *dst, size_t pixels, pixel_format f) {
     const size_t width = (size_t)f.width, last = (pixels - 1) * width;
@@ -74,11 +94,14 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
     const size_t pixels = to_pixels ? block->cols.count : block->rows.count;
     const int live = (int)(to_pixels ? block->rows.count : block->cols.count);
     const ptrdiff_t plane_stride = to_pixels ? block->rows.src : block->cols.dst;
-    const pixel_format full = {to_pixels, width, channels, channels, plane_stride};
-    const pixel_format partial = {to_pixels, width, channels, live, plane_stride};
+    const pixel_format full = {to_pixels, false, width, channels, channels, plane_stride};
+    const pixel_format partial = {to_pixels, false, width, channels, live, plane_stride};
     for (size_t p = 0; p < planes.count; p++) {
         const uint8_t *from = src + lite_step(p, planes.src);
         uint8_t *to = dst + lite_step(p, planes.dst);
+        if (VEC_CAN_STREAM && to_pixels && live == channels && block->streams &&
+            stream_pixels(from, to, pixels, full))
+            continue;
         if (live == channels)
             move_pixels(from, to, pixels, full);
         else if (!to_pixels)

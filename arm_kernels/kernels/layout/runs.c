@@ -41,7 +41,7 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
                      src + lite_step(p, planes.src) + lite_step(c, cols.src), bytes);
 }
 
-#if defined(VEC_CAN_STREAM)
+#if VEC_CAN_STREAM
 
 typedef struct {
     lite_prefetch runs;

@@ -16,7 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off -pthread
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -ffp-contract=off -pthread
                     $<$<BOOL:${LITE_WERROR}>:-Werror>)
 include_directories(. include)
 if(LITE_SANITIZE)

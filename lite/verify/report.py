@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lite.verify.comparator import errors
+from lite.verify.comparator import Comparison, errors
 
 _REACH = 4
 
@@ -10,10 +10,11 @@ _REACH = 4
 def neighbourhood(
     reference: np.ndarray,
     actual: np.ndarray,
-    worst: tuple[int, ...],
+    comparison: Comparison,
     source: np.ndarray | None = None,
 ) -> list[dict[str, str]]:
     """A row for the worst element and each neighbour. `source` is indexed like the results."""
+    worst = comparison.worst_index
     centre = int(np.ravel_multi_index(worst, reference.shape)) if worst else 0
     rows = []
     for position in range(max(centre - _REACH, 0), min(centre + _REACH + 1, reference.size)):

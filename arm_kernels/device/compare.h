@@ -1,0 +1,27 @@
+/* The comparator, with the same measures as lite.compare. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Elements of other types are measured byte by byte. */
+typedef enum { ELEMENT_FP32, ELEMENT_INT8, ELEMENT_BYTES } element_type;
+
+typedef struct {
+    const uint8_t *reference, *actual;
+    size_t count, element_bytes;
+    element_type type;
+} array_pair;
+
+typedef struct {
+    size_t mismatches;
+    size_t worst; /* the failing element that differs most */
+    double max_diff, max_ratio;
+} comparison;
+
+/* Any changed bit fails. */
+comparison compare_bits(const array_pair *arrays);
+
+/* Prints the elements round the worst one to standard error. */
+void print_surroundings(const array_pair *arrays, size_t worst);

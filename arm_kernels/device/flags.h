@@ -1,0 +1,32 @@
+/* Command-line flags and flagfiles, in absl's syntax. */
+#pragma once
+
+#include "lite.h"
+
+#include <stdbool.h>
+
+enum { EXIT_MISMATCH = 1, EXIT_USAGE = 2, FLAG_TEXT_BYTES = 128 };
+
+typedef struct {
+    int count;
+    int64_t values[LITE_MAX_THREADS];
+} number_list;
+
+/* `value` points at a bool, an int64_t, a number_list or char[FLAG_TEXT_BYTES]. */
+typedef enum { FLAG_BOOL, FLAG_NUMBER, FLAG_LIST, FLAG_TEXT } flag_kind;
+
+typedef struct {
+    const char *name;
+    flag_kind kind;
+    void *value;
+    const char *help;
+    int64_t least, most; /* of numbers; a `most` of 0 is no limit */
+} flag;
+
+/* `flags` ends in an entry without a name. Exits on bad usage and after --help. */
+void parse_flags(const flag *flags, int argc, char **argv);
+
+_Noreturn void fail_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Exits with the cause of any status but LITE_OK. A failed bind is only a warning. */
+void require_ok(lite_status status);

@@ -1,0 +1,76 @@
+/* Times and checks lite's kernels on the device that it runs on. */
+#include "device/cases.h"
+#include "runtime/common.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_REPEATS = 1000000, MAX_ELEMENT_BYTES = 1 << 20 };
+
+static settings options = {
+    .power_mode = "3", .threads = {1, {1}}, .repeats = 1, .check_result = true, .batch = 1,
+    .in_channel = 32, .in_height = 112, .in_width = 112, .flag_nchw = true, .precision = "all",
+};
+
+static const flag flags[] = {
+    {"power_mode", FLAG_TEXT, options.power_mode, "0 to 5, or a mode's name.", 0, 0},
+    {"threads", FLAG_LIST, &options.threads, "Thread counts; 0 is all.", 0, LITE_MAX_THREADS},
+    {"cores", FLAG_LIST, &options.cores, "One thread on each of these.", 0, LITE_MAX_CPUS},
+    {"warmup", FLAG_NUMBER, &options.warmup, "Untimed runs.", 0, MAX_REPEATS},
+    {"repeats", FLAG_NUMBER, &options.repeats, "Timed runs.", 1, MAX_REPEATS},
+    {"basic_test", FLAG_BOOL, &options.basic_test, "Sweep 1,536 small cases.", 0, 0},
+    {"check_result", FLAG_BOOL, &options.check_result, "Compare with the reference.", 0, 0},
+    {"batch", FLAG_NUMBER, &options.batch, "N.", 0, 0},
+    {"in_channel", FLAG_NUMBER, &options.in_channel, "C.", 0, 0},
+    {"in_height", FLAG_NUMBER, &options.in_height, "H.", 0, 0},
+    {"in_width", FLAG_NUMBER, &options.in_width, "W.", 0, 0},
+    {"flag_nchw", FLAG_BOOL, &options.flag_nchw, "The input is NCHW, else NHWC.", 0, 0},
+    {"precision", FLAG_TEXT, options.precision, "fp32, int8 or all.", 0, 0},
+    {"seed", FLAG_NUMBER, &options.seed, "Seed of the random input.", 0, 0},
+    {"kernel", FLAG_TEXT, options.kernel, "Run only this kernel.", 0, 0},
+    {"shape", FLAG_LIST, &options.shape, "Time a permute of this shape.", 0, 0},
+    {"axes", FLAG_LIST, &options.axes, "The permutation.", -LITE_MAX_RANK, LITE_MAX_RANK},
+    {"element_bytes", FLAG_NUMBER, &options.element_bytes, "Any width.", 0, MAX_ELEMENT_BYTES},
+    {"json", FLAG_BOOL, &options.json, "Print JSON.", 0, 0},
+    {"list_kernels", FLAG_BOOL, &options.list_kernels, "List this CPU's kernels.", 0, 0},
+    {"info", FLAG_BOOL, &options.info, "Only describe the device.", 0, 0},
+    {"random_cases", FLAG_NUMBER, &options.random_cases, "Check this many random views.", 0, 0},
+    {"fault", FLAG_TEXT, options.fault, "Spoil the kernel, to test the checks.", 0, 0},
+    {0},
+};
+
+/* `choices` is a list of words, each followed by a space. */
+static int choice_of(const char *name, const char *value, const char *choices) {
+    const size_t length = strlen(value);
+    int index = 0;
+    for (const char *word = choices; *word; word = strchr(word, ' ') + 1, index++)
+        if (!strncasecmp(word, value, length) && word[length] == ' ') return index;
+    fail_usage("unknown %s '%s'; use one of: %s", name, value, choices);
+}
+
+static void check_choices(void) {
+    const char *modes = "0 1 2 3 4 5 HIGH LOW FULL NO_BIND RAND_HIGH RAND_LOW ";
+    options.mode = (lite_power_mode)(choice_of("power mode", options.power_mode, modes) % 6);
+    static const char *const precisions[] = {"fp32", "int8", "all"};
+    strcpy(options.precision, precisions[choice_of("precision", options.precision, "fp32 int8 all ")]);
+    if (*options.fault)
+        choice_of("fault", options.fault, "skip_last flip_bit nan over_read under_write ");
+    if (!options.threads.count) fail_usage("--threads: the list is empty");
+}
+
+int main(int argc, char **argv) {
+    parse_flags(flags, argc, argv);
+    check_choices();
+    if (options.list_kernels) {
+        report_kernels(options.json);
+        return 0;
+    }
+    report out = {.json = options.json, .failures_only = options.basic_test};
+    report_begin(&out, options.info);
+    if (options.random_cases)
+        run_random_cases(&options, &out);
+    else if (!options.info)
+        run_timed_cases(&options, &out);
+    report_end(&out);
+    return out.failed ? EXIT_MISMATCH : 0;
+}

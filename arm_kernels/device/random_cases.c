@@ -1,0 +1,151 @@
+/* Property tests that need no Python, so that every kernel is checked on the device itself. */
+#include "device/buffer.h"
+#include "device/cases.h"
+#include "device/reference.h"
+#include "runtime/common.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_RANK = 5, MAX_KERNELS = 256 };
+
+/* A view that touches the first and the last byte of its memory. */
+typedef struct {
+    ptrdiff_t strides[MAX_RANK];
+    size_t origin, bytes;
+} placement;
+
+typedef struct {
+    uint64_t random;
+    report *out;
+    size_t runs_by_kernel[MAX_KERNELS];
+} tester;
+
+static size_t pick(tester *t, const size_t *choices, size_t count) {
+    return choices[random_below(&t->random, count)];
+}
+
+static bool one_in(tester *t, size_t odds) { return !random_below(&t->random, odds); }
+
+/* Mostly dense, as those are the views that reach the vector kernels. */
+static placement place(tester *t, int rank, const size_t *shape, size_t width, bool shuffles,
+                       bool broadcasts) {
+    int order[MAX_RANK] = {0, 1, 2, 3, 4};
+    for (int i = rank - 1; shuffles && i > 0; i--) {
+        const int j = (int)random_below(&t->random, (size_t)i + 1), axis = order[i];
+        order[i] = order[j], order[j] = axis;
+    }
+    placement view = {.bytes = width};
+    size_t stride = width;
+    for (int i = rank - 1; i >= 0; i--) {
+        const int axis = order[i];
+        if (broadcasts && one_in(t, 30)) continue;
+        if (one_in(t, 10)) stride += width * (1 + random_below(&t->random, 3));
+        /* Power-of-two strides are staged through buffers. */
+        if (i == rank - 2 && stride < 4096 && shape[axis] <= 200 && rank == 2 && one_in(t, 4))
+            stride = 4096;
+        const bool backwards = one_in(t, 10);
+        view.strides[axis] = backwards ? -(ptrdiff_t)stride : (ptrdiff_t)stride;
+        view.origin += backwards ? (shape[axis] - 1) * stride : 0;
+        view.bytes += (shape[axis] - 1) * stride;
+        stride *= shape[axis];
+    }
+    return view;
+}
+
+typedef struct {
+    guarded_buffer memory[3];
+    uint8_t *src, *dst, *expected; /* each at its view's first element */
+    array_pair whole;              /* the gaps in the destination must stay as they were */
+} operands;
+
+static operands make_operands(tester *t, placement from, placement to) {
+    operands o = {.memory = {buffer_create(from.bytes), buffer_create(to.bytes), buffer_create(to.bytes)}};
+    const bool at_end = one_in(t, 2);
+    uint8_t *src = at_end ? o.memory[0].at_end : o.memory[0].at_start;
+    uint8_t *dst = at_end ? o.memory[1].at_end : o.memory[1].at_start;
+    uint8_t *expected = o.memory[2].at_start;
+    fill_random_bytes(src, from.bytes, &t->random);
+    fill_random_bytes(dst, to.bytes, &t->random);
+    memcpy(expected, dst, to.bytes);
+    o.src = src + from.origin, o.dst = dst + to.origin, o.expected = expected + to.origin;
+    o.whole = (array_pair){expected, dst, to.bytes, 1, ELEMENT_BYTES};
+    return o;
+}
+
+static void judge(tester *t, const operands *o, const char *kernel) {
+    const comparison check = compare_bits(&o->whole);
+    if (check.mismatches) {
+        fprintf(stderr, "random case %zu FAILED in %s: %zu bytes differ\n", t->out->runs, kernel,
+                check.mismatches);
+        if (!t->out->failed) print_surroundings(&o->whole, check.worst);
+    }
+    t->out->runs++;
+    *(check.mismatches ? &t->out->failed : &t->out->passed) += 1;
+    for (size_t i = 0; i < MAX_KERNELS && lite_kernel_at(i); i++)
+        t->runs_by_kernel[i] += !strcmp(lite_kernel_at(i)->name, kernel);
+    for (size_t i = 0; i < LITE_COUNT(o->memory); i++) buffer_free(o->memory[i]);
+}
+
+static void check_copy(tester *t, lite_context *context) {
+    static const size_t widths[] = {1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 3, 6, 12, 16, 24, 48, 100};
+    static const size_t ranks[] = {0, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5};
+    static const size_t longest[MAX_RANK + 1] = {1, 3000, 300, 40, 16, 9};
+    const size_t width = pick(t, widths, LITE_COUNT(widths));
+    const int rank = (int)pick(t, ranks, LITE_COUNT(ranks));
+    size_t shape[MAX_RANK], written[MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        written[i] = shape[i] = 1 + random_below(&t->random, one_in(t, 3) ? 8 : longest[rank]);
+    const size_t padding = rank && one_in(t, 8) ? 8 - shape[rank - 1] % 8 : 0;
+    if (padding) written[rank - 1] += padding;
+    const placement from = place(t, rank, shape, width, true, true);
+    const placement to = place(t, rank, written, width, one_in(t, 4), false);
+    const lite_copy_desc view = {rank, shape, from.strides, to.strides, width, padding};
+
+    const operands o = make_operands(t, from, to);
+    lite_copy_plan *plan;
+    require_ok(lite_copy_plan_create(context, &view, &plan));
+    require_ok(lite_copy_run(context, plan, o.src, o.dst));
+    reference_copy(&view, o.src, o.expected);
+    judge(t, &o, lite_copy_plan_kernel(plan));
+    lite_copy_plan_free(plan);
+}
+
+static void check_image(tester *t, lite_context *context) {
+    static const size_t channel_counts[] = {1, 3, 3, 4};
+    lite_image_desc image = {.shape = {1 + random_below(&t->random, 2), 1 + random_below(&t->random, 6),
+                                       1 + random_below(&t->random, 400), pick(t, channel_counts, 4)}};
+    image.swap_rb = image.shape[3] >= 3 && one_in(t, 2);
+    fill_random_floats((uint8_t *)image.gain, 4, &t->random);
+    fill_random_floats((uint8_t *)image.offset, 4, &t->random);
+    const placement from = place(t, 4, image.shape, 1, one_in(t, 4), true);
+    const placement to = place(t, 4, image.shape, sizeof(float), one_in(t, 2), false);
+    memcpy(image.src_strides, from.strides, sizeof image.src_strides);
+    memcpy(image.dst_strides, to.strides, sizeof image.dst_strides);
+
+    const operands o = make_operands(t, from, to);
+    require_ok(lite_image_to_tensor(context, &image, o.src, o.dst));
+    reference_image_to_tensor(&image, o.src, o.expected);
+    lite_context_state state;
+    lite_context_describe(context, &state);
+    char kernel[FLAG_TEXT_BYTES];
+    snprintf(kernel, sizeof kernel, "normalize_fp32_%s", state.isa);
+    judge(t, &o, kernel);
+}
+
+void run_random_cases(const settings *options, report *out) {
+    tester t = {(uint64_t)options->seed, out, {0}};
+    lite_context *contexts[3]; /* plain; threaded; threaded and streaming */
+    for (size_t i = 0; i < LITE_COUNT(contexts); i++) {
+        require_ok(lite_context_create(&contexts[i]));
+        if (!i) continue;
+        require_ok(lite_context_set_run_mode(contexts[i], options->mode, (int)i + 1));
+        lite_context_tuning(contexts[i])->parallel_floor = 0;
+        if (i == 2) lite_context_tuning(contexts[i])->stream_floor = 0;
+    }
+    for (int64_t i = 0; i < options->random_cases; i++)
+        (one_in(&t, 10) ? check_image : check_copy)(&t, contexts[i % 3]);
+    for (size_t i = 0; i < LITE_COUNT(contexts); i++) lite_context_free(contexts[i]);
+    for (size_t i = 0; !out->json && i < MAX_KERNELS && lite_kernel_at(i); i++)
+        printf("%-26s %zu runs\n", lite_kernel_at(i)->name, t.runs_by_kernel[i]);
+}

@@ -1,0 +1,29 @@
+/* Prints results as they come: a table, or the JSON of `lite bench --json`. */
+#pragma once
+
+#include "device/compare.h"
+#include "lite.h"
+
+typedef struct {
+    const char *operation, *precision, *kernel;
+    int rank;
+    size_t shape[LITE_MAX_RANK], axes[LITE_MAX_RANK];
+    size_t element_bytes;
+    lite_context_state context;
+    bool threaded, checked;
+    comparison check;
+    const double *laps_ms;
+    size_t lap_count;
+    double median_ms, memcpy_ms;
+} result;
+
+typedef struct {
+    bool json;
+    bool failures_only; /* in the table */
+    size_t runs, passed, failed, rows;
+} report;
+
+void report_begin(report *out, bool with_device);
+void report_add(report *out, const result *entry);
+void report_end(const report *out);
+void report_kernels(bool json);

@@ -1,0 +1,121 @@
+"""Times permutes and checks them against the naive reference."""
+
+import dataclasses
+import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lite.bench.cases import Case, list_cases, require_memory
+from lite.bench.results import Result
+from lite.bench.settings import Settings
+from lite.bench.timing import time_laps
+from lite.core.arrays import allocate
+from lite.core.context import KernelContext, shared_loops, tune
+from lite.core.copy import CopyPlan
+from lite.core.device import device_info
+from lite.core.errors import LiteValueError
+from lite.reference import layout as reference
+from lite.verify.comparator import Comparison, as_bytes, compare_bits
+from lite.verify.report import neighbourhood
+
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    comparison: Comparison | None
+    surroundings: list[dict[str, str]]
+    """The elements round the worst one, if the check failed."""
+
+
+def describe_device() -> dict[str, Any]:
+    return dataclasses.asdict(device_info()) | {"isa": KernelContext().isa}
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    size = math.prod(shape) * dtype.itemsize
+    memory = allocate([size + _CACHE_LINE], np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _fill(array: np.ndarray, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    if array.dtype == np.float32:
+        rng.random(dtype=np.float32, out=array)
+        array -= 0.5
+    else:
+        as_bytes(array)[...] = rng.integers(0, 256, (*array.shape, array.itemsize), np.uint8)
+
+
+def _make_context(settings: Settings, threads: int) -> KernelContext:
+    if settings.cores and settings.basic_test:
+        context = KernelContext(cores=settings.cores[:threads])
+    else:
+        context = KernelContext(settings.power_mode, threads, settings.cores or None)
+    floor = 0 if settings.basic_test else None
+    return tune(context, parallel_floor=floor, kernel=settings.kernel or None)
+
+
+def _measure(
+    case: Case, settings: Settings, context: KernelContext, plan: CopyPlan, x: np.ndarray, y: np.ndarray
+) -> Outcome:
+    _fill(x, settings.seed)
+    expected = reference.permute(x, case.axes) if settings.check_result else None
+    if expected is None:
+        as_bytes(y)[...] = 0
+    else:  # any element that the kernel leaves alone is then wrong
+        np.invert(as_bytes(expected), out=as_bytes(y))
+
+    loops_before = shared_loops(context)
+    laps = time_laps(lambda: plan.run(context, x, y), settings.warmup, settings.repeats)
+    comparison, surroundings = None, []
+    if expected is not None:
+        comparison = compare_bits(expected, y)
+        if not comparison.passed:
+            surroundings = neighbourhood(expected, y, comparison, x.transpose(case.axes))
+    source, destination = as_bytes(x).reshape(-1), as_bytes(y).reshape(-1)
+    copies = time_laps(lambda: np.copyto(destination, source), settings.warmup, settings.repeats)
+    result = Result(
+        operation=case.operation,
+        precision=case.precision,
+        shape=list(case.shape),
+        axes=list(case.axes),
+        element_bytes=case.dtype.itemsize,
+        kernel=plan.kernel,
+        threads=context.threads,
+        cores=list(context.cores),
+        threaded=shared_loops(context) > loops_before,
+        laps_ms=laps,
+        memcpy_ms=statistics.median(copies),
+        passed=None if comparison is None else comparison.passed,
+        max_diff=None if comparison is None else comparison.max_diff,
+        max_ratio=None if comparison is None else comparison.max_ratio,
+    )
+    return Outcome(result, comparison, surroundings)
+
+
+def run_layout_cases(settings: Settings) -> Iterator[Outcome]:
+    """Runs every case. With `settings.kernel`, those that the kernel cannot take are left out."""
+    cases = list_cases(settings)
+    for case in cases:
+        require_memory(case, buffers=3 if settings.check_result else 2)
+    refusals = []
+    for threads in dict.fromkeys(case.threads for case in cases):
+        with _make_context(settings, threads) as context:
+            for case in (case for case in cases if case.threads == threads):
+                x = _aligned(case.shape, case.dtype)
+                y = _aligned(x.transpose(case.axes).shape, case.dtype)
+                try:
+                    plan = CopyPlan(context, x, y, case.axes)
+                except LiteValueError as refusal:
+                    refusals.append(refusal)
+                else:
+                    yield _measure(case, settings, context, plan, x, y)
+    if len(refusals) == len(cases):
+        raise refusals[0]

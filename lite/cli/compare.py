@@ -1,0 +1,69 @@
+"""usage: lite compare REFERENCE.npy ACTUAL.npy [--max_diff=D --max_ratio=R]
+       lite compare [the shape flags of lite bench]
+
+Compares two files within tolerances, or an optimised kernel with its reference bit for bit.
+"""
+
+import dataclasses
+from typing import Any
+
+from absl import flags
+
+from lite.bench.layout import run_layout_cases
+from lite.cli.inputs import read_array
+from lite.cli.options import define_json, define_settings, read_settings
+from lite.cli.output import print_json, print_table
+from lite.core.errors import LiteValueError
+from lite.verify.comparator import MAX_DIFF, MAX_RATIO, Comparison, compare
+from lite.verify.report import neighbourhood
+
+
+def define_flags(values: Any) -> None:
+    define_settings(values)
+    define_json(values)
+    flags.DEFINE_float("max_diff", MAX_DIFF, "An element fails past this difference...", flag_values=values)
+    flags.DEFINE_float("max_ratio", MAX_RATIO, "...if it is also past this ratio.", flag_values=values)
+
+
+def _print(subject: str, comparison: Comparison, surroundings: list[dict[str, str]]) -> None:
+    verdict = "passed" if comparison.passed else f"FAILED, {comparison.mismatches} mismatches"
+    print(
+        f"{subject}: {verdict}; max diff {comparison.max_diff:.6g}, "
+        f"max ratio {comparison.max_ratio:.6g}"
+    )
+    if surroundings:
+        print_table(surroundings)
+
+
+def _compare_files(values: Any, paths: list[str]) -> bool:
+    reference, actual = map(read_array, paths)
+    comparison = compare(reference, actual, max_diff=values.max_diff, max_ratio=values.max_ratio)
+    surroundings = [] if comparison.passed else neighbourhood(reference, actual, comparison)
+    if values.json:
+        print_json(dataclasses.asdict(comparison) | {"surroundings": surroundings})
+    else:
+        _print(f"{reference.size} elements", comparison, surroundings)
+    return comparison.passed
+
+
+def _compare_kernels(values: Any) -> bool:
+    records = []
+    for outcome in run_layout_cases(dataclasses.replace(read_settings(values), check_result=True)):
+        assert outcome.comparison is not None
+        name, kernel = outcome.result.name, outcome.result.kernel
+        records.append(
+            {"name": name, "kernel": kernel, "surroundings": outcome.surroundings}
+            | dataclasses.asdict(outcome.comparison)
+        )
+        if not values.json:
+            _print(f"{name} ({kernel})", outcome.comparison, outcome.surroundings)
+    passed = all(record["passed"] for record in records)
+    if values.json:
+        print_json({"passed": passed, "results": records})
+    return passed
+
+
+def run(values: Any, arguments: list[str]) -> int:
+    if len(arguments) not in (0, 2):
+        raise LiteValueError(f"compare takes two .npy files or none, not {len(arguments)}")
+    return int(not (_compare_files(values, arguments) if arguments else _compare_kernels(values)))

@@ -1,0 +1,74 @@
+"""Picks the command, parses its flags, and turns errors into messages and exit statuses."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from lite.cli.flagfile import expand_flagfiles
+from lite.cli.output import print_note
+from lite.core.errors import LiteError, LiteValueError
+
+BAD_USAGE = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+# Each is a module of this package with define_flags(values) and run(values, arguments).
+COMMANDS = {
+    "convert": "turn a photo or a .npy file into a tensor in another layout",
+    "bench": "time and check layout kernels",
+    "compare": "compare two .npy files, or a kernel with its reference",
+    "info": "show cores, caches, features and what each power mode chooses",
+}
+
+_HELP_FLAGS = {"-h", "--help", "-help", "--helpfull"}
+
+
+def _overview() -> str:
+    lines = [f"  {name:14}{summary}" for name, summary in COMMANDS.items()]
+    return "\n".join(["usage: lite COMMAND [--help] [FLAGS]", "", *lines])
+
+
+def _describe(flag: Any) -> str:
+    default = "" if flag.default_unparsed in (None, "", False) else f" [{flag.default_unparsed}]"
+    return f"  --{flag.name:15}{flag.help}{default}"
+
+
+def _dispatch(argv: list[str]) -> int:
+    name = next((name for name in COMMANDS if argv[: len(name.split())] == name.split()), None)
+    if name is None:
+        if argv == ["help"] or _HELP_FLAGS & set(argv):
+            print(_overview())
+            return 0
+        cause = f"unknown command {' '.join(argv[:2])!r}" if argv else "no command given"
+        raise LiteValueError(f"{cause}\n{_overview()}")
+    command = importlib.import_module(f"lite.cli.{name.replace(' ', '_')}")
+    values = flags.FlagValues()
+    command.define_flags(values)
+    if _HELP_FLAGS & set(argv):
+        print(command.__doc__, *(_describe(values[flag]) for flag in values), sep="\n")
+        return 0
+    arguments = values(["lite", *expand_flagfiles(argv[len(name.split()) :])])[1:]
+    status = int(command.run(values, arguments))
+    sys.stdout.flush()
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 for success, 1 for a failed comparison and 2 for bad usage or input."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print_note(f"lite: warning: {message}")
+        try:
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return BROKEN_PIPE
+        except (LiteError, flags.Error, OSError, MemoryError) as error:
+            print_note(f"lite: {error}")
+            return BAD_USAGE
+        except KeyboardInterrupt:
+            return INTERRUPTED

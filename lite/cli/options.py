@@ -1,0 +1,100 @@
+"""Flags that several commands share."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from absl import flags
+
+from lite.bench.settings import Settings
+from lite.core.context import as_power_mode
+from lite.core.errors import LiteValueError
+
+_DEFAULTS = Settings()
+_MAX_REPEATS = 1_000_000
+_MAX_ELEMENT_BYTES = 1 << 20
+_MAX_SIZE = 2**63 - 1
+
+
+class _Parser(flags.ArgumentParser):  # type: ignore[misc]
+    """Makes an absl flag type of a function from text to a value."""
+
+    def __init__(self, convert: Callable[[str], Any]) -> None:
+        self._convert = convert
+
+    def parse(self, argument: Any) -> Any:
+        return self._convert(argument) if isinstance(argument, str) else argument
+
+
+def _define(values: Any, name: str, default: Any, text: str, convert: Callable[[str], Any]) -> None:
+    flags.DEFINE(_Parser(convert), name, default, text, values, flags.ArgumentSerializer())
+
+
+def define_numbers(
+    values: Any, name: str, text: str, kind: type = int, default: str = "", least: int | None = None
+) -> None:
+    """A comma-separated list, parsed to a tuple."""
+
+    def convert(argument: str) -> tuple[Any, ...]:
+        numbers = tuple(map(kind, argument.split(","))) if argument else ()
+        if least is not None and numbers and min(numbers) < least:
+            raise ValueError(f"{min(numbers)} is negative")
+        if default and not numbers:
+            raise ValueError("the list is empty")
+        return numbers
+
+    _define(values, name, default, text, convert)
+
+
+def define_json(values: Any) -> None:
+    flags.DEFINE_bool("json", False, "Print the results alone, as JSON.", values)
+
+
+def define_power_mode(values: Any) -> None:
+    text = "0 HIGH, 1 LOW, 2 FULL, 3 NO_BIND, 4 RAND_HIGH or 5 RAND_LOW; a number or a name."
+    _define(values, "power_mode", _DEFAULTS.power_mode, text, lambda name: int(as_power_mode(name)))
+
+
+def define_settings(values: Any) -> None:
+    """One flag for each field of Settings."""
+
+    def integer(name: str, text: str, least: int = 0, most: int = _MAX_SIZE) -> None:
+        def convert(argument: str) -> int:
+            if not least <= (number := int(argument)) <= most:
+                bound = f"at least {least}" if number < least else f"at most {most}"
+                raise ValueError(f"{number} is negative" if number < 0 else f"must be {bound}")
+            return number
+
+        _define(values, name, getattr(_DEFAULTS, name), text, convert)
+
+    def boolean(name: str, text: str) -> None:
+        flags.DEFINE_bool(name, getattr(_DEFAULTS, name), text, values)
+
+    define_power_mode(values)
+    define_numbers(values, "threads", "Thread counts; 0 is all the mode allows.", int, "1", least=0)
+    define_numbers(values, "cores", "Run one thread on each of these cores.", least=0)
+    integer("warmup", "Untimed runs before the timed ones.", most=_MAX_REPEATS)
+    integer("repeats", "Timed runs.", least=1, most=_MAX_REPEATS)
+    boolean("basic_test", "Sweep 1,536 small cases in place of one shape.")
+    boolean("check_result", "Compare with the naive reference, bit for bit.")
+    integer("batch", "N.")
+    integer("in_channel", "C.")
+    integer("in_height", "H.")
+    integer("in_width", "W.")
+    boolean("flag_nchw", "The input is NCHW; if false, NHWC.")
+    flags.DEFINE_enum("precision", _DEFAULTS.precision, ["fp32", "int8", "all"], "Types.", values)
+    integer("seed", "Seed of the random input.")
+    flags.DEFINE_string("kernel", "", "Run only this kernel, on the cases it can take.", values)
+    define_numbers(values, "shape", "Time a permute of this shape.", least=0)
+    define_numbers(values, "axes", "The permutation; by default the axes are reversed.")
+    integer("element_bytes", "Element width, in place of --precision.", most=_MAX_ELEMENT_BYTES)
+    flags.DEFINE_string("flagfile", None, "Read more flags from this file.", values)
+
+
+def read_settings(values: Any) -> Settings:
+    return Settings(**{field.name: values[field.name].value for field in dataclasses.fields(Settings)})
+
+
+def refuse_arguments(arguments: list[str]) -> None:
+    if arguments:
+        raise LiteValueError(f"unexpected argument {arguments[0]!r}; flags look like --name=value")

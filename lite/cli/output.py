@@ -1,0 +1,43 @@
+"""Printing tables and JSON. Nothing printed is read as markup."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+_UNLIMITED_WIDTH = 10_000
+
+
+def print_note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def print_table(rows: Sequence[Mapping[str, object]], *, to_stderr: bool = False) -> None:
+    """The first row's keys are the headings. Cells are never cut, however narrow the terminal."""
+    table = Table(*rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for row in rows:
+        table.add_row(*map(str, row.values()))
+    console = Console(stderr=to_stderr, markup=False, highlight=False, emoji=False, width=_UNLIMITED_WIDTH)
+    console.print(table)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(record: Any) -> None:
+    """JSON has no infinity, so that is written as the string "inf"."""
+    print(json.dumps(_finite(record), indent=1))
+
+
+def joined(numbers: Iterable[object], separator: str = ",") -> str:
+    return separator.join(map(str, numbers)) or "-"

@@ -15,3 +15,8 @@ add_custom_command(
 Python_add_library(_native MODULE USE_SABI 3.10 WITH_SOABI _native.c)
 target_link_libraries(_native PRIVATE lite)
 install(TARGETS _native DESTINATION lite/core)
+
+# For `lite device build` and --flagfile outside a checkout.
+install(DIRECTORY arm_kernels flags DESTINATION lite FILES_MATCHING
+        PATTERN *.c PATTERN *.h PATTERN *.cmake PATTERN CMakeLists.txt PATTERN *.flags
+        PATTERN CMakeFiles EXCLUDE)

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(arm_kernels LANGUAGES C)
 
 option(LITE_DEVICE_BINARIES "Build lite_test" ON)
+option(LITE_STRIP "Strip the device binaries" ON)
 option(LITE_WERROR "Treat warnings as errors" OFF)
 set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
 

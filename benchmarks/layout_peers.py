@@ -105,7 +105,9 @@ def _transpose_model(x: np.ndarray, axes: Axes) -> bytes:
     model = tflite.ModelT(
         version=3,
         operatorCodes=[tflite.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)],
-        subgraphs=[tflite.SubGraphT(tensors=tensors, inputs=[0], outputs=[2], operators=[operator])],
+        subgraphs=[
+            tflite.SubGraphT(tensors=tensors, inputs=[0], outputs=[2], operators=[operator])
+        ],
         buffers=[tflite.BufferT(), tflite.BufferT(data=np.array(axes, np.int32).view(np.uint8))],
     )
     builder = flatbuffers.Builder()

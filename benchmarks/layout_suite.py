@@ -41,7 +41,10 @@ def measure(shape: tuple[int, ...], axes: Axes, dtype: type, rounds: int) -> dic
     out = aligned_empty(expected.shape, dtype)
     peers = {name: factory(x, axes, out) for name, factory in PEERS.items()}
     contenders = {}
-    for name, peer in {"lite": (lambda: lite.permute(x, axes, out=out), lambda: out), **peers}.items():
+    for name, peer in {
+        "lite": (lambda: lite.permute(x, axes, out=out), lambda: out),
+        **peers,
+    }.items():
         if peer is None:
             continue
         call, result = peer

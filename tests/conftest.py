@@ -1,8 +1,10 @@
 import os
 
 import pytest
+from helpers import Ran
 
 import lite
+from lite.cli.main import main
 from lite.core.context import tune
 
 
@@ -46,3 +48,14 @@ def allowed_cpus():
     before = os.sched_getaffinity(0)
     yield before
     os.sched_setaffinity(0, before)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs the `lite` command in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return Ran(status, *capfd.readouterr())
+
+    return run

@@ -1,10 +1,14 @@
+import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PHOTO = ROOT / "examples" / "chelsea.png"
@@ -13,7 +17,9 @@ PHOTO = ROOT / "examples" / "chelsea.png"
 def random_bits(rng, shape, dtype):
     """Every bit pattern is likely, signalling NaNs included."""
     dtype = np.dtype(dtype)
-    return rng.integers(0, 256, math.prod(shape) * dtype.itemsize, np.uint8).view(dtype).reshape(shape)
+    return (
+        rng.integers(0, 256, math.prod(shape) * dtype.itemsize, np.uint8).view(dtype).reshape(shape)
+    )
 
 
 def random_view(rng, shape, dtype):
@@ -37,12 +43,37 @@ def assert_same_bits(actual, expected):
 
 def run_python(code, **environment):
     """Runs code in a fresh interpreter and returns what it printed."""
+    ran = run_program(sys.executable, "-c", code, **environment)
+    assert ran.status == 0, ran.err
+    return ran.out
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self, status=0):
+        assert self.status == status, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    def assert_refused(self, message):
+        assert self.status == 2, self
+        assert message in self.err
+
+
+def run_program(*command, **environment):
     done = subprocess.run(
-        [sys.executable, "-c", code],
+        list(map(str, command)),
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=600,
         env={**os.environ, **environment},
     )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return Ran(done.returncode, done.stdout, done.stderr)
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")

@@ -32,7 +32,10 @@ def test_matches_reference(ctx, channels, layout):
         expected = reference.image_to_tensor(image, layout, **options)
         assert_close(lite.image_to_tensor(image, layout=layout, ctx=ctx, **options), expected)
 
-        strided, out = random_view(rng, image.shape, "u1")[0], random_view(rng, expected.shape, "f4")[0]
+        strided, out = (
+            random_view(rng, image.shape, "u1")[0],
+            random_view(rng, expected.shape, "f4")[0],
+        )
         strided[...] = image
         assert lite.image_to_tensor(strided, layout=layout, out=out, ctx=ctx, **options) is out
         assert_close(out, expected)
@@ -53,8 +56,12 @@ def test_single_images_and_three_value_statistics():
     assert_same_bits(lite.image_to_tensor(rgba, layout="HWC", scale=1), rgba.astype(np.float32))
     for image, rgb in ((grey, np.dstack([grey] * 3)), (rgba, rgba[..., :3].copy())):
         options = {"mean": MEAN[:3], "swap_rb": True}
-        assert_same_bits(lite.image_to_tensor(image, **options), lite.image_to_tensor(rgb, **options))
-        assert_close(lite.image_to_tensor(image, **options), reference.image_to_tensor(image, **options))
+        assert_same_bits(
+            lite.image_to_tensor(image, **options), lite.image_to_tensor(rgb, **options)
+        )
+        assert_close(
+            lite.image_to_tensor(image, **options), reference.image_to_tensor(image, **options)
+        )
 
 
 def test_out_may_overlap():

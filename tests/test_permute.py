@@ -11,7 +11,22 @@ from lite.core.context import tune
 from lite.core.registry import find_kernels
 from lite.layout.transpose import plan_permute
 
-DTYPES = ["u1", "i2", "f4", ">f4", "f8", "c16", "V3", "S5", "U3", "V24", "V40", "V100", "M8[s]", "?"]
+DTYPES = [
+    "u1",
+    "i2",
+    "f4",
+    ">f4",
+    "f8",
+    "c16",
+    "V3",
+    "S5",
+    "U3",
+    "V24",
+    "V40",
+    "V100",
+    "M8[s]",
+    "?",
+]
 VECTOR_DTYPES = ["u1", "u2", "u4", "u8"]
 
 
@@ -33,7 +48,10 @@ def test_random_views(ctx, dtype):
     for _ in range(40):
         rank = rng.integers(0, 6)
         longest = int(4000 ** (1 / max(rank, 1))) * 2
-        shape = [int(rng.choice([1, 2, 3, rng.integers(1, longest)], p=[0.1, 0.1, 0.1, 0.7])) for _ in range(rank)]
+        shape = [
+            int(rng.choice([1, 2, 3, rng.integers(1, longest)], p=[0.1, 0.1, 0.1, 0.7]))
+            for _ in range(rank)
+        ]
         x, _ = random_view(rng, shape, dtype)
         axes = tuple(rng.permutation(rank))
         check_permute(x, axes, ctx)
@@ -98,7 +116,9 @@ def test_each_registered_kernel_alone(kernel, monkeypatch):
 def test_registry_keys():
     best = lite.device_info().isas[0]
     names = [kernel.name for kernel in find_kernels("permute", "fp32", "NHWC", best)]
-    families = ["runs", "strided"] if best == "portable" else ["runs", "interleave_x32", "transpose_x32"]
+    families = (
+        ["runs", "strided"] if best == "portable" else ["runs", "interleave_x32", "transpose_x32"]
+    )
     assert names == [f"{family}_{best}" for family in families]
 
 
@@ -218,7 +238,11 @@ def read_only(array):
         ({"out": np.zeros((3, 2), np.int32)}, TypeError, "dtype float32"),
         ({"out": np.zeros((3, 2), ">f4")}, TypeError, "dtype float32"),
         ({"out": read_only(np.zeros((3, 2), np.float32))}, ValueError, "read-only"),
-        ({"out": np.lib.stride_tricks.as_strided(X.copy(), (3, 2), (0, 4))}, ValueError, "broadcast"),
+        (
+            {"out": np.lib.stride_tricks.as_strided(X.copy(), (3, 2), (0, 4))},
+            ValueError,
+            "broadcast",
+        ),
         ({"out": [[0, 0]] * 3}, TypeError, "must be an array"),
         ({"ctx": 2}, TypeError, "KernelContext"),
     ],

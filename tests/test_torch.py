@@ -14,7 +14,9 @@ def test_tensors_come_back_as_tensors(torch, dtype):
     assert y.dtype == x.dtype and y.is_contiguous()
     assert torch.equal(y.float(), x.float().permute(0, 2, 3, 1))
     blocked = lite.convert_layout(x, "NCHW", "NC4HW4")
-    assert torch.equal(lite.convert_layout(blocked, "NC4HW4", "NCHW", channels=5).float(), x.float())
+    assert torch.equal(
+        lite.convert_layout(blocked, "NC4HW4", "NCHW", channels=5).float(), x.float()
+    )
 
 
 def test_out_is_written_in_place_without_copies(torch):

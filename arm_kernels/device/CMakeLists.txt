@@ -5,5 +5,6 @@ set_target_properties(lite_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINA
 
 if(NOT APPLE AND NOT LITE_SANITIZE)
   # Android has no Linux dynamic loader, and its newer kernels use 16 KiB pages.
-  target_link_options(lite_test PRIVATE -static -Wl,-z,max-page-size=65536)
+  target_link_options(lite_test PRIVATE -static -Wl,-z,max-page-size=65536
+                      $<$<BOOL:${LITE_STRIP}>:-s>)
 endif()

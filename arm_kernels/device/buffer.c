@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 guarded_buffer buffer_create(size_t bytes) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = lite_round_up(bytes, page);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE),
+                 usable = lite_round_up(lite_max(bytes, 1), page);
     uint8_t *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (mapping == MAP_FAILED || mprotect(mapping + page, usable, PROT_READ | PROT_WRITE))
         fail_usage("no memory for a buffer of %zu bytes", bytes);

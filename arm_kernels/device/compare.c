@@ -30,7 +30,8 @@ static double measure(const array_pair *arrays, size_t index, comparison *result
     double largest = 0;
     for (size_t i = 0, at = index * arrays->element_bytes; i < values; i++, at++) {
         const double expected = value_at(arrays->reference + at, arrays->type);
-        const double difference = difference_of(expected, value_at(arrays->actual + at, arrays->type));
+        const double difference =
+            difference_of(expected, value_at(arrays->actual + at, arrays->type));
         largest = fmax(largest, difference);
         result->max_ratio = fmax(result->max_ratio, ratio_of(expected, difference));
     }
@@ -54,7 +55,8 @@ comparison compare_bits(const array_pair *arrays) {
 
 void print_surroundings(const array_pair *arrays, size_t worst) {
     fprintf(stderr, "%12s %16s %16s %12s\n", "element", "reference", "result", "difference");
-    for (size_t i = worst > REACH ? worst - REACH : 0; i <= worst + REACH && i < arrays->count; i++) {
+    for (size_t i = worst > REACH ? worst - REACH : 0; i <= worst + REACH && i < arrays->count;
+         i++) {
         const size_t at = i * arrays->element_bytes;
         fprintf(stderr, "%12zu %16.9g %16.9g %12.6g%s\n", i,
                 value_at(arrays->reference + at, arrays->type),

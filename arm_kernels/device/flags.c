@@ -100,7 +100,8 @@ static void parse_flagfile(const flag *flags, const char *path, int depth) {
         if (!text[length - 1]) fail_usage("flagfile %s is not UTF-8 text", path);
         char **lines = malloc((size_t)length * sizeof *lines), *rest;
         if (!lines) fail_usage("flagfile %s is too large", path);
-        for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        for (char *line = strtok_r(text, "\r\n", &rest); line;
+             line = strtok_r(NULL, "\r\n", &rest)) {
             line = trimmed(line);
             if (*line && *line != '#' && strncmp(line, "//", 2)) lines[count++] = line;
         }

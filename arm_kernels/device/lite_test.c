@@ -4,12 +4,21 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { MAX_REPEATS = 1000000, MAX_ELEMENT_BYTES = 1 << 20 };
 
 static settings options = {
-    .power_mode = "3", .threads = {1, {1}}, .repeats = 1, .check_result = true, .batch = 1,
-    .in_channel = 32, .in_height = 112, .in_width = 112, .flag_nchw = true, .precision = "all",
+    .power_mode = "3",
+    .threads = {1, {1}},
+    .repeats = 1,
+    .check_result = true,
+    .batch = 1,
+    .in_channel = 32,
+    .in_height = 112,
+    .in_width = 112,
+    .flag_nchw = true,
+    .precision = "all",
 };
 
 static const flag flags[] = {
@@ -35,6 +44,8 @@ static const flag flags[] = {
     {"list_kernels", FLAG_BOOL, &options.list_kernels, "List this CPU's kernels.", 0, 0},
     {"info", FLAG_BOOL, &options.info, "Only describe the device.", 0, 0},
     {"random_cases", FLAG_NUMBER, &options.random_cases, "Check this many random views.", 0, 0},
+    {"timeout", FLAG_NUMBER, &options.timeout, "End by SIGALRM after so many seconds.", 0,
+     INT32_MAX},
     {"fault", FLAG_TEXT, options.fault, "Spoil the kernel, to test the checks.", 0, 0},
     {0},
 };
@@ -52,7 +63,8 @@ static void check_choices(void) {
     const char *modes = "0 1 2 3 4 5 HIGH LOW FULL NO_BIND RAND_HIGH RAND_LOW ";
     options.mode = (lite_power_mode)(choice_of("power mode", options.power_mode, modes) % 6);
     static const char *const precisions[] = {"fp32", "int8", "all"};
-    strcpy(options.precision, precisions[choice_of("precision", options.precision, "fp32 int8 all ")]);
+    strcpy(options.precision,
+           precisions[choice_of("precision", options.precision, "fp32 int8 all ")]);
     if (*options.fault)
         choice_of("fault", options.fault, "skip_last flip_bit nan over_read under_write ");
     if (!options.threads.count) fail_usage("--threads: the list is empty");
@@ -61,6 +73,7 @@ static void check_choices(void) {
 int main(int argc, char **argv) {
     parse_flags(flags, argc, argv);
     check_choices();
+    alarm((unsigned)options.timeout);
     if (options.list_kernels) {
         report_kernels(options.json);
         return 0;

@@ -60,7 +60,8 @@ typedef struct {
 } operands;
 
 static operands make_operands(tester *t, placement from, placement to) {
-    operands o = {.memory = {buffer_create(from.bytes), buffer_create(to.bytes), buffer_create(to.bytes)}};
+    operands o = {
+        .memory = {buffer_create(from.bytes), buffer_create(to.bytes), buffer_create(to.bytes)}};
     const bool at_end = one_in(t, 2);
     uint8_t *src = at_end ? o.memory[0].at_end : o.memory[0].at_start;
     uint8_t *dst = at_end ? o.memory[1].at_end : o.memory[1].at_start;
@@ -87,6 +88,18 @@ static void judge(tester *t, const operands *o, const char *kernel) {
     for (size_t i = 0; i < LITE_COUNT(o->memory); i++) buffer_free(o->memory[i]);
 }
 
+static void check_view(tester *t, lite_context *context, lite_copy_desc *view, placement from,
+                       placement to) {
+    view->src_strides = from.strides, view->dst_strides = to.strides;
+    const operands o = make_operands(t, from, to);
+    lite_copy_plan *plan;
+    require_ok(lite_copy_plan_create(context, view, &plan));
+    require_ok(lite_copy_run(context, plan, o.src, o.dst));
+    reference_copy(view, o.src, o.expected);
+    judge(t, &o, lite_copy_plan_kernel(plan));
+    lite_copy_plan_free(plan);
+}
+
 static void check_copy(tester *t, lite_context *context) {
     static const size_t widths[] = {1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 3, 6, 12, 16, 24, 48, 100};
     static const size_t ranks[] = {0, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5};
@@ -100,21 +113,31 @@ static void check_copy(tester *t, lite_context *context) {
     if (padding) written[rank - 1] += padding;
     const placement from = place(t, rank, shape, width, true, true);
     const placement to = place(t, rank, written, width, one_in(t, 4), false);
-    const lite_copy_desc view = {rank, shape, from.strides, to.strides, width, padding};
+    check_view(t, context, &(lite_copy_desc){rank, shape, NULL, NULL, width, padding}, from, to);
+}
 
-    const operands o = make_operands(t, from, to);
-    lite_copy_plan *plan;
-    require_ok(lite_copy_plan_create(context, &view, &plan));
-    require_ok(lite_copy_run(context, plan, o.src, o.dst));
-    reference_copy(&view, o.src, o.expected);
-    judge(t, &o, lite_copy_plan_kernel(plan));
-    lite_copy_plan_free(plan);
+/* 2 to 8 slots in a pixel, not all of which need have a plane. */
+static void check_few_channels(tester *t, lite_context *context) {
+    const size_t width = (size_t)1 << random_below(&t->random, 4);
+    const size_t slots = 2 + random_below(&t->random, 7),
+                 pixels = 1 + random_below(&t->random, 900);
+    const size_t live = one_in(t, 3) ? 1 + random_below(&t->random, slots) : slots;
+    const size_t shape[2] = {pixels, live};
+    const bool to_pixels = one_in(t, 2);
+    const placement planar = {
+        {(ptrdiff_t)width, (ptrdiff_t)(pixels * width)}, 0, live * pixels * width};
+    const placement packed = {{(ptrdiff_t)(slots * width), (ptrdiff_t)width},
+                              0,
+                              ((pixels - 1) * slots + (to_pixels ? slots : live)) * width};
+    lite_copy_desc view = {2, shape, NULL, NULL, width, to_pixels ? slots - live : 0};
+    check_view(t, context, &view, to_pixels ? planar : packed, to_pixels ? packed : planar);
 }
 
 static void check_image(tester *t, lite_context *context) {
     static const size_t channel_counts[] = {1, 3, 3, 4};
-    lite_image_desc image = {.shape = {1 + random_below(&t->random, 2), 1 + random_below(&t->random, 6),
-                                       1 + random_below(&t->random, 400), pick(t, channel_counts, 4)}};
+    lite_image_desc image = {
+        .shape = {1 + random_below(&t->random, 2), 1 + random_below(&t->random, 6),
+                  1 + random_below(&t->random, 400), pick(t, channel_counts, 4)}};
     image.swap_rb = image.shape[3] >= 3 && one_in(t, 2);
     fill_random_floats((uint8_t *)image.gain, 4, &t->random);
     fill_random_floats((uint8_t *)image.offset, 4, &t->random);
@@ -144,7 +167,9 @@ void run_random_cases(const settings *options, report *out) {
         if (i == 2) lite_context_tuning(contexts[i])->stream_floor = 0;
     }
     for (int64_t i = 0; i < options->random_cases; i++)
-        (one_in(&t, 10) ? check_image : check_copy)(&t, contexts[i % 3]);
+        (one_in(&t, 10)  ? check_image
+         : one_in(&t, 3) ? check_few_channels
+                         : check_copy)(&t, contexts[i % 3]);
     for (size_t i = 0; i < LITE_COUNT(contexts); i++) lite_context_free(contexts[i]);
     for (size_t i = 0; !out->json && i < MAX_KERNELS && lite_kernel_at(i); i++)
         printf("%-26s %zu runs\n", lite_kernel_at(i)->name, t.runs_by_kernel[i]);

@@ -31,8 +31,10 @@ static void print_json_words(const char *key, const char *words) {
 
 /* JSON has no infinity, so that is written as text. */
 static void print_json_measure(const char *key, bool known, double value) {
-    printf(!known ? ", \"%s\": null" : isinf(value) ? ", \"%s\": \"inf\"" : ", \"%s\": %.9g", key,
-           value);
+    printf(!known         ? ", \"%s\": null"
+           : isinf(value) ? ", \"%s\": \"inf\""
+                          : ", \"%s\": %.9g",
+           key, value);
 }
 
 static const char *joined(char text[TEXT_BYTES], const size_t *numbers, int count, char separator) {
@@ -55,7 +57,8 @@ static const char *joined_cores(char text[TEXT_BYTES], const int *cores, int cou
 static void print_tier(const lite_topology *topology, int tier, bool json) {
     const lite_core *first = NULL;
     printf(json ? "%s{\"cores\": [" : "%stier: cores ", json && tier ? ", " : "");
-    for (const lite_core *core = topology->cores; core < topology->cores + topology->core_count; core++) {
+    for (const lite_core *core = topology->cores; core < topology->cores + topology->core_count;
+         core++) {
         if (core->tier != tier) continue;
         printf(first ? ",%d" : "%d", core->id);
         if (!first) first = core;
@@ -118,8 +121,10 @@ void report_kernels(bool json) {
         printf(json ? "%s{\"name\": \"%s\", \"operation\": \"%s\", \"precision\": \"%s\", "
                       "\"layout\": \"%s\", \"isa\": \"%s\"}\n"
                     : "%s%-26s %-16s %-5s %-5s %s\n",
-               !json ? "" : i ? "," : "[", kernel->name, kernel->operation, kernel->precision,
-               kernel->layout, kernel->isa);
+               !json ? ""
+               : i   ? ","
+                     : "[",
+               kernel->name, kernel->operation, kernel->precision, kernel->layout, kernel->isa);
     if (json) puts("]");
 }
 

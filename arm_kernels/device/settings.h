@@ -11,6 +11,6 @@ typedef struct {
     char power_mode[FLAG_TEXT_BYTES], precision[FLAG_TEXT_BYTES], kernel[FLAG_TEXT_BYTES];
 
     bool info;
-    int64_t random_cases;
+    int64_t random_cases, timeout;
     char fault[FLAG_TEXT_BYTES];
 } settings;

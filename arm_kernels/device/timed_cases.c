@@ -110,7 +110,8 @@ static void measure(const bench *b, element_type type, result *entry) {
     entry->laps_ms = laps_ms, entry->lap_count = laps;
     entry->median_ms = sort_for_median(memcpy(scratch, laps_ms, laps * sizeof(double)), laps);
     if ((entry->checked = options->check_result)) {
-        const array_pair arrays = {expected.at_start, dst.at_start, count, entry->element_bytes, type};
+        const array_pair arrays = {expected.at_start, dst.at_start, count, entry->element_bytes,
+                                   type};
         entry->check = check_result(b, arrays, src, dst);
     }
     time_laps(b, run_memcpy, src.at_start, dst.at_start, scratch);
@@ -162,8 +163,10 @@ static void run_precisions(bench *b, result entry) {
         run_case(b, entry, (precision){name, (size_t)options->element_bytes, ELEMENT_BYTES});
         return;
     }
-    if (strcmp(options->precision, "int8")) run_case(b, entry, (precision){"fp32", 4, ELEMENT_FP32});
-    if (strcmp(options->precision, "fp32")) run_case(b, entry, (precision){"int8", 1, ELEMENT_INT8});
+    if (strcmp(options->precision, "int8"))
+        run_case(b, entry, (precision){"fp32", 4, ELEMENT_FP32});
+    if (strcmp(options->precision, "fp32"))
+        run_case(b, entry, (precision){"int8", 1, ELEMENT_INT8});
 }
 
 static result layout_change(bool from_nchw, size_t a, size_t b, size_t c, size_t d) {
@@ -199,12 +202,14 @@ static void set_axes(result *entry, const number_list *axes) {
 static result case_from_flags(const settings *options) {
     const size_t n = as_size(options->batch), c = as_size(options->in_channel);
     const size_t h = as_size(options->in_height), w = as_size(options->in_width);
-    result entry = options->flag_nchw ? layout_change(true, n, c, h, w) : layout_change(false, n, h, w, c);
+    result entry =
+        options->flag_nchw ? layout_change(true, n, c, h, w) : layout_change(false, n, h, w, c);
     if (!options->shape.count && !options->axes.count) return entry;
     if (options->shape.count > LITE_MAX_RANK) fail_usage("--shape has too many axes");
     entry.operation = "permute";
     if (options->shape.count) entry.rank = options->shape.count;
-    for (int i = 0; i < options->shape.count; i++) entry.shape[i] = as_size(options->shape.values[i]);
+    for (int i = 0; i < options->shape.count; i++)
+        entry.shape[i] = as_size(options->shape.values[i]);
     set_axes(&entry, &options->axes);
     return entry;
 }

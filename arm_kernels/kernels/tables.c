@@ -10,11 +10,9 @@ extern const lite_kernel TABLE(runs)[], TABLE(interleave)[], TABLE(transpose)[],
 const lite_kernel *const LITE_FOR_ISA(lite_tables)[] = {
     TABLE(runs),
 #if defined(VEC_LANES)
-    TABLE(interleave),
-    TABLE(transpose),
+    TABLE(interleave), TABLE(transpose),
 #else
     TABLE(strided),
 #endif
-    TABLE(normalize),
-    NULL,
+    TABLE(normalize),  NULL,
 };

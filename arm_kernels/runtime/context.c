@@ -124,9 +124,9 @@ static lite_status gather_threads(lite_context *context) {
         lite_binding_reset(&context->binding);
     }
     if (context->topology)
-        context->binding.count = lite_choose_cores(context->topology, context->mode,
-                                                   context->threads, context->turn++,
-                                                   context->binding.wanted);
+        context->binding.count =
+            lite_choose_cores(context->topology, context->mode, context->threads, context->turn++,
+                              context->binding.wanted);
     return lite_binding_enter(&context->binding, context->pool);
 }
 

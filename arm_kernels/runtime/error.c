@@ -3,7 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char message[512];
+/* Android's libc refuses a static ARM64 program whose thread-local data is aligned any less. */
+static _Alignas(64) _Thread_local char message[512];
 
 const char *lite_last_error(void) { return message; }
 

@@ -57,11 +57,8 @@ static const struct {
     const char *name;
 } hwcaps[] = {
 #if defined(__aarch64__)
-    {AT_HWCAP, 1, "neon"},
-    {AT_HWCAP, 10, "fp16"},
-    {AT_HWCAP, 20, "dotprod"},
-    {AT_HWCAP, 22, "sve"},
-    {AT_HWCAP2, 13, "i8mm"},
+    {AT_HWCAP, 1, "neon"}, {AT_HWCAP, 10, "fp16"},  {AT_HWCAP, 20, "dotprod"},
+    {AT_HWCAP, 22, "sve"}, {AT_HWCAP2, 13, "i8mm"},
 #else
     {AT_HWCAP, 12, "neon"},
     {AT_HWCAP, 16, "vfpv4"},
@@ -85,7 +82,7 @@ static void detect_features(char list[LIST_BYTES]) { (void)list; }
 
 /* Each is defined by kernels/tables.c, compiled for that set. */
 extern const lite_kernel *const lite_tables_avx2[], *const lite_tables_neon[],
-    *const lite_tables_portable[];
+                                                        *const lite_tables_portable[];
 
 static const lite_isa built_isas[] = {
 #if defined(LITE_HAS_AVX2)

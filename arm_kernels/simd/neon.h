@@ -102,14 +102,16 @@ LITE_INLINE void vec_load_triples(const uint8_t *p, vec v[3], int width) {
 }
 
 LITE_INLINE void vec_store_triples(uint8_t *p, const vec v[3], int width) {
-    if (width == 1)
-        vst3q_u8(p, (uint8x16x3_t){{v[0], v[1], v[2]}});
-    else if (width == 2)
-        vst3q_u16((void *)p,
-                  (uint16x8x3_t){{(uint16x8_t)v[0], (uint16x8_t)v[1], (uint16x8_t)v[2]}});
-    else
-        vst3q_u32((void *)p,
-                  (uint32x4x3_t){{(uint32x4_t)v[0], (uint32x4_t)v[1], (uint32x4_t)v[2]}});
+    if (width == 1) {
+        const uint8x16x3_t t = {{v[0], v[1], v[2]}};
+        vst3q_u8(p, t);
+    } else if (width == 2) {
+        const uint16x8x3_t t = {{(uint16x8_t)v[0], (uint16x8_t)v[1], (uint16x8_t)v[2]}};
+        vst3q_u16((void *)p, t);
+    } else {
+        const uint32x4x3_t t = {{(uint32x4_t)v[0], (uint32x4_t)v[1], (uint32x4_t)v[2]}};
+        vst3q_u32((void *)p, t);
+    }
 }
 
 LITE_INLINE vf32 vf32_splat(float x) { return vdupq_n_f32(x); }

@@ -63,7 +63,12 @@ def _make_context(settings: Settings, threads: int) -> KernelContext:
 
 
 def _measure(
-    case: Case, settings: Settings, context: KernelContext, plan: CopyPlan, x: np.ndarray, y: np.ndarray
+    case: Case,
+    settings: Settings,
+    context: KernelContext,
+    plan: CopyPlan,
+    x: np.ndarray,
+    y: np.ndarray,
 ) -> Outcome:
     _fill(x, settings.seed)
     expected = reference.permute(x, case.axes) if settings.check_result else None

@@ -45,6 +45,14 @@ class Result:
         return statistics.median(self.laps_ms)
 
     @property
+    def spread_ms(self) -> float:
+        """The interquartile range of the laps."""
+        if len(self.laps_ms) < 2:
+            return 0.0
+        low, _, high = statistics.quantiles(self.laps_ms, n=4, method="inclusive")
+        return high - low
+
+    @property
     def gops(self) -> float:
         """A read and a write count as two operations."""
         return _divide(2 * math.prod(self.shape) / 1e6, self.mean_ms)

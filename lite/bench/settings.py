@@ -1,6 +1,6 @@
 """What to time. lite_test takes the same settings as flags of the same names."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from lite.core.device import PowerMode
 
@@ -25,3 +25,9 @@ class Settings:
     shape: tuple[int, ...] = ()
     axes: tuple[int, ...] = ()
     element_bytes: int = 0
+
+    def as_flags(self) -> list[str]:
+        return [
+            f"--{name}={','.join(map(str, value)) if isinstance(value, tuple) else value}"
+            for name, value in asdict(self).items()
+        ]

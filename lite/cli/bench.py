@@ -10,15 +10,15 @@ from absl import flags
 
 from lite.bench.layout import describe_device, run_layout_cases
 from lite.bench.results import Report
-from lite.cli.options import define_json, define_settings, read_settings, refuse_arguments
+from lite.cli.options import define_settings, read_settings, refuse_arguments
 from lite.cli.output import print_json, print_note, print_table
-from lite.cli.reports import print_results
+from lite.cli.verdict import conclude, define_report_flags, read_baseline
 from lite.core.registry import find_kernels
 
 
 def define_flags(values: Any) -> None:
     define_settings(values)
-    define_json(values)
+    define_report_flags(values)
     flags.DEFINE_bool("list_kernels", False, "List the kernels that this CPU can run.", values)
 
 
@@ -28,13 +28,11 @@ def run(values: Any, arguments: list[str]) -> int:
         kernels = find_kernels(precision=None if values.precision == "all" else values.precision)
         (print_json if values.json else print_table)([dataclasses.asdict(each) for each in kernels])
         return 0
+    device, baseline = describe_device(), read_baseline(values)
+    if baseline:
+        baseline.require_like(device)
     outcomes = list(run_layout_cases(read_settings(values)))
-    report = Report(describe_device(), [outcome.result for outcome in outcomes])
-    if values.json:
-        print_json(report.to_json())
-    else:
-        print_results(report)
     if first_failure := next((outcome for outcome in outcomes if outcome.surroundings), None):
         print_note(f"first failure: {first_failure.result.name}")
         print_table(first_failure.surroundings, to_stderr=True)
-    return int(bool(report.failures))
+    return conclude(values, Report(device, [outcome.result for outcome in outcomes]), baseline)

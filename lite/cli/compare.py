@@ -21,8 +21,12 @@ from lite.verify.report import neighbourhood
 def define_flags(values: Any) -> None:
     define_settings(values)
     define_json(values)
-    flags.DEFINE_float("max_diff", MAX_DIFF, "An element fails past this difference...", flag_values=values)
-    flags.DEFINE_float("max_ratio", MAX_RATIO, "...if it is also past this ratio.", flag_values=values)
+    flags.DEFINE_float(
+        "max_diff", MAX_DIFF, "An element fails past this difference...", flag_values=values
+    )
+    flags.DEFINE_float(
+        "max_ratio", MAX_RATIO, "...if it is also past this ratio.", flag_values=values
+    )
 
 
 def _print(subject: str, comparison: Comparison, surroundings: list[dict[str, str]]) -> None:

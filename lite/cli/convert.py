@@ -44,7 +44,9 @@ def define_flags(values: Any) -> None:
     define_numbers(values, "axes", "A permutation of the input's axes; a photo's are H, W, C.")
     define_numbers(values, "mean", "Subtracted after scaling; one, or one per channel.", float)
     define_numbers(values, "std", "Divides the result; one, or one per channel.", float)
-    flags.DEFINE_float("scale", None, "Multiplies each pixel first; by default 1/255.", flag_values=values)
+    flags.DEFINE_float(
+        "scale", None, "Multiplies each pixel first; by default 1/255.", flag_values=values
+    )
     flags.DEFINE_bool("swap_rb", False, "Exchange red and blue first.", values)
     define_power_mode(values)
     flags.DEFINE_integer("threads", 1, "0 is all that the mode allows.", flag_values=values)
@@ -129,6 +131,8 @@ def run(values: Any, arguments: list[str]) -> int:
             f"NumPy {numpy_ms:.3f} ms; {numpy_ms / lite_ms:.1f}x NumPy's speed"
         )
     else:
-        print(f"FAILED: {comparison.mismatches} elements differ from the reference; nothing written")
+        print(
+            f"FAILED: {comparison.mismatches} elements differ from the reference; nothing written"
+        )
         print_table(neighbourhood(expected, result, comparison))
     return int(not comparison.passed)

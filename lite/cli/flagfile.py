@@ -7,9 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lite.core.errors import LiteValueError
+from lite.core.files import bundled
 
 
 def _read(path: Path, parents: tuple[Path, ...]) -> Iterator[str]:
+    if path.parent == Path("flags") and not path.exists() and bundled(str(path)).exists():
+        path = bundled(str(path))  # the presets work outside a checkout too
     if path.resolve() in parents:
         raise LiteValueError(f"flagfile {path} includes itself")
     try:

@@ -27,5 +27,7 @@ def run(values: Any, arguments: list[str]) -> int:
     print()
     chosen = {mode: joined(device["modes"][mode.name]) for mode in PowerMode}
     chosen[PowerMode.NO_BIND] = f"any {len(device['modes']['NO_BIND'])}, unbound"
-    print_table([{"power mode": f"{mode.value} {mode.name}", "cores": chosen[mode]} for mode in chosen])
+    print_table(
+        [{"power mode": f"{mode.value} {mode.name}", "cores": chosen[mode]} for mode in chosen]
+    )
     return 0

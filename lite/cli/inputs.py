@@ -19,7 +19,14 @@ def read_array(path: str) -> np.ndarray:
     with Path(path).open("rb") as file:
         try:
             return np.asarray(np.lib.format.read_array(file, allow_pickle=False))
-        except (ValueError, TypeError, OverflowError, MemoryError, SyntaxError, tokenize.TokenError) as error:
+        except (
+            ValueError,
+            TypeError,
+            OverflowError,
+            MemoryError,
+            SyntaxError,
+            tokenize.TokenError,
+        ) as error:
             raise LiteValueError(f"cannot read {path} as a .npy file: {error}") from None
 
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "bench": "time and check layout kernels",
     "compare": "compare two .npy files, or a kernel with its reference",
     "info": "show cores, caches, features and what each power mode chooses",
+    "device build": "cross-compile static binaries for ARM",
+    "device test": "build, ship, time and check kernels on a device or under QEMU",
 }
 
 _HELP_FLAGS = {"-h", "--help", "-help", "--helpfull"}
@@ -34,7 +36,9 @@ def _overview() -> str:
 
 
 def _describe(flag: Any) -> str:
-    default = "" if flag.default_unparsed in (None, "", False) else f" [{flag.default_unparsed}]"
+    default = (
+        "" if flag.default_unparsed in (None, "", False, []) else f" [{flag.default_unparsed}]"
+    )
     return f"  --{flag.name:15}{flag.help}{default}"
 
 

@@ -92,7 +92,9 @@ def define_settings(values: Any) -> None:
 
 
 def read_settings(values: Any) -> Settings:
-    return Settings(**{field.name: values[field.name].value for field in dataclasses.fields(Settings)})
+    return Settings(
+        **{field.name: values[field.name].value for field in dataclasses.fields(Settings)}
+    )
 
 
 def refuse_arguments(arguments: list[str]) -> None:

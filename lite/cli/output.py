@@ -19,10 +19,14 @@ def print_note(text: str) -> None:
 
 def print_table(rows: Sequence[Mapping[str, object]], *, to_stderr: bool = False) -> None:
     """The first row's keys are the headings. Cells are never cut, however narrow the terminal."""
-    table = Table(*rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table = Table(
+        *rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
+    )
     for row in rows:
         table.add_row(*map(str, row.values()))
-    console = Console(stderr=to_stderr, markup=False, highlight=False, emoji=False, width=_UNLIMITED_WIDTH)
+    console = Console(
+        stderr=to_stderr, markup=False, highlight=False, emoji=False, width=_UNLIMITED_WIDTH
+    )
     console.print(table)
 
 

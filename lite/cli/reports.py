@@ -60,7 +60,10 @@ def print_results(report: Report) -> None:
         runs = collections.Counter(result.kernel for result in results)
         threaded = collections.Counter(result.kernel for result in results if result.threaded)
         print_table(
-            [{"kernel": name, "runs": runs[name], "threaded": threaded[name]} for name in sorted(runs)]
+            [
+                {"kernel": name, "runs": runs[name], "threaded": threaded[name]}
+                for name in sorted(runs)
+            ]
         )
     passed = sum(result.passed is True for result in results)
     device = f"{report.device['name']}, {report.device['isa']}"

@@ -29,7 +29,9 @@ def _view_tensor(tensor: Any, name: str) -> np.ndarray:
     if tensor.device.type != "cpu":
         raise LiteTypeError(f"{name} is on device {tensor.device}; move it with .cpu()")
     if tensor.requires_grad:
-        raise LiteTypeError(f"{name} has requires_grad=True, and lite has no autograd; .detach() it")
+        raise LiteTypeError(
+            f"{name} has requires_grad=True, and lite has no autograd; .detach() it"
+        )
     if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
         raise LiteTypeError(f"{name} must be a dense tensor, not a sparse, nested or quantized one")
     if tensor.is_conj() or tensor.is_neg():
@@ -50,14 +52,18 @@ def _view_other(x: Any, name: str) -> np.ndarray:
             return np.from_dlpack(x)
         return np.asarray(memoryview(x) if isinstance(x, bytes) else x)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise LiteTypeError(f"cannot view {name} ({type(x).__name__}) as an array: {error}") from None
+        raise LiteTypeError(
+            f"cannot view {name} ({type(x).__name__}) as an array: {error}"
+        ) from None
 
 
 def as_array(x: Any, name: str = "x") -> np.ndarray:
     """A NumPy view of `x`. Only nested lists and scalars are copied."""
     if isinstance(x, np.ndarray):
         if hasattr(x, "mask"):
-            raise LiteTypeError(f"{name} is a masked array, whose mask would be lost; use .filled()")
+            raise LiteTypeError(
+                f"{name} is a masked array, whose mask would be lost; use .filled()"
+            )
         array = np.asarray(x)
     else:
         array = _view_tensor(x, name) if is_tensor(x) else _view_other(x, name)

@@ -39,7 +39,9 @@ class CopyPlan:
         shape = ffi.new("size_t[]", view.shape)
         strides = [ffi.new("ptrdiff_t[]", array.strides) for array in (view, destination)]
         padding = destination.shape[-1] - view.shape[-1] if view.ndim else 0
-        description = ffi.new("lite_copy_desc *", (view.ndim, shape, *strides, view.itemsize, padding))
+        description = ffi.new(
+            "lite_copy_desc *", (view.ndim, shape, *strides, view.itemsize, padding)
+        )
         plan = ffi.new("lite_copy_plan **")
         check(lib.lite_copy_plan_create(context._handle, description, plan))
         self._plan = ffi.gc(plan[0], lib.lite_copy_plan_free)

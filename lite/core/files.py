@@ -1,4 +1,4 @@
-"""Writing files so that an interruption never leaves half of one."""
+"""Files that ship with lite, and writing files so that an interruption never leaves half of one."""
 
 import contextlib
 import os
@@ -7,6 +7,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lite.core.errors import LiteValueError
+from lite.core.native import EXTENSION_FILE
+
+
+def bundled(name: str) -> Path:
+    """The build installs these beside the extension, which an editable install keeps elsewhere."""
+    return Path(EXTENSION_FILE).parent.parent / name
 
 
 @contextlib.contextmanager

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from lite.core._native import __file__ as EXTENSION_FILE
 from lite.core._native import ffi, lib
 from lite.core.errors import LiteError, LiteMemoryError, LiteValueError
 
-__all__ = ["address", "check", "ffi", "lib", "text"]
+__all__ = ["EXTENSION_FILE", "address", "check", "ffi", "lib", "text"]
 
 _ERRORS = {lib.LITE_INVALID_ARGUMENT: LiteValueError, lib.LITE_OUT_OF_MEMORY: LiteMemoryError}
 

@@ -22,7 +22,9 @@ def normalize_pixels(
     description = ffi.new(
         "lite_image_desc *", (pixels.shape, pixels.strides, tensor.strides, swap_rb, gain, offset)
     )
-    status = lib.lite_image_to_tensor(context._handle, description, address(pixels), address(tensor))
+    status = lib.lite_image_to_tensor(
+        context._handle, description, address(pixels), address(tensor)
+    )
     if status == lib.LITE_OVERLAP:
         saved = allocate(pixels.shape, pixels.dtype)
         copy_view(context, pixels, saved)

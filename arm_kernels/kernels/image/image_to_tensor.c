@@ -109,8 +109,9 @@ static lite_status check(const lite_image_desc *image, const void *src, const vo
     for (int axis = 0; axis < 4; axis++)
         if (image->shape[axis] > 1 && !image->dst_strides[axis])
             return lite_fail(LITE_INVALID_ARGUMENT, "the destination is broadcast");
-    return lite_check_disjoint(src, lite_view_extent(4, image->shape, image->src_strides, 1), dst,
-                               lite_view_extent(4, image->shape, image->dst_strides, sizeof(float)));
+    return lite_check_disjoint(
+        src, lite_view_extent(4, image->shape, image->src_strides, 1), dst,
+        lite_view_extent(4, image->shape, image->dst_strides, sizeof(float)));
 }
 
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,

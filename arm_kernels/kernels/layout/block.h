@@ -44,7 +44,12 @@ typedef struct {
     lite_prefetch next; /* fetched a line for each line written, so that reads overlap writes */
 } lite_stream;
 
-typedef enum { LITE_MOVES_RUNS, LITE_MOVES_PIXELS, LITE_MOVES_TILES, LITE_MOVES_ANY } lite_move_kind;
+typedef enum {
+    LITE_MOVES_RUNS,
+    LITE_MOVES_PIXELS,
+    LITE_MOVES_TILES,
+    LITE_MOVES_ANY
+} lite_move_kind;
 
 /* A kernel that accepts a block also moves any part of it that keeps, along each axis, either all
  * indices or a line's worth of elements. */

@@ -22,19 +22,20 @@ static size_t set_pressure(ptrdiff_t stride, size_t count) {
     if (step <= LINE) return 1;
     uint16_t lines[SET_PERIOD / LINE] = {0};
     size_t most = 0;
-    for (size_t i = 0; i < count; i++)
-        most = lite_max(most, ++lines[i * step % SET_PERIOD / LINE]);
+    for (size_t i = 0; i < count; i++) most = lite_max(most, ++lines[i * step % SET_PERIOD / LINE]);
     return most;
 }
 
 static size_t elements_in(size_t bytes, const lite_block *block) { return bytes / block->width; }
 
 static bool rows_thrash(const lite_block *block, size_t bytes) {
-    return set_pressure(block->rows.src, lite_min(elements_in(bytes, block), block->rows.count)) > WAYS;
+    return set_pressure(block->rows.src, lite_min(elements_in(bytes, block), block->rows.count)) >
+           WAYS;
 }
 
 static bool cols_thrash(const lite_block *block, size_t bytes) {
-    return set_pressure(block->cols.dst, lite_min(elements_in(bytes, block), block->cols.count)) > WAYS;
+    return set_pressure(block->cols.dst, lite_min(elements_in(bytes, block), block->cols.count)) >
+           WAYS;
 }
 
 static lite_chunking chunk_of(size_t row_lines, size_t col_lines, const lite_block *block) {
@@ -79,7 +80,9 @@ static void chunk_tiles(lite_block *block, lite_chunking *chunking, size_t total
     if (chunking->rows) return;
     if (rows > block->tiling.strip && cols > MAX_OPEN_COLS)
         *chunking = (lite_chunking){.rows = rows, .cols = MAX_OPEN_COLS};
-    block->tiling.prefetches_dst = !long_rows && total_bytes > FAR_BYTES && cols > MAX_TRACKED_STREAMS && rows * cols * block->width > 2 * L1_BYTES;
+    block->tiling.prefetches_dst = !long_rows && total_bytes > FAR_BYTES &&
+                                   cols > MAX_TRACKED_STREAMS &&
+                                   rows * cols * block->width > 2 * L1_BYTES;
 }
 
 static bool can_join_cols(const lite_block *block) {
@@ -107,7 +110,8 @@ static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *
         chunking->rows = elements_in(STREAM_CHUNK_BYTES / 4, block);
         chunking->cols = block->cols.count;
     } else {
-        /* Columns that start at different places in a line each cost one more, so they go longer. */
+        /* Columns that start at different places in a line each cost one more, so they go longer.
+         */
         const size_t lines = block->cols.dst % LINE ? 4 : block->cols.count > LINE ? 2 : 1;
         chunking->rows = elements_in(lines * LINE, block);
         chunking->cols = LINE;

@@ -66,11 +66,15 @@ LITE_NOINLINE void move_through_buffer(const lite_copy_plan *plan, chunk *c, boo
     alignas(LINE) uint8_t buffer[LITE_CHUNK_BUFFER_BYTES];
     lite_axis *along = joins_cols ? &c->block.cols : &c->block.rows;
     const size_t index_bytes = (size_t)along->dst;
-    lite_stream out = {{1, 0, 0}, along->count * index_bytes, c->along.first > 0,
-                       !c->along.is_last, later_source(c)};
+    lite_stream out = {{1, 0, 0},
+                       along->count * index_bytes,
+                       c->along.first > 0,
+                       !c->along.is_last,
+                       later_source(c)};
     if (plan->chunking.streams) {
         c->block.tiling.ahead = c->src_step;
-        if (out.has_successor && !c->ends_on_line) along->count += lite_divide_up(LINE, index_bytes);
+        if (out.has_successor && !c->ends_on_line)
+            along->count += lite_divide_up(LINE, index_bytes);
     }
     if (!joins_cols) {
         out.runs = (lite_axis){c->block.cols.count, buffer_stride(along->count * index_bytes),
@@ -130,6 +134,7 @@ void lite_move_block(const lite_copy_plan *plan, const lite_block *block, const 
         return;
     }
     for (size_t p = 0; p < block->planes.count; p++)
-        (plan->chunking.rows ? move_plane : stream_runs)(
-            plan, block, src + lite_step(p, block->planes.src), dst + lite_step(p, block->planes.dst));
+        (plan->chunking.rows ? move_plane : stream_runs)(plan, block,
+                                                         src + lite_step(p, block->planes.src),
+                                                         dst + lite_step(p, block->planes.dst));
 }

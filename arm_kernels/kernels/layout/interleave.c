@@ -39,7 +39,8 @@ LITE_INLINE void load_pixels(const uint8_t *src, vec *v, pixel_format f) {
 #endif
     LITE_UNROLL
     for (int i = 0; i < f.channels; i++)
-        v[i] = vec_load_lanes(src + i * LANE_BYTES, src + (f.channels * (VEC_LANES - 1) + i) * LANE_BYTES);
+        v[i] = vec_load_lanes(src + i * LANE_BYTES,
+                              src + (f.channels * (VEC_LANES - 1) + i) * LANE_BYTES);
     deinterleave(v, f.channels, f.width);
 }
 
@@ -75,7 +76,8 @@ LITE_INLINE bool stream_pixels(const uint8_t *src, uint8_t *dst, size_t pixels, 
     for (size_t offset = 0; offset < first; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
     move_vectors(src, dst, last, f);
     f.streams = true;
-    for (size_t offset = first; offset < last; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
+    for (size_t offset = first; offset < last; offset += VEC_BYTES)
+        move_vectors(src, dst, offset, f);
     return true;
 }
 

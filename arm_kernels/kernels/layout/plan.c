@@ -125,7 +125,8 @@ static void choose_rows(lite_block *block, axis_list *list) {
 static void choose_cols(lite_copy_plan *plan, axis_list *list) {
     lite_block *block = &plan->block;
     /* A padded axis may be a single channel, whose stride means nothing. */
-    size_t densest = block->rows.count > 1 && block->rows.src ? lite_abs(block->rows.src) : SIZE_MAX;
+    size_t densest =
+        block->rows.count > 1 && block->rows.src ? lite_abs(block->rows.src) : SIZE_MAX;
     int index = 0;
     for (int i = 0; i < list->rank; i++) {
         const size_t stride = lite_abs(list->axes[i].src);
@@ -173,10 +174,10 @@ lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc
     reduce(plan, desc);
     plan->kernel = find_kernel(&plan->block, isa, only);
     if (!plan->kernel)
-        return lite_fail(LITE_INVALID_ARGUMENT,
-                         "kernel %s cannot move this: it reduces to %zu x %zu elements of %zu bytes",
-                         only->name, plan->block.rows.count, plan->block.cols.count,
-                         plan->block.width);
+        return lite_fail(
+            LITE_INVALID_ARGUMENT,
+            "kernel %s cannot move this: it reduces to %zu x %zu elements of %zu bytes", only->name,
+            plan->block.rows.count, plan->block.cols.count, plan->block.width);
     plan->mover = plan->kernel->functions;
     const lite_block run = {.rows = {1, 1, 1}, .width = 1};
     plan->run_mover = find_kernel(&run, isa, NULL)->functions;

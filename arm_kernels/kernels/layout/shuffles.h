@@ -123,7 +123,8 @@ LITE_INLINE void deinterleave(vec *v, int channels, int width) {
         deinterleave_odd(pairs, 3, 2 * width);
         deinterleave_odd(pairs + 3, 3, 2 * width);
         LITE_UNROLL
-        for (int c = 0; c < 3; c++) vec_unzip(pairs[c], pairs[3 + c], width, &v[2 * c], &v[2 * c + 1]);
+        for (int c = 0; c < 3; c++)
+            vec_unzip(pairs[c], pairs[3 + c], width, &v[2 * c], &v[2 * c + 1]);
     } else if (channels == 2) {
         unzip_round(v, 2, width);
     } else {

@@ -90,7 +90,8 @@ LITE_INLINE void move_columns(const uint8_t *src, uint8_t *dst, size_t rows, ptr
                        dst - (height - spare) * (size_t)t.width, t);
 }
 
-LITE_NOINLINE void prefetch_columns(const uint8_t *dst, size_t bytes, size_t cols, ptrdiff_t stride) {
+LITE_NOINLINE void prefetch_columns(const uint8_t *dst, size_t bytes, size_t cols,
+                                    ptrdiff_t stride) {
     for (size_t c = 0; c < cols; c++, dst += stride)
         for (size_t i = 0; i < bytes; i += LITE_CACHE_LINE) prefetch(dst, (ptrdiff_t)(bytes + i));
 }
@@ -102,7 +103,8 @@ LITE_INLINE void move_strip(const uint8_t *src, uint8_t *dst, size_t rows, size_
     for (size_t c = 0; c < cols; c += step) {
         const size_t col = lite_min(c, cols - step);
         if (prefetches_dst)
-            prefetch_columns(dst + lite_step(col, t.dst_stride), rows * (size_t)t.width, step, t.dst_stride);
+            prefetch_columns(dst + lite_step(col, t.dst_stride), rows * (size_t)t.width, step,
+                             t.dst_stride);
         move_columns(src + col * (size_t)t.width, dst + lite_step(col, t.dst_stride), rows,
                      ahead + lite_step(c / step % turns, share), t);
     }
@@ -120,7 +122,8 @@ LITE_INLINE void move_by_strips(const lite_block *block, const uint8_t *src, uin
             const size_t left = rows.count - r;
             height = lead && !r ? lead : left < strip + least ? left : strip;
             move_strip(src + lite_step(p, planes.src) + lite_step(r, rows.src),
-                       plane + r * (size_t)width, lite_max(height, least), cols.count, ahead, block->tiling.prefetches_dst,
+                       plane + r * (size_t)width, lite_max(height, least), cols.count, ahead,
+                       block->tiling.prefetches_dst,
                        (full_tile){width, tile_cols, rows.src, cols.dst});
         }
     }

@@ -1,0 +1,97 @@
+"""usage: lite device test --host=HOST | --runner=adb | --runner=qemu [FLAGS]
+
+Builds lite_test, ships it, and times and checks kernels on the device. It takes the flags of
+lite bench.
+"""
+
+import dataclasses
+import json
+from typing import Any
+
+from absl import flags
+
+from lite.bench.results import Report
+from lite.bench.settings import Settings
+from lite.cli.device_options import (
+    build_binaries,
+    define_build_flags,
+    define_runner_flags,
+    make_runner,
+)
+from lite.cli.options import define_settings, read_settings, refuse_arguments
+from lite.cli.output import print_note
+from lite.cli.reports import print_device
+from lite.cli.verdict import conclude, define_report_flags, read_baseline
+from lite.core.errors import LiteError, LiteValueError
+from lite.deploy.runners import QemuRunner, Runner
+from lite.deploy.toolchains import TARGETS
+from lite.deploy.tools import last_lines
+
+
+def define_flags(values: Any) -> None:
+    define_settings(values)
+    define_report_flags(values)
+    define_build_flags(values)
+    define_runner_flags(values)
+    flags.DEFINE_bool("each_tier", False, "Run on every tier of cores in turn.", values)
+    flags.DEFINE_bool("list_kernels", False, "List the kernels that the device can run.", values)
+    text = "Check this many random cases of every kernel, untimed."
+    flags.DEFINE_integer("random_cases", 0, text, lower_bound=0, flag_values=values)
+
+
+def _measure(runner: Runner, program: str, arguments: list[str]) -> Report:
+    done = runner.run(program, [*arguments, "--json"])
+    try:
+        report = Report.from_json(json.loads(done.stdout))
+    except (KeyError, TypeError, ValueError):
+        said = last_lines(done.stderr or done.stdout, 5)
+        raise LiteError(f"{runner.description}: lite_test gave no results\n{said}") from None
+    if done.stderr:
+        print_note(done.stderr.rstrip())
+    return report
+
+
+def _on_each_tier(settings: Settings, device: dict[str, Any]) -> list[Settings]:
+    counts = (0,) if settings.basic_test else settings.threads
+    choices = (
+        tuple(tier["cores"][: count or None]) for tier in device["tiers"] for count in counts
+    )
+    return [
+        dataclasses.replace(settings, cores=cores, threads=(0,)) for cores in dict.fromkeys(choices)
+    ]
+
+
+def _relay(values: Any, runner: Runner, program: str, settings: Settings) -> int:
+    """For the modes whose output needs nothing added."""
+    modes = [f"--{name}={values[name].value}" for name in ("list_kernels", "random_cases", "json")]
+    done = runner.run(program, [*settings.as_flags(), *modes])
+    print(done.stdout, end="")
+    if done.status or done.stderr:
+        print_note(done.stderr.rstrip())
+    return done.status
+
+
+def run(values: Any, arguments: list[str]) -> int:
+    refuse_arguments(arguments)
+    settings, baseline = read_settings(values), read_baseline(values)
+    if values.each_tier and settings.cores:
+        raise LiteValueError("give either --each_tier or --cores, not both")
+    runner = make_runner(values)
+    target = TARGETS[values.target] if values.target else runner.detect_target()
+    with runner.installed(build_binaries(values, target) / "lite_test") as program:
+        if values.list_kernels or values.random_cases:
+            return _relay(values, runner, program, settings)
+        device = _measure(runner, program, ["--info"]).device
+        if isinstance(runner, QemuRunner):  # /proc/cpuinfo is the host's
+            device["name"] = f"{runner.description} (emulated)"
+            print_note("note: emulation checks results; its times say nothing about hardware")
+        if baseline:
+            baseline.require_like(device)
+        runs = _on_each_tier(settings, device) if values.each_tier else [settings]
+        reports = [_measure(runner, program, each.as_flags()) for each in runs]
+    if not values.json:
+        print_device(device)
+        print()
+    return conclude(
+        values, Report(device, [r for report in reports for r in report.results]), baseline
+    )

@@ -1,0 +1,68 @@
+"""The end of a benchmark: its report, any comparison with a baseline, and the exit status."""
+
+import dataclasses
+import math
+from typing import Any
+
+from absl import flags
+
+from lite.bench.baseline import Baseline, Change
+from lite.bench.results import Report
+from lite.cli.options import define_json
+from lite.cli.output import joined, print_json, print_note, print_table
+from lite.cli.reports import print_results
+from lite.core.errors import LiteValueError
+
+_FEW_LAPS = 5
+
+
+def define_report_flags(values: Any) -> None:
+    define_json(values)
+    flags.DEFINE_string("baseline", None, "Earlier --json output to compare with.", values)
+    flags.DEFINE_float(
+        "tolerance", 0.05, "The slowdown to allow.", lower_bound=0, flag_values=values
+    )
+
+
+def read_baseline(values: Any) -> Baseline | None:
+    if not math.isfinite(values.tolerance):
+        raise LiteValueError(f"--tolerance must be finite, not {values.tolerance}")
+    return Baseline(values.baseline) if values.baseline else None
+
+
+def _print_changes(changes: list[Change], cases: int) -> None:
+    print()
+    print_table(
+        [
+            {
+                "case": change.name,
+                "threads": change.threads,
+                "cores": joined(change.cores),
+                "baseline ms": f"{change.baseline_ms:.4f}",
+                "median ms": f"{change.median_ms:.4f}",
+                "ratio": f"{change.ratio:.2f}",
+                "spread ms": f"{change.spread_ms:.4f}",
+                "": "SLOWER" if change.slower else "",
+            }
+            for change in changes
+        ]
+    )
+    print(
+        f"{sum(change.slower for change in changes)} slower, {cases - len(changes)} not in the baseline"
+    )
+
+
+def conclude(values: Any, report: Report, baseline: Baseline | None) -> int:
+    changes = baseline.changes(report, values.tolerance) if baseline else []
+    if values.json:
+        compared = (
+            {"baseline": [dataclasses.asdict(change) for change in changes]} if changes else {}
+        )
+        print_json(report.to_json() | compared)
+    else:
+        print_results(report)
+        if changes:
+            _print_changes(changes, len(report.results))
+    if changes and values.repeats < _FEW_LAPS:
+        print_note("note: so few laps give no spread; add --flagfile=flags/stable.flags")
+    return int(bool(report.failures) or any(change.slower for change in changes))

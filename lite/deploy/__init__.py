@@ -1,0 +1,1 @@
+"""Cross builds, and running them under QEMU or on a device."""

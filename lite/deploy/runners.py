@@ -1,0 +1,214 @@
+"""Ways to run a device binary: under QEMU, over ssh or over adb."""
+
+import abc
+import contextlib
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lite.core.errors import LiteError, LiteValueError
+from lite.deploy.toolchains import TARGETS, Target
+from lite.deploy.tools import call, last_lines, require_tool
+
+# The binary's own alarm ends a run, as a dropped connection would leave it running. This much
+# later, the connection is given up too.
+_GRACE_SECONDS = 10
+_SIGNALLED = 128
+_LINUX_SIGNALS = {
+    4: "SIGILL",
+    6: "SIGABRT",
+    7: "SIGBUS",
+    8: "SIGFPE",
+    9: "SIGKILL",
+    11: "SIGSEGV",
+    15: "SIGTERM",
+}
+_HINTS = {
+    4: "; the CPU lacks an instruction that this build uses",
+    9: "; it may have run out of memory",
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    """As a shell gives it: 128 plus the number of a fatal signal."""
+    stdout: str
+    stderr: str
+
+
+class Runner(abc.ABC):
+    def __init__(self, description: str, timeout: int) -> None:
+        self.description = description
+        self.timeout = timeout
+
+    @abc.abstractmethod
+    def detect_target(self) -> Target: ...
+
+    @abc.abstractmethod
+    def installed(self, binary: Path) -> contextlib.AbstractContextManager[str]:
+        """The path of a copy of `binary` on the device, for as long as the block lasts."""
+
+    @abc.abstractmethod
+    def _execute(self, command: Sequence[str]) -> Finished: ...
+
+    def run(self, program: str, arguments: Sequence[str]) -> Finished:
+        """Raises an error for any end but success or a failed comparison."""
+        done = self._execute([program, f"--timeout={self.timeout}", *arguments])
+        if done.status in (0, 1):
+            return done
+        number = done.status - _SIGNALLED
+        if number == signal.SIGALRM:
+            raise LiteError(f"{self.description}: timed out after {self.timeout} s; see --timeout")
+        if number > 0:
+            cause = f"killed by {_LINUX_SIGNALS.get(number, f'signal {number}')}{_HINTS.get(number, '')}"
+        elif done.status in (126, 127):
+            cause = (
+                "could not be started; is the target right, and may programs run from its folder?"
+            )
+        else:
+            cause = f"ended with status {done.status}"
+        raise LiteError(
+            f"{self.description}: {Path(program).name} {cause}\n{last_lines(done.stderr)}".strip()
+        )
+
+
+class QemuRunner(Runner):
+    def __init__(self, target: Target, cpu: str | None, timeout: int) -> None:
+        self._target, cpu = target, cpu or target.qemu_cpu
+        self._command = [require_tool(target.qemu, "install qemu-user"), "-cpu", cpu]
+        super().__init__(f"QEMU {cpu}", timeout)
+
+    def detect_target(self) -> Target:
+        return self._target
+
+    def installed(self, binary: Path) -> contextlib.AbstractContextManager[str]:
+        return contextlib.nullcontext(str(binary))
+
+    def _execute(self, command: Sequence[str]) -> Finished:
+        done = call([*self._command, *command], timeout=self.timeout + _GRACE_SECONDS)
+        status = done.returncode if done.returncode >= 0 else _SIGNALLED - done.returncode
+        return Finished(status, done.stdout, done.stderr)
+
+
+class RemoteRunner(Runner):
+    """Talks to a POSIX shell on the device. Every word that it sends is quoted."""
+
+    def __init__(
+        self, description: str, timeout: int, folder: str, launcher: Sequence[str]
+    ) -> None:
+        super().__init__(description, timeout)
+        folder = folder.removeprefix("~/")  # a relative path starts at the home folder anyway
+        self._folder = folder if folder.startswith("/") else f"./{folder}"
+        self._launcher = launcher
+
+    @abc.abstractmethod
+    def _shell_command(self) -> list[str]:
+        """The local command that takes one line for the device's shell as its last argument."""
+
+    @abc.abstractmethod
+    def _push(self, local: Path, remote: str) -> None: ...
+
+    def _shell(self, script: str, *, stdin: bytes = b"", grace: int = 0) -> Finished:
+        # Status and standard error come back between marks on standard output, because old adb
+        # daemons carry neither, and a login may print a greeting.
+        mark = f"lite-{os.urandom(8).hex()}"
+        framed = (
+            f"printf {mark}; {{ e=$({{ {script}; }} 2>&1 1>&3); s=$?; }} 3>&1; "
+            f'printf "{mark}%s{mark}%s{mark}" "$s" "$e"'
+        )
+        line = shlex.join(["sh", "-c", framed])
+        done = call([*self._shell_command(), line], stdin=stdin, timeout=self.timeout + grace)
+        parts = done.stdout.split(mark)
+        if len(parts) != 5:
+            cause = last_lines(done.stderr or done.stdout.replace(mark, ""), 5) or "no reason given"
+            problem = "lost the connection to" if mark in done.stdout else "cannot reach"
+            raise LiteError(f"{problem} {self.description}: {cause}")
+        return Finished(int(parts[2]), parts[1], parts[3])
+
+    def _require(self, script: str, *, stdin: bytes = b"") -> str:
+        done = self._shell(script, stdin=stdin)
+        if done.status:
+            raise LiteError(f"{self.description}: {last_lines(done.stderr) or f'{script} failed'}")
+        return done.stdout.strip()
+
+    def _target_of(self, answer: str) -> Target:
+        for target in TARGETS.values():
+            if answer in (*target.machines, target.android_abi):
+                return target
+        raise LiteError(f"{self.description} is {answer!r}; lite builds for {', '.join(TARGETS)}")
+
+    @contextlib.contextmanager
+    def installed(self, binary: Path) -> Iterator[str]:
+        folder = f"{self._folder}/run-{os.urandom(6).hex()}"  # runs may share a device
+        program = f"{folder}/{binary.name}"
+        self._require(shlex.join(["mkdir", "-p", folder]))
+        try:
+            self._push(binary, program)
+            self._require(shlex.join(["chmod", "755", program]))
+            yield program
+        finally:
+            with contextlib.suppress(LiteError):
+                self._shell(shlex.join(["rm", "-r", folder]))
+
+    def _execute(self, command: Sequence[str]) -> Finished:
+        isa = f"LITE_ISA={shlex.quote(os.environ.get('LITE_ISA', ''))}"
+        return self._shell(f"{isa} {shlex.join([*self._launcher, *command])}", grace=_GRACE_SECONDS)
+
+
+class SshRunner(RemoteRunner):
+    def __init__(
+        self,
+        host: str,
+        options: Sequence[str],
+        timeout: int,
+        folder: str | None,
+        launcher: Sequence[str],
+    ) -> None:
+        if host.startswith("-"):
+            raise LiteValueError(f"{host!r} is not a host name")
+        super().__init__(host, timeout, folder or ".cache/lite", launcher)
+        # For each option ssh takes the first value it is given, so the user's come first.
+        options = [
+            *options,
+            "ConnectTimeout=15",
+            *([] if sys.stdin.isatty() else ["BatchMode=yes"]),
+        ]
+        ssh = require_tool("ssh", "install an OpenSSH client")
+        self._command = [ssh, "-T", *(f"-o{option}" for option in options), "--", host]
+
+    def _shell_command(self) -> list[str]:
+        return self._command
+
+    def _push(self, local: Path, remote: str) -> None:
+        self._require(f"cat > {shlex.quote(remote)}", stdin=local.read_bytes())
+
+    def detect_target(self) -> Target:
+        return self._target_of(self._require("uname -m"))
+
+
+class AdbRunner(RemoteRunner):
+    def __init__(
+        self, serial: str | None, timeout: int, folder: str | None, launcher: Sequence[str]
+    ) -> None:
+        description = f"Android device {serial}" if serial else "the Android device"
+        super().__init__(description, timeout, folder or "/data/local/tmp/lite", launcher)
+        adb = require_tool("adb", "install the Android platform tools")
+        self._adb = [adb, "-s", serial] if serial else [adb]
+
+    def _shell_command(self) -> list[str]:
+        return [*self._adb, "shell"]
+
+    def _push(self, local: Path, remote: str) -> None:
+        done = call([*self._adb, "push", local, remote], timeout=self.timeout)
+        if done.returncode:
+            raise LiteError(
+                f"cannot push to {self.description}: {last_lines(done.stderr or done.stdout)}"
+            )
+
+    def detect_target(self) -> Target:
+        return self._target_of(self._require("getprop ro.product.cpu.abi"))

@@ -1,0 +1,134 @@
+"""The targets, and what CMake must be told to compile for each with zig, GNU or the NDK."""
+
+import importlib.metadata
+import importlib.util
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lite.core.errors import LiteError, LiteValueError
+from lite.deploy.tools import CROSS_EXTRA, call, find_tool
+
+_ANDROID_API = 21  # the first with 64-bit ARM
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    machines: tuple[str, ...]
+    """What `uname -m` says on such a device."""
+    gnu_triple: str
+    zig_flags: tuple[str, ...]
+    android_abi: str
+    qemu: str
+    qemu_cpu: str
+
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target(
+            "aarch64",
+            ("aarch64", "arm64"),
+            "aarch64-linux-gnu",
+            ("-target", "aarch64-linux-musl"),
+            "arm64-v8a",
+            "qemu-aarch64",
+            "cortex-a53",
+        ),
+        # NEON is left to the NEON kernels' own flags, so that the rest runs on cores without it.
+        Target(
+            "armv7",
+            ("armv7l", "armv8l"),
+            "arm-linux-gnueabihf",
+            ("-target", "arm-linux-musleabihf", "-mcpu=generic+v7a+vfp3d16-neon-d32"),
+            "armeabi-v7a",
+            "qemu-arm",
+            "cortex-a7",
+        ),
+        Target(
+            "x86_64",
+            ("x86_64",),
+            "x86_64-linux-gnu",
+            ("-target", "x86_64-linux-musl"),
+            "x86_64",
+            "qemu-x86_64",
+            "max",
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    name: str
+    version: str
+    """Changes whenever the compiler does, so that cached builds are not reused."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """For CMake."""
+
+
+def zig_toolchain(target: Target) -> Toolchain | None:
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        return None
+    zig = Path(package.origin).with_name("zig")
+    variables = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_C_COMPILER": ";".join([str(zig), "cc", *target.zig_flags]),
+        "CMAKE_C_ARCHIVE_CREATE": f'"{zig}" ar qcs <TARGET> <OBJECTS>',
+        "CMAKE_C_ARCHIVE_FINISH": "",
+        "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF",
+        "LITE_ARMV7_NEON_FLAGS": "-mcpu=generic+v7a+neon",
+    }
+    return Toolchain("zig", importlib.metadata.version("ziglang"), variables)
+
+
+def _gnu(compiler: str, target: Target) -> Toolchain:
+    machine = call([compiler, "-dumpmachine"]).stdout.strip()
+    if not machine.startswith(target.gnu_triple.split("-")[0]):
+        raise LiteValueError(
+            f"{compiler} compiles for {machine or 'nothing known'}, not {target.name}"
+        )
+    variables = {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_C_COMPILER": str(Path(compiler).absolute())}
+    return Toolchain(Path(compiler).name, call([compiler, "--version"]).stdout, variables)
+
+
+def _ndk(folder: Path, target: Target) -> Toolchain:
+    variables = {
+        "CMAKE_TOOLCHAIN_FILE": str(folder.absolute() / "build/cmake/android.toolchain.cmake"),
+        "ANDROID_ABI": target.android_abi,
+        "ANDROID_PLATFORM": f"android-{_ANDROID_API}",
+    }
+    properties = folder / "source.properties"
+    return Toolchain(
+        "Android NDK", properties.read_text() if properties.exists() else "", variables
+    )
+
+
+def _named_by_path(name: str, target: Target) -> Toolchain:
+    path, gcc = Path(name).expanduser(), f"{target.gnu_triple}-gcc"
+    if (path / "build/cmake/android.toolchain.cmake").is_file():
+        return _ndk(path, target)
+    vendor_names = sorted(path.glob(f"bin/{target.gnu_triple.split('-')[0]}-*-gcc"))
+    for candidate in (path, f"{path}gcc", f"{path}-gcc", path / gcc, *vendor_names):
+        if compiler := shutil.which(candidate):
+            return _gnu(compiler, target)
+    raise LiteValueError(
+        f"toolchain {name!r} is not zig, gnu, a GNU compiler (its path, prefix or folder) "
+        "or the folder of an Android NDK"
+    )
+
+
+def find_toolchain(target: Target, name: str | None = None) -> Toolchain:
+    """The toolchain named, else zig, else a GNU cross compiler on PATH."""
+    if name not in (None, "zig", "gnu"):
+        return _named_by_path(str(name), target)
+    if name != "gnu" and (zig := zig_toolchain(target)):
+        return zig
+    gcc = f"{target.gnu_triple}-gcc"
+    if name != "zig" and (compiler := find_tool(gcc)):
+        return _gnu(compiler, target)
+    remedies = {"zig": CROSS_EXTRA, "gnu": f"put {gcc} on PATH"}
+    remedy = remedies[name] if name else " or ".join(remedies.values())
+    raise LiteError(f"no compiler for {target.name} was found; {remedy}")

@@ -21,7 +21,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
                     $<$<BOOL:${LITE_WERROR}>:-Werror>)
 include_directories(. include)
 if(LITE_SANITIZE)
-  add_compile_options(-fsanitize=${LITE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${LITE_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      -DLITE_SANITIZED -Wno-maybe-uninitialized)
   add_link_options(-fsanitize=${LITE_SANITIZE})
 endif()
 

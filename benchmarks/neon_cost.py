@@ -74,22 +74,15 @@ class Trace:
     def instructions(self) -> int:
         return sum(self.lengths[block] for block in self.blocks)
 
-    def inner_loop(self) -> tuple[list[int], int]:
-        """The commonest way from the hottest block's end round to it again, and its visits.
-
-        Blocks are told by their ends, as the first pass through a loop starts in the code before it.
-        """
-        ends = [self.addresses(block)[-1] for block in self.blocks]
-        heat = collections.Counter()
-        for block, end in zip(self.blocks, ends, strict=True):
-            heat[end] += self.lengths[block]
-        hottest = heat.most_common(1)[0][0]
-        visits = [i for i, end in enumerate(ends) if end == hottest]
-        ways = collections.Counter(
-            tuple(self.blocks[a + 1 : b + 1]) for a, b in itertools.pairwise(visits)
-        )
-        way = ways.most_common(1)[0][0] if ways else [self.blocks[visits[0]]]
-        return [address for block in way for address in self.addresses(block)], len(visits)
+    def inner_loop(self) -> tuple[tuple[int, ...], int]:
+        """The commonest way from the hottest block round to it again, and how often it ran."""
+        runs = collections.Counter(self.blocks)
+        hottest = max(runs, key=lambda block: runs[block] * self.lengths[block])
+        # Blocks overlap, as a loop's first pass starts in the code before it, so go by address.
+        path = [address for block in self.blocks for address in self.addresses(block)]
+        visits = [i for i, address in enumerate(path) if address == hottest]
+        ways = collections.Counter(tuple(path[a:b]) for a, b in itertools.pairwise(visits))
+        return max(ways, key=ways.get, default=tuple(self.addresses(hottest))), len(visits)
 
 
 def run_traced(binary: Path, flags: list[str]) -> tuple[dict, Trace]:
@@ -102,7 +95,7 @@ def run_traced(binary: Path, flags: list[str]) -> tuple[dict, Trace]:
         return json.loads(done.stdout)["results"][0], Trace.parse(log)
 
 
-def assembly(binary: Path, addresses: list[int]) -> str:
+def assembly(binary: Path, addresses: tuple[int, ...]) -> str:
     span = [f"--start-address={min(addresses)}", f"--stop-address={max(addresses) + 4}"]
     command = [llvm_tool("llvm-objdump"), "-d", "--no-show-raw-insn", *span, binary]
     listing = re.findall(

@@ -5,15 +5,20 @@
 
 #include <stdbool.h>
 
-/* For functions whose constant arguments must shape the code, such as tile sizes. */
+/* LITE_INLINE is for functions whose constant arguments must shape the code, such as tile sizes.
+ * LITE_UNROLL fully unrolls a loop of constant length, so that arrays of vectors stay in registers.
+ * Sanitizers would take minutes to instrument the result, so they get the plain loops. */
+#if defined(LITE_SANITIZED)
+#define LITE_INLINE static inline
+#define LITE_UNROLL
+#elif defined(__clang__)
 #define LITE_INLINE static inline __attribute__((always_inline))
-#define LITE_NOINLINE static __attribute__((noinline))
-/* Fully unrolls a loop of constant length, so that arrays of vectors stay in registers. */
-#if defined(__clang__)
 #define LITE_UNROLL _Pragma("clang loop unroll(full)")
 #else
+#define LITE_INLINE static inline __attribute__((always_inline))
 #define LITE_UNROLL _Pragma("GCC unroll 32")
 #endif
+#define LITE_NOINLINE static __attribute__((noinline))
 #define LITE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { LITE_CACHE_LINE = 64 };

@@ -19,7 +19,14 @@ typedef float32x4_t vf32;
 
 LITE_INLINE vec vec_zero(void) { return vdupq_n_u8(0); }
 LITE_INLINE vec vec_load(const uint8_t *p) { return vld1q_u8(p); }
-LITE_INLINE void vec_store(uint8_t *p, vec v) { vst1q_u8(p, v); }
+
+LITE_INLINE void vec_store(uint8_t *p, vec v) {
+#if defined(__clang__)
+    __asm__("" : "+w"(v)); /* or clang fuses a zip into an st2, whose addressing costs more */
+#endif
+    vst1q_u8(p, v);
+}
+
 LITE_INLINE void vec_stream(uint8_t *p, vec v) { vec_store(p, v); }
 
 LITE_INLINE vec vec_load_lanes(const uint8_t *p, const uint8_t *second) {

@@ -2,7 +2,7 @@
 #include "kernels/layout/block.h"
 #include "kernels/layout/shuffles.h"
 
-enum { MAX_CHANNELS = 8 };
+enum { MAX_CHANNELS = 8, LEAST_PLANE_BYTES = 32 };
 
 /* All but the last two fields are constants. Of a pixel's `channels` slots only the first `live`
  * have a plane: the others are written as zeros, or skipped when read. */
@@ -44,73 +44,68 @@ LITE_INLINE void load_pixels(const uint8_t *src, vec *v, pixel_format f) {
     deinterleave(v, f.channels, f.width);
 }
 
-/* Moves one vector of each plane, `offset` bytes into it. */
-LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, size_t offset, pixel_format f) {
-    vec v[MAX_CHANNELS];
+/* Moves `count` vectors of each plane, from `offset` bytes into it. All loads come first, which
+ * hides their latency on in-order cores. */
+LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, size_t offset, int count,
+                              pixel_format f) {
+    vec v[2][MAX_CHANNELS];
+    const size_t group = (size_t)f.channels * VEC_BYTES;
     if (f.to_pixels) {
         LITE_UNROLL
-        for (int c = 0; c < f.channels; c++)
-            v[c] = c < f.live ? vec_load(src + c * f.plane_stride + offset) : vec_zero();
-        store_pixels(dst + offset * (size_t)f.channels, v, f);
-    } else {
-        load_pixels(src + offset * (size_t)f.channels, v, f);
+        for (int i = 0; i < f.channels * count; i++) {
+            const int c = i / count, part = i % count;
+            v[part][c] = c < f.live ? vec_load(src + c * f.plane_stride + offset + part * VEC_BYTES)
+                                    : vec_zero();
+        }
         LITE_UNROLL
-        for (int c = 0; c < f.channels; c++)
-            if (c < f.live) vec_store(dst + c * f.plane_stride + offset, v[c]);
+        for (int part = 0; part < count; part++)
+            store_pixels(dst + offset * (size_t)f.channels + (size_t)part * group, v[part], f);
+    } else {
+        LITE_UNROLL
+        for (int part = 0; part < count; part++)
+            load_pixels(src + offset * (size_t)f.channels + (size_t)part * group, v[part], f);
+        LITE_UNROLL
+        for (int i = 0; i < f.channels * count; i++) {
+            const int c = i / count, part = i % count;
+            if (c < f.live)
+                vec_store(dst + c * f.plane_stride + offset + part * VEC_BYTES, v[part][c]);
+        }
     }
 }
 
-/* The last vector overlaps the one before it, so there is no scalar tail. */
-LITE_INLINE void move_pixels(const uint8_t *src, uint8_t *dst, size_t pixels, pixel_format f) {
-    const size_t last = pixels * (size_t)f.width - VEC_BYTES;
-    for (size_t offset = 0; offset < last; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
-    move_vectors(src, dst, last, f);
-}
-
-/* Streams from the first pixel that starts a line. Returns false if none does. */
-LITE_INLINE bool stream_pixels(const uint8_t *src, uint8_t *dst, size_t pixels, pixel_format f) {
-    const size_t last = pixels * (size_t)f.width - VEC_BYTES, channels = (size_t)f.channels;
-    size_t first = 0;
-    while (lite_bytes_to_line(dst + first * channels))
-        if ((first += (size_t)f.width) >= LITE_CACHE_LINE) return false;
-    for (size_t offset = 0; offset < first; offset += VEC_BYTES) move_vectors(src, dst, offset, f);
-    move_vectors(src, dst, last, f);
-    f.streams = true;
-    for (size_t offset = first; offset < last; offset += VEC_BYTES)
-        move_vectors(src, dst, offset, f);
-    return true;
-}
-
-/* The unused slots of the last pixel may lie outside the buffer, so it is read by element. */
-LITE_INLINE void split_gapped(const uint8_t *src, uint8_t *dst, size_t pixels, pixel_format f) {
-    const size_t width = (size_t)f.width, last = (pixels - 1) * width;
-    move_pixels(src, dst, pixels - 1, f);
-    for (int c = 0; c < f.live; c++)
-        memcpy(dst + c * f.plane_stride + last, src + last * (size_t)f.channels + c * f.width,
-               width);
-}
-
+/* The last step overlaps the one before it, so there is no scalar tail. */
 LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst,
-                             bool to_pixels, int width, int channels) {
+                             pixel_format f) {
     const lite_axis planes = block->planes;
-    const size_t pixels = to_pixels ? block->cols.count : block->rows.count;
-    const int live = (int)(to_pixels ? block->rows.count : block->cols.count);
-    const ptrdiff_t plane_stride = to_pixels ? block->rows.src : block->cols.dst;
-    const pixel_format full = {to_pixels, false, width, channels, channels, plane_stride};
-    const pixel_format partial = {to_pixels, false, width, channels, live, plane_stride};
+    const int count = 8 * f.channels <= VEC_REGISTERS && VEC_LANES == 1 ? 2 : 1;
+    const size_t bytes = (f.to_pixels ? block->cols.count : block->rows.count) * (size_t)f.width;
+    const size_t step = (size_t)count * VEC_BYTES;
     for (size_t p = 0; p < planes.count; p++) {
         const uint8_t *from = src + lite_step(p, planes.src);
         uint8_t *to = dst + lite_step(p, planes.dst);
-        if (VEC_CAN_STREAM && to_pixels && live == channels && block->streams &&
-            stream_pixels(from, to, pixels, full))
-            continue;
-        if (live == channels)
-            move_pixels(from, to, pixels, full);
-        else if (!to_pixels)
-            split_gapped(from, to, pixels, partial);
-        else if (channels % 4 == 0)
-            move_pixels(from, to, pixels, partial);
+        for (size_t offset = 0, end = bytes / step * step;; offset = bytes - step, end = bytes) {
+            for (; offset < end; offset += step) move_vectors(from, to, offset, count, f);
+            if (end == bytes) break;
+        }
     }
+}
+
+/* Few channels leave no time for asking which are live, so full pixels get a loop of their own. */
+LITE_INLINE void move_channels(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                               bool to_pixels, int width, int channels) {
+    const int live = (int)(to_pixels ? block->rows.count : block->cols.count);
+    const ptrdiff_t stride = to_pixels ? block->rows.src : block->cols.dst;
+    const bool may_have_gaps = !to_pixels || channels % 4 == 0;
+    if (VEC_CAN_STREAM && to_pixels && block->streams)
+        move_planes(
+            block, src, dst,
+            (pixel_format){true, true, width, channels, may_have_gaps ? live : channels, stride});
+    else if (!may_have_gaps || (channels <= 4 && live == channels))
+        move_planes(block, src, dst,
+                    (pixel_format){to_pixels, false, width, channels, channels, stride});
+    else
+        move_planes(block, src, dst,
+                    (pixel_format){to_pixels, false, width, channels, live, stride});
 }
 
 static size_t channels_written(const lite_block *block) {
@@ -121,24 +116,70 @@ static size_t channels_read(const lite_block *block) {
     return (size_t)block->rows.src / block->width;
 }
 
-LITE_INLINE void move(const lite_block *block, const uint8_t *src, uint8_t *dst, bool to_pixels,
-                      int width) {
+LITE_INLINE void move_vectorised(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                                 bool to_pixels, int width) {
     switch (to_pixels ? channels_written(block) : channels_read(block)) {
-    case 2: move_planes(block, src, dst, to_pixels, width, 2); break;
-    case 3: move_planes(block, src, dst, to_pixels, width, 3); break;
-    case 4: move_planes(block, src, dst, to_pixels, width, 4); break;
-    case 5: move_planes(block, src, dst, to_pixels, width, 5); break;
-    case 6: move_planes(block, src, dst, to_pixels, width, 6); break;
-    case 7: move_planes(block, src, dst, to_pixels, width, 7); break;
-    case 8: move_planes(block, src, dst, to_pixels, width, 8); break;
+    case 2: move_channels(block, src, dst, to_pixels, width, 2); break;
+    case 3: move_channels(block, src, dst, to_pixels, width, 3); break;
+    case 4: move_channels(block, src, dst, to_pixels, width, 4); break;
+    case 5: move_channels(block, src, dst, to_pixels, width, 5); break;
+    case 6: move_channels(block, src, dst, to_pixels, width, 6); break;
+    case 7: move_channels(block, src, dst, to_pixels, width, 7); break;
+    case 8: move_channels(block, src, dst, to_pixels, width, 8); break;
     }
+}
+
+typedef void move_function(const lite_block *block, const uint8_t *src, uint8_t *dst);
+
+/* Streamed stores must be aligned, so they start at the first pixel that starts a line, if any. */
+static void write_pixels(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                         move_function *move) {
+    if (!block->streams) {
+        move(block, src, dst);
+        return;
+    }
+    const size_t pixels = block->cols.count, edge = LITE_CACHE_LINE / block->width;
+    for (size_t p = 0; p < block->planes.count; p++) {
+        const uint8_t *from = src + lite_step(p, block->planes.src);
+        uint8_t *to = dst + lite_step(p, block->planes.dst);
+        size_t first = 0;
+        while (first < edge && lite_bytes_to_line(to + lite_step(first, block->cols.dst))) first++;
+        lite_block part = *block;
+        part.planes.count = 1, part.streams = false;
+        part.cols.count = first < edge ? edge : pixels;
+        move(&part, from, to);
+        if (first == edge) continue;
+        move(&part, from + (pixels - edge) * block->width,
+             to + lite_step(pixels - edge, block->cols.dst));
+        part.streams = true, part.cols.count = (pixels - first) / edge * edge;
+        if (part.cols.count)
+            move(&part, from + first * block->width, to + lite_step(first, block->cols.dst));
+    }
+}
+
+/* The unused slots of the last pixel may lie outside the buffer, so it is read by element. */
+static void read_pixels(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                        move_function *move) {
+    if (block->cols.count == channels_read(block)) {
+        move(block, src, dst);
+        return;
+    }
+    lite_block most = *block;
+    most.rows.count--;
+    move(&most, src, dst);
+    src += lite_step(most.rows.count, most.rows.src),
+        dst += lite_step(most.rows.count, most.rows.dst);
+    for (size_t p = 0; p < most.planes.count; p++)
+        for (size_t c = 0; c < most.cols.count; c++)
+            memcpy(dst + lite_step(p, most.planes.dst) + lite_step(c, most.cols.dst),
+                   src + lite_step(p, most.planes.src) + c * most.width, most.width);
 }
 
 static bool can_interleave(const lite_block *block, size_t width) {
     const size_t channels = channels_written(block);
     return block->width == width && channels >= 2 && channels <= MAX_CHANNELS &&
            (!block->padding || channels % 4 == 0) && lite_block_fills_plane(block) &&
-           lite_is_dense(block->cols.src, width) && block->cols.count * width >= VEC_BYTES;
+           lite_is_dense(block->cols.src, width) && block->cols.count * width >= LEAST_PLANE_BYTES;
 }
 
 static bool can_deinterleave(const lite_block *block, size_t width) {
@@ -148,14 +189,17 @@ static bool can_deinterleave(const lite_block *block, size_t width) {
            lite_is_dense(block->rows.src, channels * width) &&
            lite_is_dense(block->rows.dst, width) &&
            (live == 1 || lite_is_dense(block->cols.src, width)) &&
-           (block->rows.count - (live < channels)) * width >= VEC_BYTES;
+           (block->rows.count - (live < channels)) * width >= LEAST_PLANE_BYTES;
 }
 
 /* Binds the constants that make one kernel of the functions above. */
 #define DEFINE_MOVER(name, can_move, to_pixels, width)                                             \
     static bool accepts_##name(const lite_block *block) { return can_move(block, width); }         \
+    static void vectors_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {        \
+        move_vectorised(block, src, dst, to_pixels, width);                                        \
+    }                                                                                              \
     static void move_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {           \
-        move(block, src, dst, to_pixels, width);                                                   \
+        (to_pixels ? write_pixels : read_pixels)(block, src, dst, vectors_##name);                 \
     }                                                                                              \
     static const lite_mover name = {LITE_MOVES_PIXELS, accepts_##name, move_##name, NULL}
 

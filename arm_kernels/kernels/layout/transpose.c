@@ -9,12 +9,13 @@ enum { TILE_BYTES = 32 }; /* written to each destination row by one full tile */
 
 LITE_INLINE int lane_elements(int width) { return LANE_BYTES / width; }
 
-/* Rows are addressed in fours, which x86 and ARM can both do from one base register. `row` is a
- * constant, and the compiler computes each base once. */
-LITE_INLINE uint8_t *row_at(const uint8_t *base, int row, ptrdiff_t stride) {
-    LITE_UNROLL
-    for (int i = 0; i < row / 4; i++) base = opaque(base + 4 * stride);
-    return row % 4 == 3 ? opaque(base + stride) + 2 * stride : (uint8_t *)base + row % 4 * stride;
+/* Walks down the rows of a tile. With one access per row it moves on at every second row and
+ * reaches the other through an index register; with more it moves on at each, so that ARM can
+ * pair them. `row` counts up from 0, and both it and `accesses` are constants. */
+LITE_INLINE uint8_t *walk(const uint8_t **at, int row, int accesses, ptrdiff_t stride) {
+    const int step = accesses > 1 && VEC_LANES == 1 ? 1 : 2;
+    if (row && row % step == 0) *at = opaque(*at + step * stride);
+    return (uint8_t *)*at + row % step * stride;
 }
 
 /* ---- Full tiles ---- */
@@ -26,87 +27,124 @@ typedef struct {
 
 LITE_INLINE size_t tile_rows(int width) { return TILE_BYTES / (size_t)width; }
 
-/* Lanes are stacked along the rows, so each result is a whole vector of one destination row. */
-LITE_INLINE void move_square(const uint8_t *src, const uint8_t *dst, int first_row, int first_col,
-                             full_tile t) {
-    const int side = lane_elements(t.width), half = side / 2;
-    if (first_col) src = opaque(src + first_col * t.width);
-    /* After the first round, the left and right columns are independent. Finishing one set before
-     * starting the other lets 16 registers hold a tile of bytes. */
-    vec sets[2][MAX_VECTORS / 2];
-    LITE_UNROLL
-    for (int i = 0; i < half; i++) {
-        vec pair[2];
-        LITE_UNROLL
-        for (int j = 0; j < 2; j++) {
-            const int row = first_row + i + j * half;
-            pair[j] = vec_load_lanes(row_at(src, row, t.src_stride),
-                                     row_at(src, row + side * (VEC_LANES - 1), t.src_stride));
-        }
-        sets[0][i] = vec_zip_low(pair[0], pair[1], t.width);
-        sets[1][i] = vec_zip_high(pair[0], pair[1], t.width);
-    }
-    LITE_UNROLL
-    for (int set = 0; set < 2; set++) {
-        zip_rounds(sets[set], half, t.width, log2_of(half));
-        LITE_UNROLL
-        for (int i = 0; i < half; i++)
-            vec_store(row_at(dst, first_col + set * half + i, t.dst_stride) + first_row * t.width,
-                      sets[set][i]);
-    }
-}
-
-LITE_INLINE void move_full_tile(const uint8_t *src, uint8_t *dst, full_tile t) {
-    const int side = lane_elements(t.width);
-    LITE_UNROLL
-    for (int col = 0; col < t.cols; col += side) {
-        LITE_UNROLL
-        for (int row = 0; row < (int)tile_rows(t.width); row += side * VEC_LANES)
-            move_square(src, dst, row, col, t);
-    }
-}
-
 /* Tiles side by side read the same lines, so each prefetches for its share of the rows. */
 LITE_INLINE size_t tiles_per_line(full_tile t) {
     return (size_t)(LITE_CACHE_LINE / (t.cols * t.width));
 }
 
-/* One tile of columns, through all rows of a strip. */
-LITE_INLINE void move_columns(const uint8_t *src, uint8_t *dst, size_t rows, ptrdiff_t ahead,
-                              full_tile t) {
-    const size_t height = tile_rows(t.width), spare = rows % height;
+/* After the first round, the left and right columns are independent. Finishing one set before
+ * starting the other lets 16 registers hold a square of bytes. */
+LITE_INLINE void transpose_square(vec *v, int width) {
+    const int side = lane_elements(width), half = side / 2;
+    vec sets[MAX_VECTORS];
+    LITE_UNROLL
+    for (int i = 0; i < half; i++) {
+        sets[i] = vec_zip_low(v[i], v[half + i], width);
+        sets[half + i] = vec_zip_high(v[i], v[half + i], width);
+    }
+    zip_rounds(sets, half, width, log2_of(half));
+    zip_rounds(sets + half, half, width, log2_of(half));
+    copy_vectors(v, sets, side);
+}
+
+/* Moves `down` x `across` squares at once. Lanes are stacked along the rows, so each result is a
+ * whole vector of one destination row. The first `fetches` rows prefetch `ahead` of themselves. */
+LITE_INLINE void move_squares(const uint8_t *src, const uint8_t *dst, int down, int fetches,
+                              ptrdiff_t ahead, full_tile t) {
+    const int side = lane_elements(t.width), across = t.cols / side;
+    const uint8_t *lower = VEC_LANES > 1 ? opaque(src + side * t.src_stride) : src;
+    vec squares[2][2][MAX_VECTORS];
+    LITE_UNROLL
+    for (int row = 0; row < down * side; row++) {
+        const uint8_t *first = walk(&src, row, across, t.src_stride);
+        const uint8_t *second = VEC_LANES > 1 ? walk(&lower, row, across, t.src_stride) : first;
+        if (row < fetches) prefetch(first, ahead);
+        LITE_UNROLL
+        for (int x = 0; x < across; x++)
+            squares[row / side][x][row % side] =
+                vec_load_lanes(first + x * LANE_BYTES, second + x * LANE_BYTES);
+    }
+    LITE_UNROLL
+    for (int x = 0; x < across; x++) {
+        LITE_UNROLL
+        for (int y = 0; y < down; y++) transpose_square(squares[y][x], t.width);
+        LITE_UNROLL
+        for (int i = 0; i < side; i++) {
+            uint8_t *to = walk(&dst, x * side + i, down, t.dst_stride);
+            LITE_UNROLL
+            for (int y = 0; y < down; y++) vec_store(to + y * VEC_BYTES, squares[y][x][i]);
+        }
+    }
+}
+
+LITE_INLINE void move_full_tile(const uint8_t *src, uint8_t *dst, ptrdiff_t ahead, full_tile t) {
+    const int high = TILE_BYTES / VEC_BYTES; /* in vectors */
+    const int down = high * t.cols <= VEC_REGISTERS / 2 ? high : 1;
+    const int fetches = (int)(tile_rows(t.width) / tiles_per_line(t));
+    LITE_UNROLL
+    for (int y = 0; y < high; y += down)
+        move_squares(src + y * lane_elements(t.width) * t.src_stride, dst + y * VEC_BYTES, down,
+                     y ? 0 : fetches, ahead, t);
+}
+
+/* One tile of columns, through all rows of a strip, of which `spare` do not fill a tile. */
+LITE_INLINE void move_columns(const uint8_t *src, uint8_t *dst, size_t rows, size_t spare,
+                              ptrdiff_t ahead, full_tile t) {
+    const size_t height = tile_rows(t.width);
     const uint8_t *end = dst + (rows - spare) * (size_t)t.width;
     do {
-        const uint8_t *later = opaque((const uint8_t *)((uintptr_t)src + (uintptr_t)ahead));
-        LITE_UNROLL
-        for (int i = 0; i < (int)(height / tiles_per_line(t)); i++)
-            prefetch(later, i * t.src_stride);
-        move_full_tile(src, dst, t);
-        src = row_at(src, (int)height, t.src_stride);
-        dst = opaque(dst + TILE_BYTES);
+        move_full_tile(src, dst, ahead, t);
+        src = opaque(src + lite_step(height, t.src_stride));
+        dst += TILE_BYTES;
     } while (dst != end);
     if (spare)
         move_full_tile(src - lite_step(height - spare, t.src_stride),
-                       dst - (height - spare) * (size_t)t.width, t);
+                       dst - (height - spare) * (size_t)t.width, ahead, t);
 }
 
-LITE_NOINLINE void prefetch_columns(const uint8_t *dst, size_t bytes, size_t cols,
-                                    ptrdiff_t stride) {
-    for (size_t c = 0; c < cols; c++, dst += stride)
-        for (size_t i = 0; i < bytes; i += LITE_CACHE_LINE) prefetch(dst, (ptrdiff_t)(bytes + i));
+/* Where the next strip will put these columns. */
+LITE_INLINE void prefetch_columns(const uint8_t *dst, size_t bytes, full_tile t) {
+    for (size_t done = 0; done < bytes; done += LITE_CACHE_LINE) {
+        const uint8_t *column = dst;
+        LITE_UNROLL
+        for (int c = 0; c < t.cols; c++)
+            prefetch(walk(&column, c, 2, t.dst_stride), (ptrdiff_t)(bytes + done));
+    }
+}
+
+LITE_INLINE ptrdiff_t ahead_of_column(size_t col, ptrdiff_t ahead, full_tile t) {
+    const ptrdiff_t share = lite_step(tile_rows(t.width) / tiles_per_line(t), t.src_stride);
+    return ahead + lite_step(col / (size_t)t.cols % tiles_per_line(t), share);
+}
+
+/* A strip of whole tiles. */
+LITE_INLINE void move_even_strip(const uint8_t *src, uint8_t *dst, size_t rows, size_t cols,
+                                 ptrdiff_t ahead, full_tile t) {
+    for (size_t c = 0; c < cols; c += (size_t)t.cols)
+        move_columns(src + c * (size_t)t.width, dst + lite_step(c, t.dst_stride), rows, 0,
+                     ahead_of_column(c, ahead, t), t);
+}
+
+/* The commonest tile has the least work to hide overhead behind, so it gets all the registers. */
+LITE_NOINLINE void move_even_strip_x32(const uint8_t *src, uint8_t *dst, size_t rows, size_t cols,
+                                       ptrdiff_t ahead, ptrdiff_t src_stride,
+                                       ptrdiff_t dst_stride) {
+    move_even_strip(src, dst, rows, cols, ahead, (full_tile){4, 8, src_stride, dst_stride});
 }
 
 LITE_INLINE void move_strip(const uint8_t *src, uint8_t *dst, size_t rows, size_t cols,
                             ptrdiff_t ahead, bool prefetches_dst, full_tile t) {
-    const size_t step = (size_t)t.cols, turns = tiles_per_line(t);
-    const ptrdiff_t share = lite_step(tile_rows(t.width) / turns, t.src_stride);
-    for (size_t c = 0; c < cols; c += step) {
+    const size_t step = (size_t)t.cols, spare = rows % tile_rows(t.width);
+    const size_t even = prefetches_dst || spare ? 0 : cols / step * step;
+    if (t.width == 4 && t.cols == 8)
+        move_even_strip_x32(src, dst, rows, even, ahead, t.src_stride, t.dst_stride);
+    else
+        move_even_strip(src, dst, rows, even, ahead, t);
+    for (size_t c = even; c < cols; c += step) {
         const size_t col = lite_min(c, cols - step);
-        if (prefetches_dst)
-            prefetch_columns(dst + lite_step(col, t.dst_stride), rows * (size_t)t.width, step,
-                             t.dst_stride);
-        move_columns(src + col * (size_t)t.width, dst + lite_step(col, t.dst_stride), rows,
-                     ahead + lite_step(c / step % turns, share), t);
+        uint8_t *to = dst + lite_step(col, t.dst_stride);
+        if (prefetches_dst) prefetch_columns(to, rows * (size_t)t.width, t);
+        move_columns(src + col * (size_t)t.width, to, rows, spare, ahead_of_column(c, ahead, t), t);
     }
 }
 
@@ -143,7 +181,7 @@ LITE_INLINE void move_small_tile(const uint8_t *src, uint8_t *dst, small_tile t)
     vec v[MAX_VECTORS];
     LITE_UNROLL
     for (int i = 0; i < t.rows; i++) {
-        const uint8_t *row = row_at(src, i, t.src_stride), *next = row + t.src_lane;
+        const uint8_t *row = walk(&src, i, 1, t.src_stride), *next = row + t.src_lane;
         v[i] = half_loads ? vec_load_half_lanes(row, next) : vec_load_lanes(row, next);
     }
     /* On half-full vectors, the first round leaves all the data in its even results. */

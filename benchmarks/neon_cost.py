@@ -1,7 +1,7 @@
 """What a kernel costs on AArch64, without hardware: counted instructions and modelled cycles.
 
 Any other flags go to lite_test and choose the kernel and the shape. With none, it makes the table
-in docs/performance.md and exits 1 if a target is missed. Needs qemu-user, llvm-mca and llvm-objdump.
+in docs/performance.md and exits 1 if a target is missed. Needs qemu-user and LLVM's tools.
 """
 
 import argparse

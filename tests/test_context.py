@@ -187,6 +187,7 @@ def test_many_python_threads(shared):
         list(pool.map(work, range(24)))
 
 
+@pytest.mark.native_only  # QEMU 7.2 can abort when a forked child starts threads
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("mode", [PowerMode.NO_BIND, PowerMode.FULL])
 def test_works_and_closes_in_a_forked_child(allowed_cpus, mode):

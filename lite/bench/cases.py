@@ -14,7 +14,7 @@ from lite.layout.transpose import TO_NCHW, TO_NHWC, as_permutation
 SWEEP_SIZES = ((1, 3), (1, 3, 5, 32), (3, 16, 20, 32), (3, 4, 32, 112))
 SWEEP_THREADS = (1, 2, 4)
 
-_DTYPES = {"fp32": np.dtype(np.float32), "int8": np.dtype(np.int8)}
+_DTYPES: dict[str, np.dtype] = {"fp32": np.dtype(np.float32), "int8": np.dtype(np.int8)}
 _MAX_RANK = 31  # NumPy 1 allows 32 axes, and comparing bytes takes one
 
 

@@ -9,7 +9,7 @@ NumPy reference and timed beside it.
 import dataclasses
 import functools
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ def _median_ms(call: Callable[[], object]) -> float:
     return statistics.median([first, *time_laps(call, 0, more)])
 
 
-def _chain(x: np.ndarray, functions: list[Callable[[np.ndarray], np.ndarray]]) -> np.ndarray:
+def _chain(x: np.ndarray, functions: Sequence[Callable[[np.ndarray], np.ndarray]]) -> np.ndarray:
     for function in functions:
         x = function(x)
     return x

@@ -1,6 +1,6 @@
 """Reads flagfiles in absl's format: one flag a line, with # and // comments.
 
-absl's own reader chokes on a byte-order mark and only prints a line for a file that includes itself.
+absl's own reader chokes on a byte-order mark, and carries on past a file that includes itself.
 """
 
 from collections.abc import Iterable, Iterator

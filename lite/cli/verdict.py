@@ -47,9 +47,8 @@ def _print_changes(changes: list[Change], cases: int) -> None:
             for change in changes
         ]
     )
-    print(
-        f"{sum(change.slower for change in changes)} slower, {cases - len(changes)} not in the baseline"
-    )
+    slower = sum(change.slower for change in changes)
+    print(f"{slower} slower, {cases - len(changes)} not in the baseline")
 
 
 def conclude(values: Any, report: Report, baseline: Baseline | None) -> int:

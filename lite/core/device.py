@@ -50,7 +50,9 @@ class DeviceInfo:
 class Topology:
     """The usable cores of this machine, or of the sysfs tree under `root`."""
 
-    def __init__(self, root: str | os.PathLike[str] | None = None, allowed: str | None = None):
+    def __init__(
+        self, root: str | os.PathLike[str] | None = None, allowed: str | None = None
+    ) -> None:
         self._topology = ffi.new("lite_topology *")
         root_bytes = ffi.NULL if root is None else os.fsencode(root)
         allowed_bytes = ffi.NULL if allowed is None else allowed.encode()

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lite.core._native import __file__ as EXTENSION_FILE
-from lite.core._native import ffi, lib
+from lite.core import _native
 from lite.core.errors import LiteError, LiteMemoryError, LiteValueError
 
-__all__ = ["EXTENSION_FILE", "address", "check", "ffi", "lib", "text"]
+ffi, lib, EXTENSION_FILE = _native.ffi, _native.lib, _native.__file__
 
 _ERRORS = {lib.LITE_INVALID_ARGUMENT: LiteValueError, lib.LITE_OUT_OF_MEMORY: LiteMemoryError}
 

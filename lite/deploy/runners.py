@@ -65,7 +65,8 @@ class Runner(abc.ABC):
         if number == signal.SIGALRM:
             raise LiteError(f"{self.description}: timed out after {self.timeout} s; see --timeout")
         if number > 0:
-            cause = f"killed by {_LINUX_SIGNALS.get(number, f'signal {number}')}{_HINTS.get(number, '')}"
+            name = _LINUX_SIGNALS.get(number, f"signal {number}")
+            cause = f"killed by {name}{_HINTS.get(number, '')}"
         elif done.status in (126, 127):
             cause = (
                 "could not be started; is the target right, and may programs run from its folder?"

@@ -112,7 +112,7 @@ def _named_by_path(name: str, target: Target) -> Toolchain:
         return _ndk(path, target)
     vendor_names = sorted(path.glob(f"bin/{target.gnu_triple.split('-')[0]}-*-gcc"))
     for candidate in (path, f"{path}gcc", f"{path}-gcc", path / gcc, *vendor_names):
-        if compiler := shutil.which(candidate):
+        if compiler := shutil.which(str(candidate)):
             return _gnu(compiler, target)
     raise LiteValueError(
         f"toolchain {name!r} is not zig, gnu, a GNU compiler (its path, prefix or folder) "

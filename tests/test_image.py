@@ -25,7 +25,7 @@ def test_known_values():
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
 def test_matches_reference(ctx, channels, layout):
     rng = np.random.default_rng(1)
-    sizes = [(1, 1, 1), (2, 3, 5), (1, 33, 31), (1, 32, 32), (2, 41, 53), (1, 2, 2100), (0, 4, 4)]
+    sizes = [(1, 1, 1), (2, 3, 5), (1, 33, 31), (1, 32, 32), (2, 41, 53), (1, 2, 4500), (0, 4, 4)]
     for size, swap_rb in itertools.product(sizes, [False, True]):
         options = {"mean": MEAN[:channels], "std": STD[:channels], "swap_rb": swap_rb}
         image = random_bits(rng, (*size, channels), "u1")

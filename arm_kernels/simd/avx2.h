@@ -6,7 +6,7 @@
 #define VEC_LANES 2
 #define VEC_REGISTERS 16
 #define VEC_CAN_STREAM 1
-enum { VEC_BYTES = 32, VF32_COUNT = 8 };
+enum { VEC_BYTES = 32, VF32_COUNT = 8, GEMM_ROWS = 6, GEMM_VECTORS = 2 };
 
 typedef __m256i vec;
 typedef __m256 vf32;
@@ -72,8 +72,10 @@ LITE_INLINE vec vec_zip_high(vec a, vec b, int width) {
                         : _mm256_unpackhi_epi64(a, b);
 }
 
+/* Spelled by element, which gcc folds into one constant; it leaves an insert in the loop. */
 LITE_INLINE vec vec_from_pattern(lane_pattern pattern) {
-    return _mm256_set_m128i((__m128i)pattern, (__m128i)pattern);
+    const __m128i lane = (__m128i)pattern;
+    return (vec){lane[0], lane[1], lane[0], lane[1]};
 }
 
 /* Byte i of each lane becomes byte indices[i] of that lane. */
@@ -107,6 +109,34 @@ LITE_INLINE vf32 vf32_splat(float x) { return _mm256_set1_ps(x); }
 LITE_INLINE void vf32_store(void *p, vf32 v) { _mm256_storeu_ps(p, v); }
 LITE_INLINE vf32 vf32_add(vf32 a, vf32 b) { return _mm256_add_ps(a, b); }
 LITE_INLINE vf32 vf32_mul(vf32 a, vf32 b) { return _mm256_mul_ps(a, b); }
+LITE_INLINE vf32 vf32_load(const float *p) { return _mm256_loadu_ps(p); }
+LITE_INLINE void vf32_stream(float *p, vf32 v) { _mm256_stream_ps(p, v); }
+LITE_INLINE vf32 vf32_sub(vf32 a, vf32 b) { return _mm256_sub_ps(a, b); }
+LITE_INLINE vf32 vf32_div(vf32 a, vf32 b) { return _mm256_div_ps(a, b); }
+LITE_INLINE vf32 vf32_sqrt(vf32 a) { return _mm256_sqrt_ps(a); }
+LITE_INLINE vf32 vf32_floor(vf32 a) { return _mm256_floor_ps(a); }
+/* a * b + c, rounded once where the CPU can. */
+LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b, c); }
+
+/* Comparisons give masks, and are false for NaN. */
+LITE_INLINE vf32 vf32_less(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_LT_OQ); }
+LITE_INLINE vf32 vf32_less_equal(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_LE_OQ); }
+LITE_INLINE vf32 vf32_equal(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_EQ_OQ); }
+LITE_INLINE vf32 vf32_select(vf32 mask, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, mask); }
+
+/* NaN if either is. */
+LITE_INLINE vf32 vf32_max(vf32 a, vf32 b) {
+    return _mm256_or_ps(_mm256_max_ps(a, b), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+LITE_INLINE vf32 vf32_min(vf32 a, vf32 b) {
+    return _mm256_or_ps(_mm256_min_ps(a, b), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+/* The bounds are numbers; NaN in `x` stays. */
+LITE_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return _mm256_min_ps(high, _mm256_max_ps(low, x));
+}
 
 /* Converts 4 * VF32_COUNT bytes. */
 LITE_INLINE void vf32_load_u8x4(const uint8_t *p, vf32 v[4]) {

@@ -6,8 +6,11 @@
 #define VEC_LANES 1
 #if defined(__aarch64__)
 #define VEC_REGISTERS 32
+#define VF32_HAS_LANE_FMA 1
+enum { GEMM_ROWS = 5, GEMM_VECTORS = 4 };
 #else
 #define VEC_REGISTERS 16
+enum { GEMM_ROWS = 4, GEMM_VECTORS = 2 };
 #endif
 #define VEC_HAS_STRUCTURES 1
 /* ARM cores notice runs of whole-line stores and stop caching them by themselves. */
@@ -125,6 +128,31 @@ LITE_INLINE vf32 vf32_splat(float x) { return vdupq_n_f32(x); }
 LITE_INLINE void vf32_store(void *p, vf32 v) { vec_store(p, (vec)v); }
 LITE_INLINE vf32 vf32_add(vf32 a, vf32 b) { return vaddq_f32(a, b); }
 LITE_INLINE vf32 vf32_mul(vf32 a, vf32 b) { return vmulq_f32(a, b); }
+LITE_INLINE vf32 vf32_load(const float *p) { return vld1q_f32(p); }
+LITE_INLINE void vf32_stream(float *p, vf32 v) { vf32_store(p, v); }
+LITE_INLINE vf32 vf32_sub(vf32 a, vf32 b) { return vsubq_f32(a, b); }
+LITE_INLINE vf32 vf32_less(vf32 a, vf32 b) { return (vf32)vcltq_f32(a, b); }
+LITE_INLINE vf32 vf32_less_equal(vf32 a, vf32 b) { return (vf32)vcleq_f32(a, b); }
+LITE_INLINE vf32 vf32_equal(vf32 a, vf32 b) { return (vf32)vceqq_f32(a, b); }
+LITE_INLINE vf32 vf32_select(vf32 mask, vf32 a, vf32 b) {
+    return vbslq_f32((uint32x4_t)mask, a, b);
+}
+LITE_INLINE vf32 vf32_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+LITE_INLINE vf32 vf32_min(vf32 a, vf32 b) { return vminq_f32(a, b); }
+LITE_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return vf32_min(vf32_max(x, low), high);
+}
+/* ARMv7 has no exact vector division, so there the compiler divides lane by lane. */
+LITE_INLINE vf32 vf32_div(vf32 a, vf32 b) { return a / b; }
+
+#if defined(__aarch64__)
+LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+LITE_INLINE vf32 vf32_sqrt(vf32 a) { return vsqrtq_f32(a); }
+LITE_INLINE vf32 vf32_floor(vf32 a) { return vrndmq_f32(a); }
+#else
+LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return vmlaq_f32(c, a, b); }
+#include "simd/by_lane.h"
+#endif
 
 LITE_INLINE void vf32_load_u8x4(const uint8_t *p, vf32 v[4]) {
     const vec bytes = vec_load(p);

@@ -1,6 +1,8 @@
 """Calls into the engine that copies one strided view into another."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from lite.core.context import KernelContext, default_context
 from lite.core.native import address, check, ffi, lib, text
 
 _MAX_PLANS = 512
+_Permute = TypeVar("_Permute", bound=Callable[..., Any])
 
 # Bound once, as each attribute lookup is a measurable part of a small permute.
 _ndarray = np.ndarray
@@ -90,29 +93,38 @@ def copy_view(context: KernelContext, source: np.ndarray, destination: np.ndarra
     cached_plan(context, source, destination).run(context, source, destination)
 
 
-def repeat_permute(context: Any, x: Any, axes: Any, out: Any) -> np.ndarray | None:
-    """The short way for contiguous arrays like ones already planned, whose checks all passed.
+def with_shortcut(permute: _Permute) -> _Permute:
+    """Lets contiguous arrays like ones already planned skip `permute` and its checks.
 
-    For anything else, bad arguments included, it writes nothing and returns None.
+    Anything else, bad arguments included, falls through with nothing written.
     """
-    if type(x) is not _ndarray:
-        return None
-    if context is None:
-        context = default_context()
-    try:
-        dtype = x.dtype
-        plan = context._plans[x.shape, dtype, tuple(axes) if type(axes) is list else axes]
-        source = _from_buffer(x)
-        if out is None:
-            out = _empty(plan.shape, dtype)
-        elif type(out) is not _ndarray or out.shape != plan.shape or out.dtype != dtype:
-            return None
-        destination = _from_buffer(_BYTES, out, True)
-    except (AttributeError, KeyError, MemoryError, TypeError, ValueError):
-        return None
-    status = _run(context._handle, plan._plan, source, destination)
-    if status == _OVERLAP:
-        return None
-    if status:
+    default: Any = None
+
+    def shortcut(x: Any, axes: Any, *, out: Any = None, ctx: Any = None) -> Any:
+        nonlocal default
+        context = ctx
+        if context is None:
+            context = default = default or default_context()
+        if type(x) is not _ndarray:
+            return permute(x, axes, out=out, ctx=ctx)
+        try:
+            dtype = x.dtype
+            plan = context._plans[x.shape, dtype, tuple(axes) if type(axes) is list else axes]
+            if out is None:
+                result = _empty(plan.shape, dtype)
+                status = _run(context._handle, plan._plan, _from_buffer(x), _from_buffer(result))
+            elif type(out) is _ndarray and out.shape == plan.shape and out.dtype is dtype:
+                result, writable = out, _from_buffer(_BYTES, out, True)
+                status = _run(context._handle, plan._plan, _from_buffer(x), writable)
+            else:
+                status = None
+        except (AttributeError, KeyError, MemoryError, TypeError, ValueError):
+            status = None
+        if status == 0:
+            return result
+        if status is None or status == _OVERLAP:
+            return permute(x, axes, out=out, ctx=ctx)
         check(status)
-    return out  # type: ignore[no-any-return]
+        return result
+
+    return cast(_Permute, functools.update_wrapper(shortcut, permute))

@@ -8,7 +8,7 @@ import numpy as np
 from lite.core.arguments import as_integers
 from lite.core.arrays import allocate, as_array, as_destination, dtype_name, in_kind
 from lite.core.context import KernelContext, as_context
-from lite.core.copy import CopyPlan, cached_plan, repeat_permute
+from lite.core.copy import CopyPlan, cached_plan, with_shortcut
 from lite.core.errors import LiteValueError
 
 TO_NHWC = (0, 2, 3, 1)
@@ -37,13 +37,11 @@ def plan_permute(
     return cached_plan(context, source, destination, order), source, destination
 
 
+@with_shortcut
 def permute(
     x: Any, axes: Sequence[int], *, out: Any = None, ctx: KernelContext | None = None
 ) -> Any:
     """`x.transpose(axes)` as a new C-contiguous array, or written to `out`, which may overlap."""
-    result = repeat_permute(ctx, x, axes, out)
-    if result is not None:
-        return result
     context = as_context(ctx)
     plan, source, destination = plan_permute(context, x, axes, out)
     plan.run(context, source, destination)

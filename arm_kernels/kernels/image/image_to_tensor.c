@@ -6,7 +6,7 @@
 #include <stdalign.h>
 
 enum { BATCH, HEIGHT, WIDTH, CHANNEL };
-enum { MAX_CHANNELS = 4, STRIP_PIXELS = 1024 };
+enum { MAX_CHANNELS = 4, STRIP_PIXELS = 4096, PLACED_STRIP_PIXELS = 1024 };
 
 typedef struct {
     size_t pixels;
@@ -18,15 +18,15 @@ typedef struct {
     const lite_normalizer *kernel;
     const uint8_t *src;
     uint8_t *dst;
-    bool reads_directly, writes_directly;
-    size_t strips_per_row;
+    bool reads_directly, writes_directly, streams;
+    size_t strip_pixels, strips_per_row;
     strip_plan strips[2]; /* any but the last of a row, and the last */
 } image_work;
 
 static void convert_strip(const image_work *work, const strip_plan *strip, const uint8_t *src,
                           uint8_t *dst) {
     alignas(LITE_CACHE_LINE) uint8_t bytes[MAX_CHANNELS][STRIP_PIXELS];
-    alignas(LITE_CACHE_LINE) uint8_t floats[MAX_CHANNELS][STRIP_PIXELS * sizeof(float)];
+    alignas(LITE_CACHE_LINE) uint8_t floats[MAX_CHANNELS][PLACED_STRIP_PIXELS * sizeof(float)];
     const lite_image_desc *image = &work->image;
     if (!work->reads_directly) lite_copy_on_this_thread(&strip->split, src, bytes);
     for (size_t c = 0; c < image->shape[CHANNEL]; c++) {
@@ -34,7 +34,8 @@ static void convert_strip(const image_work *work, const strip_plan *strip, const
         work->kernel->normalize(
             work->reads_directly ? src + lite_step(from, image->src_strides[CHANNEL]) : bytes[from],
             work->writes_directly ? dst + lite_step(c, image->dst_strides[CHANNEL]) : floats[c],
-            strip->pixels, image->gain[c], image->offset[c]);
+            strip->pixels, image->gain[c], image->offset[c],
+            work->streams && work->writes_directly);
     }
     if (!work->writes_directly) lite_copy_on_this_thread(&strip->place, floats, dst);
 }
@@ -51,7 +52,7 @@ static void convert_strips(const void *argument, size_t begin, size_t end, int w
     for (size_t item = begin; item < end; item++) {
         const size_t row = item / work->strips_per_row, strip = item % work->strips_per_row;
         const size_t n = row / image->shape[HEIGHT], y = row % image->shape[HEIGHT];
-        const size_t x = strip * STRIP_PIXELS;
+        const size_t x = strip * work->strip_pixels;
         convert_strip(work, &work->strips[strip + 1 == work->strips_per_row],
                       work->src + offset_of(image->src_strides, n, y, x),
                       work->dst + offset_of(image->dst_strides, n, y, x));
@@ -73,7 +74,7 @@ static lite_status plan_strip(strip_plan *strip, const lite_image_desc *image, s
     strip->pixels = pixels;
     const size_t shape[2] = {pixels, image->shape[CHANNEL]};
     const ptrdiff_t byte_strides[2] = {1, STRIP_PIXELS};
-    const ptrdiff_t float_strides[2] = {sizeof(float), STRIP_PIXELS * sizeof(float)};
+    const ptrdiff_t float_strides[2] = {sizeof(float), PLACED_STRIP_PIXELS * sizeof(float)};
     const lite_copy_desc split = {2, shape, image->src_strides + WIDTH, byte_strides, 1, 0};
     const lite_copy_desc place = {2, shape, float_strides, image->dst_strides + WIDTH, 4, 0};
     const lite_status status = lite_copy_plan_init(&strip->split, &split, isa, SIZE_MAX, NULL);
@@ -86,17 +87,16 @@ static lite_status plan_work(image_work *work, const lite_context *context, size
     join_rows(image);
     lite_kernel_cursor cursor = {.isa = context->isa};
     work->kernel = lite_kernel_next(&cursor, "image_to_tensor")->functions;
-    work->strips_per_row = lite_divide_up(image->shape[WIDTH], STRIP_PIXELS);
-    const size_t last = image->shape[WIDTH] - (work->strips_per_row - 1) * STRIP_PIXELS;
-    const bool streams = bytes >= context->tuning.stream_floor;
-    lite_status status = plan_strip(&work->strips[1], image, last, context->isa, streams);
-    if (!status && work->strips_per_row > 1)
-        status = plan_strip(&work->strips[0], image, STRIP_PIXELS, context->isa, streams);
-    if (status) return status;
     work->reads_directly = image->src_strides[WIDTH] == 1;
-    work->writes_directly = lite_is_dense(image->dst_strides[WIDTH], sizeof(float)) &&
-                            !work->strips[work->strips_per_row == 1].place.chunking.streams;
-    return LITE_OK;
+    work->writes_directly = lite_is_dense(image->dst_strides[WIDTH], sizeof(float));
+    work->streams = bytes >= context->tuning.stream_floor;
+    work->strip_pixels = work->writes_directly ? STRIP_PIXELS : PLACED_STRIP_PIXELS;
+    work->strips_per_row = lite_divide_up(image->shape[WIDTH], work->strip_pixels);
+    const size_t last = image->shape[WIDTH] - (work->strips_per_row - 1) * work->strip_pixels;
+    const lite_status status =
+        plan_strip(&work->strips[1], image, last, context->isa, work->streams);
+    if (status || work->strips_per_row == 1) return status;
+    return plan_strip(&work->strips[0], image, work->strip_pixels, context->isa, work->streams);
 }
 
 static lite_status check(const lite_image_desc *image, const void *src, const void *dst) {

@@ -2,7 +2,7 @@
 #include "kernels/layout/block.h"
 #include "kernels/layout/shuffles.h"
 
-enum { MAX_CHANNELS = 8, LEAST_PLANE_BYTES = 32 };
+enum { MAX_CHANNELS = 8, LEAST_PLANE_BYTES = 32, FAR_BYTES = 1 << 20, PREFETCH_BYTES = 2048 };
 
 /* All but the last two fields are constants. Of a pixel's `channels` slots only the first `live`
  * have a plane: the others are written as zeros, or skipped when read. */
@@ -73,6 +73,13 @@ LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, size_t offset, i
     }
 }
 
+/* Wide vectors outrun the hardware's prefetching once the data comes from beyond L2. */
+LITE_INLINE void prefetch_pixels(const uint8_t *pixels, size_t offset, pixel_format f) {
+    LITE_UNROLL
+    for (int done = 0; done < f.channels * VEC_BYTES; done += LITE_CACHE_LINE)
+        prefetch(pixels + offset * (size_t)f.channels, PREFETCH_BYTES + done);
+}
+
 /* The last step overlaps the one before it, so there is no scalar tail. */
 LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst,
                              pixel_format f) {
@@ -80,11 +87,15 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
     const int count = 8 * f.channels <= VEC_REGISTERS && VEC_LANES == 1 ? 2 : 1;
     const size_t bytes = (f.to_pixels ? block->cols.count : block->rows.count) * (size_t)f.width;
     const size_t step = (size_t)count * VEC_BYTES;
+    const bool is_far = VEC_LANES > 1 && !f.streams && bytes * (size_t)f.channels > FAR_BYTES;
     for (size_t p = 0; p < planes.count; p++) {
         const uint8_t *from = src + lite_step(p, planes.src);
         uint8_t *to = dst + lite_step(p, planes.dst);
         for (size_t offset = 0, end = bytes / step * step;; offset = bytes - step, end = bytes) {
-            for (; offset < end; offset += step) move_vectors(from, to, offset, count, f);
+            do {
+                if (is_far) prefetch_pixels(f.to_pixels ? to : from, offset, f);
+                move_vectors(from, to, offset, count, f);
+            } while (__builtin_expect((offset += step) < end, 1));
             if (end == bytes) break;
         }
     }

@@ -3,6 +3,7 @@ project(arm_kernels LANGUAGES C)
 
 option(LITE_DEVICE_BINARIES "Build lite_test" ON)
 option(LITE_STRIP "Strip the device binaries" ON)
+option(LITE_EMULATE_AVX512 "For tests: run the AVX-512 tiles with AVX2 instructions" OFF)
 option(LITE_WERROR "Treat warnings as errors" OFF)
 set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
 
@@ -17,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -ffp-contract=off -pthread
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -pthread
                     $<$<BOOL:${LITE_WERROR}>:-Werror>)
 include_directories(. include)
 if(LITE_SANITIZE)
@@ -26,21 +27,22 @@ if(LITE_SANITIZE)
   add_link_options(-fsanitize=${LITE_SANITIZE})
 endif()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c kernels/*/*_step.c)
 add_library(lite STATIC ${runtime_sources}
   kernels/layout/chunking.c kernels/layout/chunks.c kernels/layout/copy.c kernels/layout/plan.c
-  kernels/image/image_to_tensor.c)
+  kernels/image/image_to_tensor.c kernels/gemm/gemm.c)
 target_include_directories(lite PUBLIC include)
 target_link_libraries(lite PUBLIC -pthread m)
 
-set(every_isa_sources kernels/tables.c kernels/layout/runs.c kernels/image/normalize.c)
-set(vector_isa_sources kernels/layout/interleave.c kernels/layout/transpose.c)
+set(every_isa_sources kernels/layout/runs.c kernels/image/normalize.c kernels/elementwise/strips.c
+  kernels/reduce/folds.c kernels/window/taps.c kernels/rows/rows.c)
+set(vector_isa_sources ${every_isa_sources} kernels/layout/interleave.c kernels/layout/transpose.c)
 
 # Only these objects get a set's compiler flags, so the rest runs on any CPU of the architecture.
 function(lite_add_isa isa)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
   string(TOUPPER ${isa} upper)
-  add_library(lite_${isa} OBJECT ${every_isa_sources} ${arg_SOURCES})
+  add_library(lite_${isa} OBJECT kernels/tables.c kernels/gemm/tiles.c ${arg_SOURCES})
   target_compile_definitions(lite_${isa} PRIVATE LITE_ISA=${isa} LITE_ISA_${upper})
   target_compile_options(lite_${isa} PRIVATE ${arg_FLAGS})
   target_sources(lite PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
@@ -54,9 +56,15 @@ check_symbol_exists(__aarch64__ "" LITE_FOR_AARCH64)
 check_symbol_exists(__arm__ "" LITE_FOR_ARMV7)
 set(LITE_ARMV7_NEON_FLAGS "-march=armv7-a;-mfpu=neon" CACHE STRING "How to enable NEON on ARMv7")
 
-lite_add_isa(portable SOURCES kernels/layout/strided.c)
+lite_add_isa(portable SOURCES ${every_isa_sources} kernels/layout/strided.c)
 if(LITE_FOR_X86_64)
   lite_add_isa(avx2 SOURCES ${vector_isa_sources} FLAGS -mavx2 -mfma -mtune=haswell)
+  if(LITE_EMULATE_AVX512)
+    add_compile_definitions(LITE_EMULATE_AVX512)
+    lite_add_isa(avx512 FLAGS -mavx2 -mfma -Wno-psabi)
+  else()
+    lite_add_isa(avx512 FLAGS -mavx512f -mfma)
+  endif()
 elseif(LITE_FOR_AARCH64)
   lite_add_isa(neon SOURCES ${vector_isa_sources})
 elseif(LITE_FOR_ARMV7)

@@ -1,6 +1,5 @@
 """Times contenders side by side, so that machine noise falls on all of them alike."""
 
-import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 import lite
+from lite.bench import layout
 
 Call = Callable[[], object]
 
@@ -16,10 +16,9 @@ _SAMPLE_SECONDS = 0.002
 
 def aligned_empty(shape: Sequence[int], dtype: object) -> np.ndarray:
     """A 64-byte aligned array whose pages exist."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.full(size + 64, 0x55, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    array = layout.aligned_empty(tuple(shape), np.dtype(dtype))
+    array[...] = 1
+    return array
 
 
 def aligned_random(shape: Sequence[int], dtype: object, seed: int = 0) -> np.ndarray:

@@ -118,10 +118,10 @@ def modelled_cycles(loop: str, cpu: str) -> float:
 
 def print_cost(binary: Path, compiler: str, flags: list[str], show_loop: bool) -> float:
     result, trace = run_traced(binary, flags)
-    elements = math.prod(result["shape"])
+    elements = result["operations"] / 2  # or multiply-adds, for products
     addresses, passes = trace.inner_loop()
     loop = assembly(binary, addresses)
-    cycles = (f"{modelled_cycles(loop, cpu) * passes / elements:.3f}" for cpu in CPUS)
+    cycles = (f"{modelled_cycles(loop, cpu) * passes / elements:.4f}" for cpu in CPUS)
     per_element = trace.instructions / elements
     print(
         "",
@@ -160,7 +160,9 @@ def main() -> int:
             for (c, side, precision), limit in LIMITS.items()
             for nchw in (True, False)
         ]
-    elif any(flag.startswith(("--precision", "--element_bytes", "--kernel")) for flag in flags):
+    elif any(
+        flag.startswith(("--precision", "--element_bytes", "--kernel", "--op")) for flag in flags
+    ):
         cases = [(flags, math.inf)]
     else:
         cases = [([*flags, f"--precision={precision}"], math.inf) for precision in ("fp32", "int8")]

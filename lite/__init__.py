@@ -1,5 +1,6 @@
 """lite: memory layouts at memory speed, on the cores you choose."""
 
+from lite import ops
 from lite.core.context import KernelContext
 from lite.core.device import PowerMode, device_info
 from lite.core.errors import LiteError
@@ -21,5 +22,6 @@ __all__ = [
     "image_to_tensor",
     "nchw_to_nhwc",
     "nhwc_to_nchw",
+    "ops",
     "permute",
 ]

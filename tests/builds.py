@@ -13,6 +13,7 @@ from lite.deploy.tools import call
 
 SOURCES = ROOT / "arm_kernels"
 HOST = next(name for name, target in TARGETS.items() if platform.machine() in target.machines)
+HOST_COMPILER = Toolchain("cc", call(["cc", "--version"]).stdout)
 
 
 def toolchain(target, name):
@@ -24,8 +25,10 @@ def toolchain(target, name):
 
 @functools.cache
 def native(sanitize=""):
-    compiler = Toolchain("cc", call(["cc", "--version"]).stdout)
-    return build(compiler, SOURCES, {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize}) / "lite_test"
+    return (
+        build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize})
+        / "lite_test"
+    )
 
 
 @functools.cache

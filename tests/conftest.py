@@ -59,3 +59,8 @@ def cli(capfd):
         return Ran(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def isa_context(isa):
+    return lite.KernelContext()

@@ -77,3 +77,8 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+def layout_isa(isa):
+    """AVX-512 has only GEMM tiles, and leaves the rest to AVX2."""
+    return "avx2" if isa == "avx512" else isa

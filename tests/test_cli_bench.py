@@ -168,3 +168,35 @@ def test_baseline(against, laps, flags, status):
 )
 def test_bad_baselines(against, edit, message):
     against([1.0], edit=edit).assert_refused(message)
+
+
+def test_light_suite_checks_every_operator_in_c(cli):
+    results = cli("bench", "--suite=light", "--threads=1,3", "--repeats=2", "--json").json()[
+        "results"
+    ]
+    assert {result["name"].split()[0] for result in results if result["passed"]} == set(
+        lite.ops.__all__
+    )
+    assert {result["name"].split()[0] for result in results if "host" in result["kernel"]} == {
+        "firas_sparse"
+    }
+
+
+def test_one_operator(cli):
+    ran = cli("bench", "--op=tanh", "--buffers=3", "--suite=light")
+    assert ran.status == 0 and all(
+        word in ran.out for word in ("tanh 128x768", "median ms", "spread ms")
+    )
+    results = cli("bench", "--op=parallel_loop", "--threads=1,2", "--json").json()["results"]
+    assert [(result["threaded"], len(result["laps_ms"])) for result in results] == [
+        (False, 9),
+        (True, 9),
+    ]
+    cli("bench", "--op=frobnicate").assert_refused("unknown operator 'frobnicate'")
+    cli("bench", "--op=relu_grad", "--buffers=999").assert_refused("memory")
+
+
+def test_a_wrong_operator_kernel_fails(cli, monkeypatch):
+    monkeypatch.setattr("lite.core.executor.NativeProgram.run", lambda *arguments: None)
+    assert cli("bench", "--op=floor", "--json").json(status=1)["failures"] == 1
+    assert cli("compare", "--op=less").status == 1

@@ -4,8 +4,8 @@ import signal
 import struct
 
 import pytest
-from builds import SOURCES, cross, native, toolchain
-from helpers import ROOT, run_program
+from builds import HOST, HOST_COMPILER, SOURCES, cross, native, toolchain
+from helpers import ROOT, layout_isa, run_program
 
 from lite.deploy.build import build
 from lite.deploy.toolchains import TARGETS, Toolchain
@@ -22,6 +22,7 @@ def check_sweep(command, isa, **environment):
         *command, f"--flagfile={ROOT}/flags/sweep.flags", "--json", **environment
     ).json()
     assert (report["device"]["isa"], report["runs"], report["failures"]) == (isa, 1536, 0)
+    isa = layout_isa(isa)
     vector = set() if isa == "portable" else {f"{family}_{isa}" for family in FAMILIES}
     threaded = {result["kernel"] for result in report["results"] if result["threaded"]}
     assert threaded == vector | {f"runs_{isa}", "strided_portable"}
@@ -42,6 +43,22 @@ def check_random_cases(command, isa, count, **environment):
 def test_native(isa, sanitize):
     check_sweep([native(sanitize)], isa)
     check_random_cases([native(sanitize)], isa, 3000)
+
+
+@pytest.mark.skipif(HOST != "x86_64", reason="needs x86-64")
+def test_avx512_tiles_run_on_avx2_too():
+    binary = build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_EMULATE_AVX512": "ON"})
+    check_random_cases([binary / "lite_test"], "avx512", 3000, LITE_ISA="avx512")
+
+
+@pytest.mark.parametrize("target", ["aarch64", "armv7"])
+def test_a_row_for_each_kind_of_step(target):
+    command = [TARGETS[target].qemu, cross(target), "--op=all", "--json"]
+    results = run_program(*command, LITE_ISA="").json()["results"]
+    assert [result["passed"] for result in results] == [True] * 10
+    assert all(
+        r["kernel"].endswith("_neon") or r["kernel"] in ("gather", "col2im") for r in results
+    )
 
 
 def test_pool_has_no_races():

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import assert_same_bits, random_bits, random_view, run_python
+from helpers import assert_same_bits, layout_isa, random_bits, random_view, run_python
 
 import lite
 from lite.core.context import tune
@@ -97,7 +97,7 @@ def test_few_channels_use_vector_kernels(isa, dtype, channels):
     views = [("interleave", planes), ("deinterleave", pixels), ("deinterleave", pixels[:, ::-1])]
     views += [("deinterleave", pixels[:, 1 : live + 1]) for live in range(1, channels)]
     for family, x in views:
-        vector = f"{family}_x{8 * x.itemsize}_{isa}"
+        vector = f"{family}_x{8 * x.itemsize}_{layout_isa(isa)}"
         kernel = plan_permute(ctx, x, (1, 0), None)[0].kernel
         assert kernel == ("strided_portable" if isa == "portable" else vector)
         check_permute(x, (1, 0), ctx)
@@ -110,14 +110,17 @@ def test_each_registered_kernel_alone(kernel, monkeypatch):
     dtype = "u4" if kernel.precision == "any" else f"u{int(kernel.precision[1:]) // 8}"
     shape = {"NHWC": (2, 5, 77), "NCHW": (2, 77, 5), "any": (2, 45, 77)}[kernel.layout]
     axes = (1, 0, 2) if kernel.name.startswith("runs") else (0, 2, 1)
-    check_permute(random_bits(np.random.default_rng(5), shape, dtype), axes, ctx)
+    x = random_bits(np.random.default_rng(5), shape, dtype)
+    check_permute(np.broadcast_to(x[:, :1], shape) if "fill" in kernel.name else x, axes, ctx)
 
 
 def test_registry_keys():
-    best = lite.device_info().isas[0]
+    best = layout_isa(lite.device_info().isas[0])
     names = [kernel.name for kernel in find_kernels("permute", "fp32", "NHWC", best)]
     families = (
-        ["runs", "strided"] if best == "portable" else ["runs", "interleave_x32", "transpose_x32"]
+        ["runs", "fill", "strided"]
+        if best == "portable"
+        else ["runs", "fill", "interleave_x32", "transpose_x32"]
     )
     assert names == [f"{family}_{best}" for family in families]
 

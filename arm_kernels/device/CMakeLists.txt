@@ -1,5 +1,6 @@
 add_executable(lite_test
-  buffer.c compare.c flags.c lite_test.c random_cases.c reference.c report.c timed_cases.c)
+  buffer.c compare.c flags.c lite_test.c random_cases.c reference.c report.c
+  step_cases.c step_reference.c step_runs.c timed_cases.c timing.c)
 target_link_libraries(lite_test PRIVATE lite)
 set_target_properties(lite_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 

@@ -39,19 +39,24 @@ static double measure(const array_pair *arrays, size_t index, comparison *result
     return largest;
 }
 
-comparison compare_bits(const array_pair *arrays) {
+comparison compare_within(const array_pair *arrays, double max_diff, double max_ratio) {
     comparison result = {0};
     const size_t width = arrays->element_bytes;
     if (!memcmp(arrays->reference, arrays->actual, arrays->count * width)) return result;
     double worst_difference = -1;
     for (size_t i = 0; i < arrays->count; i++) {
         if (!memcmp(arrays->reference + i * width, arrays->actual + i * width, width)) continue;
-        result.mismatches++;
         const double difference = measure(arrays, i, &result);
+        const double ratio =
+            ratio_of(value_at(arrays->reference + i * width, arrays->type), difference);
+        if (!isinf(difference) && (difference <= max_diff || ratio <= max_ratio)) continue;
+        result.mismatches++;
         if (difference > worst_difference) worst_difference = difference, result.worst = i;
     }
     return result;
 }
+
+comparison compare_bits(const array_pair *arrays) { return compare_within(arrays, -1, -1); }
 
 void print_surroundings(const array_pair *arrays, size_t worst) {
     fprintf(stderr, "%12s %16s %16s %12s\n", "element", "reference", "result", "difference");

@@ -23,5 +23,8 @@ typedef struct {
 /* Any changed bit fails. */
 comparison compare_bits(const array_pair *arrays);
 
+/* An element fails if it is past both limits. NaN and infinity pass only against the same. */
+comparison compare_within(const array_pair *arrays, double max_diff, double max_ratio);
+
 /* Prints the elements round the worst one to standard error. */
 void print_surroundings(const array_pair *arrays, size_t worst);

@@ -2,6 +2,7 @@
 #include "device/buffer.h"
 #include "device/cases.h"
 #include "device/reference.h"
+#include "device/step_cases.h"
 #include "runtime/common.h"
 
 #include <stdio.h>
@@ -74,18 +75,27 @@ static operands make_operands(tester *t, placement from, placement to) {
     return o;
 }
 
-static void judge(tester *t, const operands *o, const char *kernel) {
-    const comparison check = compare_bits(&o->whole);
-    if (check.mismatches) {
-        fprintf(stderr, "random case %zu FAILED in %s: %zu bytes differ\n", t->out->runs, kernel,
-                check.mismatches);
-        if (!t->out->failed) print_surroundings(&o->whole, check.worst);
-    }
+static void record(tester *t, size_t mismatches, const char *kernel) {
+    if (mismatches)
+        fprintf(stderr, "random case %zu FAILED in %s: %zu mismatches\n", t->out->runs, kernel,
+                mismatches);
     t->out->runs++;
-    *(check.mismatches ? &t->out->failed : &t->out->passed) += 1;
+    *(mismatches ? &t->out->failed : &t->out->passed) += 1;
     for (size_t i = 0; i < MAX_KERNELS && lite_kernel_at(i); i++)
         t->runs_by_kernel[i] += !strcmp(lite_kernel_at(i)->name, kernel);
+}
+
+static void judge(tester *t, const operands *o, const char *kernel) {
+    const comparison check = compare_bits(&o->whole);
+    if (check.mismatches && !t->out->failed) print_surroundings(&o->whole, check.worst);
+    record(t, check.mismatches, kernel);
     for (size_t i = 0; i < LITE_COUNT(o->memory); i++) buffer_free(o->memory[i]);
+}
+
+static void check_step(tester *t, lite_context *context) {
+    const char *kernel;
+    const comparison check = check_random_step(context, &t->random, &kernel);
+    record(t, check.mismatches, kernel);
 }
 
 static void check_view(tester *t, lite_context *context, lite_copy_desc *view, placement from,
@@ -152,7 +162,8 @@ static void check_image(tester *t, lite_context *context) {
     lite_context_state state;
     lite_context_describe(context, &state);
     char kernel[FLAG_TEXT_BYTES];
-    snprintf(kernel, sizeof kernel, "normalize_fp32_%s", state.isa);
+    snprintf(kernel, sizeof kernel, "normalize_fp32_%s",
+             strcmp(state.isa, "avx512") ? state.isa : "avx2");
     judge(t, &o, kernel);
 }
 
@@ -167,9 +178,10 @@ void run_random_cases(const settings *options, report *out) {
         if (i == 2) lite_context_tuning(contexts[i])->stream_floor = 0;
     }
     for (int64_t i = 0; i < options->random_cases; i++)
-        (one_in(&t, 10)  ? check_image
-         : one_in(&t, 3) ? check_few_channels
-                         : check_copy)(&t, contexts[i % 3]);
+        (one_in(&t, 3)    ? check_step
+         : one_in(&t, 10) ? check_image
+         : one_in(&t, 3)  ? check_few_channels
+                          : check_copy)(&t, contexts[i % 3]);
     for (size_t i = 0; i < LITE_COUNT(contexts); i++) lite_context_free(contexts[i]);
     for (size_t i = 0; !out->json && i < MAX_KERNELS && lite_kernel_at(i); i++)
         printf("%-26s %zu runs\n", lite_kernel_at(i)->name, t.runs_by_kernel[i]);

@@ -141,15 +141,13 @@ static void summarise(const result *entry, summary *s) {
     snprintf(s->name, sizeof s->name, "%s %s %s%s%s", entry->operation, entry->precision,
              joined(shape, entry->shape, entry->rank, 'x'), names_axes ? " by " : "",
              joined(axes, entry->axes, names_axes ? entry->rank : 0, ','));
-    double elements = 1;
-    for (int i = 0; i < entry->rank; i++) elements *= (double)entry->shape[i];
     s->mean_ms = 0, s->min_ms = INFINITY;
     for (size_t i = 0; i < entry->lap_count; i++) {
         s->mean_ms += entry->laps_ms[i] / (double)entry->lap_count;
         s->min_ms = fmin(s->min_ms, entry->laps_ms[i]);
     }
-    s->gops = s->mean_ms > 0 ? 2 * elements / 1e6 / s->mean_ms : 0;
-    s->gb_per_s = s->gops * (double)entry->element_bytes;
+    s->gops = s->mean_ms > 0 ? entry->operations / 1e6 / s->mean_ms : 0;
+    s->gb_per_s = s->mean_ms > 0 ? entry->bytes_moved / 1e6 / s->mean_ms : 0;
     s->memcpy_share = entry->median_ms > 0 ? entry->memcpy_ms / entry->median_ms : 0;
 }
 
@@ -158,9 +156,9 @@ static void print_json_result(const result *entry, const summary *s) {
     printf("{\"name\": \"%s\", \"operation\": \"%s\", \"precision\": \"%s\", \"kernel\": \"%s\"",
            s->name, entry->operation, entry->precision, entry->kernel);
     printf(", \"shape\": [%s]", joined(text, entry->shape, entry->rank, ','));
-    printf(", \"axes\": [%s]", joined(text, entry->axes, entry->rank, ','));
-    printf(", \"element_bytes\": %zu, \"threads\": %d, \"cores\": [%s], \"threaded\": %s",
-           entry->element_bytes, entry->context.threads,
+    printf(", \"axes\": [%s]", joined(text, entry->axes, entry->axis_count, ','));
+    printf(", \"operations\": %.0f, \"bytes_moved\": %.0f", entry->operations, entry->bytes_moved);
+    printf(", \"threads\": %d, \"cores\": [%s], \"threaded\": %s", entry->context.threads,
            joined_cores(text, entry->context.bound_cores, entry->context.bound_count),
            json_bool(entry->threaded));
     printf(", \"mean_ms\": %.9g, \"min_ms\": %.9g, \"median_ms\": %.9g, \"memcpy_ms\": %.9g",

@@ -8,11 +8,13 @@ typedef struct {
     const char *operation, *precision, *kernel;
     int rank;
     size_t shape[LITE_MAX_RANK], axes[LITE_MAX_RANK];
+    int axis_count;
     size_t element_bytes;
     lite_context_state context;
     bool threaded, checked;
     comparison check;
-    const double *laps_ms;
+    double operations, bytes_moved;
+    double *laps_ms;
     size_t lap_count;
     double median_ms, memcpy_ms;
 } result;

@@ -2,7 +2,8 @@
 #include "device/buffer.h"
 #include "device/cases.h"
 #include "device/reference.h"
-#include "runtime/clock.h"
+#include "device/step_cases.h"
+#include "device/timing.h"
 #include "runtime/common.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ typedef struct {
     size_t bytes;
     lite_copy_desc view;
     lite_copy_plan *plan;
+    guarded_buffer src, dst;
 } bench;
 
 typedef struct {
@@ -43,27 +45,9 @@ static void run_kernel(const bench *b, const uint8_t *src, uint8_t *dst) {
     if (!strcmp(fault, "under_write")) ((volatile uint8_t *)dst)[-1] = 0;
 }
 
-static void run_memcpy(const bench *b, const uint8_t *src, uint8_t *dst) {
-    memcpy(dst, src, b->bytes);
-    __asm__ volatile("" : : "r"(dst) : "memory");
-}
-
-static void time_laps(const bench *b, void (*run)(const bench *, const uint8_t *, uint8_t *),
-                      const uint8_t *src, uint8_t *dst, double *laps_ms) {
-    for (int64_t lap = -b->options->warmup; lap < b->options->repeats; lap++) {
-        const uint64_t start = lite_now_ns();
-        run(b, src, dst);
-        if (lap >= 0) laps_ms[lap] = (double)(lite_now_ns() - start) / 1e6;
-    }
-}
-
-static int compare_laps(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double sort_for_median(double *laps, size_t count) {
-    qsort(laps, count, sizeof *laps, compare_laps);
-    return (laps[(count - 1) / 2] + laps[count / 2]) / 2;
+static void run_timed(const void *argument) {
+    const bench *b = argument;
+    run_kernel(b, b->src.at_start, b->dst.at_start);
 }
 
 /* Any byte that the kernel leaves alone is then wrong. */
@@ -86,13 +70,12 @@ static comparison check_result(const bench *b, array_pair arrays, guarded_buffer
     return check;
 }
 
-static void measure(const bench *b, element_type type, result *entry) {
+static void measure(bench *b, element_type type, result *entry) {
     const settings *options = b->options;
-    const size_t laps = (size_t)options->repeats, count = b->bytes / entry->element_bytes;
-    const guarded_buffer src = buffer_create(b->bytes), dst = buffer_create(b->bytes);
+    const size_t count = b->bytes / entry->element_bytes;
+    const guarded_buffer src = b->src = buffer_create(b->bytes),
+                         dst = b->dst = buffer_create(b->bytes);
     const guarded_buffer expected = buffer_create(options->check_result ? b->bytes : 0);
-    const guarded_buffer times = buffer_create(2 * laps * sizeof(double));
-    double *laps_ms = (double *)times.at_start, *scratch = laps_ms + laps;
 
     uint64_t seed = (uint64_t)options->seed;
     if (type == ELEMENT_FP32)
@@ -102,22 +85,17 @@ static void measure(const bench *b, element_type type, result *entry) {
     if (options->check_result) reference_copy(&b->view, src.at_start, expected.at_start);
     fill_with_opposite(dst.at_start, (options->check_result ? expected : src).at_start, b->bytes);
 
-    lite_context_describe(b->context, &entry->context);
-    const size_t loops_before = entry->context.shared_loops;
-    time_laps(b, run_kernel, src.at_start, dst.at_start, laps_ms);
-    lite_context_describe(b->context, &entry->context);
-    entry->threaded = entry->context.shared_loops > loops_before;
-    entry->laps_ms = laps_ms, entry->lap_count = laps;
-    entry->median_ms = sort_for_median(memcpy(scratch, laps_ms, laps * sizeof(double)), laps);
+    entry->operations = 2 * (double)count, entry->bytes_moved = 2 * (double)b->bytes;
+    time_entry(entry, options, b->context, run_timed, b);
     if ((entry->checked = options->check_result)) {
         const array_pair arrays = {expected.at_start, dst.at_start, count, entry->element_bytes,
                                    type};
         entry->check = check_result(b, arrays, src, dst);
     }
-    time_laps(b, run_memcpy, src.at_start, dst.at_start, scratch);
-    entry->memcpy_ms = sort_for_median(scratch, laps);
+    entry->memcpy_ms = time_memcpy(options, dst.at_start, src.at_start, b->bytes);
     report_add(b->out, entry);
-    buffer_free(src), buffer_free(dst), buffer_free(expected), buffer_free(times);
+    free(entry->laps_ms);
+    buffer_free(src), buffer_free(dst), buffer_free(expected);
 }
 
 static size_t require_memory(const result *entry, int buffers) {
@@ -133,6 +111,7 @@ static size_t require_memory(const result *entry, int buffers) {
 
 /* With --kernel, a case that the kernel cannot take is left out. */
 static void run_case(bench *b, result entry, precision elements) {
+    entry.axis_count = entry.rank;
     entry.precision = elements.name, entry.element_bytes = elements.bytes;
     b->bytes = require_memory(&entry, b->options->check_result ? 3 : 2);
     size_t shape[LITE_MAX_RANK], input_strides[LITE_MAX_RANK];
@@ -214,34 +193,14 @@ static result case_from_flags(const settings *options) {
     return entry;
 }
 
-static const lite_kernel_info *kernel_named(const char *name) {
-    const lite_kernel_info *kernel;
-    for (size_t i = 0; (kernel = lite_kernel_at(i)); i++)
-        if (!strcmp(kernel->name, name)) return kernel;
-    fail_usage("this CPU has no kernel named '%s'; see --list_kernels", name);
-}
-
-static lite_context *make_context(const settings *options, int threads) {
-    lite_context *context;
-    require_ok(lite_context_create(&context));
-    int count = options->cores.count, cores[LITE_MAX_THREADS];
-    for (int i = 0; i < count; i++) cores[i] = (int)options->cores.values[i];
-    if (options->basic_test && count > threads) count = threads;
-    if (!options->basic_test && count && threads > 1 && threads != count)
-        fail_usage("--cores runs %d threads, not %d", count, threads);
-    require_ok(count ? lite_context_set_cores(context, cores, count)
-                     : lite_context_set_run_mode(context, options->mode, threads));
-    if (options->basic_test) lite_context_tuning(context)->parallel_floor = 0;
-    if (*options->kernel) lite_context_tuning(context)->kernel = kernel_named(options->kernel);
-    return context;
-}
-
 void run_timed_cases(const settings *options, report *out) {
     static const number_list sweep_threads = {3, {1, 2, 4}};
     const number_list *threads = options->basic_test ? &sweep_threads : &options->threads;
     for (int i = 0; i < threads->count; i++) {
         bench b = {options, out, .context = make_context(options, (int)threads->values[i])};
-        if (options->basic_test)
+        if (*options->op)
+            time_steps(options, b.context, out);
+        else if (options->basic_test)
             run_sweep(&b);
         else
             run_precisions(&b, case_from_flags(options));

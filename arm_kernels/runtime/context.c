@@ -165,6 +165,18 @@ lite_status lite_job_end(lite_job *job) {
     return job->status;
 }
 
+static void do_nothing(const void *argument, size_t begin, size_t end, int worker) {
+    (void)argument, (void)begin, (void)end, (void)worker;
+}
+
+lite_status lite_context_run_empty_loops(lite_context *context, size_t count) {
+    lite_job job;
+    const lite_status status = lite_job_begin(context, SIZE_MAX, &job);
+    if (status) return status;
+    while (count--) lite_job_loop(&job, (size_t)job.threads, SIZE_MAX, do_nothing, NULL);
+    return lite_job_end(&job);
+}
+
 /* ---- Settings ---- */
 
 /* Takes over `topology`. Cores come from it, else from `cores`; with neither, nothing is bound.

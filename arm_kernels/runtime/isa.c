@@ -81,10 +81,19 @@ static void detect_features(char list[LIST_BYTES]) { (void)list; }
 #endif
 
 /* Each is defined by kernels/tables.c, compiled for that set. */
-extern const lite_kernel *const lite_tables_avx2[], *const lite_tables_neon[],
-                                                        *const lite_tables_portable[];
+extern const lite_kernel *const lite_tables_avx512[],
+    *const lite_tables_avx2[], *const lite_tables_neon[], *const lite_tables_portable[];
+
+#if defined(LITE_EMULATE_AVX512)
+#define LITE_AVX512_NEEDS "avx2 fma"
+#else
+#define LITE_AVX512_NEEDS "avx2 fma avx512f"
+#endif
 
 static const lite_isa built_isas[] = {
+#if defined(LITE_HAS_AVX512)
+    {"avx512", LITE_AVX512_NEEDS, lite_tables_avx512},
+#endif
 #if defined(LITE_HAS_AVX2)
     {"avx2", "avx2 fma", lite_tables_avx2},
 #endif

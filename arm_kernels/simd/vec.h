@@ -2,7 +2,8 @@
  *
  * `vec` holds bytes in VEC_LANES lanes of 16, and no operation crosses a lane. `width` is the size
  * of an element in bytes and is always a constant. The portable set has no `vec`.
- * `vf32` holds VF32_COUNT floats. Nothing needs alignment unless it says so. */
+ * `vf32` holds VF32_COUNT floats, and `vi32` as many integers or all-or-nothing masks.
+ * Nothing needs alignment unless it says so. */
 #pragma once
 
 #include "runtime/common.h"
@@ -24,13 +25,17 @@ enum { LANE_BYTES = 16 };
 /* One byte per position in a lane. Arithmetic on constants of this type is done at compile time. */
 typedef uint8_t lane_pattern __attribute__((vector_size(LANE_BYTES)));
 
-#if defined(LITE_ISA_AVX2)
+#if defined(LITE_ISA_AVX512)
+#include "simd/avx512.h"
+#elif defined(LITE_ISA_AVX2)
 #include "simd/avx2.h"
 #elif defined(LITE_ISA_NEON)
 #include "simd/neon.h"
 #else
 #include "simd/portable.h"
 #endif
+
+typedef int32_t vi32 __attribute__((vector_size(sizeof(vf32))));
 
 /* Makes the compiler step a pointer as written, not keep an offset for each use in a register. */
 LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {

@@ -1,7 +1,6 @@
 """The permutes that a set of settings asks for."""
 
 import itertools
-import math
 import os
 from dataclasses import dataclass
 
@@ -60,12 +59,10 @@ def list_cases(settings: Settings) -> list[Case]:
     ]
 
 
-def require_memory(case: Case, buffers: int) -> None:
+def require_memory(subject: str, needed: int) -> None:
     """Refuses at once what would otherwise end in swapping or in the system killing us."""
-    needed = buffers * math.prod(case.shape) * case.dtype.itemsize
     usable = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
     if needed > usable:
         raise LiteValueError(
-            f"shape {'x'.join(map(str, case.shape))} in {case.precision} needs {needed >> 20} MiB "
-            f"of memory, and {usable >> 20} MiB can be used"
+            f"{subject} needs {needed >> 20} MiB of memory, and {usable >> 20} MiB can be used"
         )

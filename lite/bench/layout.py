@@ -37,7 +37,8 @@ def describe_device() -> dict[str, Any]:
     return dataclasses.asdict(device_info()) | {"isa": KernelContext().isa}
 
 
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array that starts on a cache line."""
     size = math.prod(shape) * dtype.itemsize
     memory = allocate([size + _CACHE_LINE], np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -53,7 +54,7 @@ def _fill(array: np.ndarray, seed: int) -> None:
         as_bytes(array)[...] = rng.integers(0, 256, (*array.shape, array.itemsize), np.uint8)
 
 
-def _make_context(settings: Settings, threads: int) -> KernelContext:
+def make_context(settings: Settings, threads: int) -> KernelContext:
     if settings.cores and settings.basic_test:
         context = KernelContext(cores=settings.cores[:threads])
     else:
@@ -91,31 +92,32 @@ def _measure(
         precision=case.precision,
         shape=list(case.shape),
         axes=list(case.axes),
-        element_bytes=case.dtype.itemsize,
+        operations=2 * x.size,
+        bytes_moved=2 * x.nbytes,
         kernel=plan.kernel,
         threads=context.threads,
         cores=list(context.cores),
         threaded=shared_loops(context) > loops_before,
         laps_ms=laps,
         memcpy_ms=statistics.median(copies),
-        passed=None if comparison is None else comparison.passed,
-        max_diff=None if comparison is None else comparison.max_diff,
-        max_ratio=None if comparison is None else comparison.max_ratio,
     )
-    return Outcome(result, comparison, surroundings)
+    return Outcome(result.judged(comparison), comparison, surroundings)
 
 
 def run_layout_cases(settings: Settings) -> Iterator[Outcome]:
     """Runs every case. With `settings.kernel`, those that the kernel cannot take are left out."""
     cases = list_cases(settings)
     for case in cases:
-        require_memory(case, buffers=3 if settings.check_result else 2)
+        size = math.prod(case.shape) * case.dtype.itemsize
+        require_memory(
+            f"shape {case.shape} in {case.precision}", size * (2 + settings.check_result)
+        )
     refusals = []
     for threads in dict.fromkeys(case.threads for case in cases):
-        with _make_context(settings, threads) as context:
+        with make_context(settings, threads) as context:
             for case in (case for case in cases if case.threads == threads):
-                x = _aligned(case.shape, case.dtype)
-                y = _aligned(x.transpose(case.axes).shape, case.dtype)
+                x = aligned_empty(case.shape, case.dtype)
+                y = aligned_empty(x.transpose(case.axes).shape, case.dtype)
                 try:
                     plan = CopyPlan(context, x, y, case.axes)
                 except LiteValueError as refusal:

@@ -1,10 +1,11 @@
 """Timed results and their JSON form, which lite_test also writes."""
 
 import dataclasses
-import math
 import statistics
 from dataclasses import dataclass
 from typing import Any
+
+from lite.verify.comparator import Comparison
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,9 @@ class Result:
     precision: str
     shape: list[int]
     axes: list[int]
-    element_bytes: int
+    operations: int
+    bytes_moved: int
+    """Read and written."""
     kernel: str
     threads: int
     cores: list[int]
@@ -22,15 +25,22 @@ class Result:
     laps_ms: list[float]
     memcpy_ms: float
     """The median time of a plain copy between the same buffers."""
-    passed: bool | None
+    passed: bool | None = None
     """None if the result was not checked; so are the two maxima."""
-    max_diff: float | None
-    max_ratio: float | None
+    max_diff: float | None = None
+    max_ratio: float | None = None
+
+    def judged(self, check: Comparison | None) -> "Result":
+        if check is None:
+            return self
+        return dataclasses.replace(
+            self, passed=check.passed, max_diff=check.max_diff, max_ratio=check.max_ratio
+        )
 
     @property
     def name(self) -> str:
         axes = f" by {','.join(map(str, self.axes))}" if self.operation == "permute" else ""
-        return f"{self.operation} {self.precision} {'x'.join(map(str, self.shape))}{axes}"
+        return f"{self.operation} {self.precision} {'x'.join(map(str, self.shape))}{axes}".rstrip()
 
     @property
     def mean_ms(self) -> float:
@@ -54,12 +64,11 @@ class Result:
 
     @property
     def gops(self) -> float:
-        """A read and a write count as two operations."""
-        return _divide(2 * math.prod(self.shape) / 1e6, self.mean_ms)
+        return _divide(self.operations / 1e6, self.mean_ms)
 
     @property
     def gb_per_s(self) -> float:
-        return self.gops * self.element_bytes
+        return _divide(self.bytes_moved / 1e6, self.mean_ms)
 
     @property
     def memcpy_share(self) -> float:

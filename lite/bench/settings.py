@@ -25,6 +25,7 @@ class Settings:
     shape: tuple[int, ...] = ()
     axes: tuple[int, ...] = ()
     element_bytes: int = 0
+    op: str = ""
 
     def as_flags(self) -> list[str]:
         return [

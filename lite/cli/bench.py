@@ -1,25 +1,45 @@
 """usage: lite bench [FLAGS]
 
-Times a layout change or any permute, and checks it against the naive reference.
+Times a layout change, any permute, or operators, and checks them against naive references.
 """
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from absl import flags
 
-from lite.bench.layout import describe_device, run_layout_cases
+from lite.bench.layout import Outcome, describe_device, run_layout_cases
+from lite.bench.operators import run_operator_cases
 from lite.bench.results import Report
+from lite.bench.settings import Settings
 from lite.cli.options import define_settings, read_settings, refuse_arguments
 from lite.cli.output import print_json, print_note, print_table
 from lite.cli.verdict import conclude, define_report_flags, read_baseline
+from lite.core.errors import LiteValueError
 from lite.core.registry import find_kernels
+
+_OPERATOR_REPEATS = 9  # enough for a median and a spread
 
 
 def define_flags(values: Any) -> None:
     define_settings(values)
     define_report_flags(values)
+    flags.DEFINE_enum("suite", None, ["light", "full"], "Time a suite of operators.", values)
+    text = "For operators: rotate so many sets of buffers, to time cold caches."
+    flags.DEFINE_integer("buffers", 1, text, lower_bound=1, flag_values=values)
     flags.DEFINE_bool("list_kernels", False, "List the kernels that this CPU can run.", values)
+
+
+def run_cases(values: Any, settings: Settings) -> Iterator[Outcome]:
+    if not values.suite and not settings.op:
+        if values.buffers > 1:
+            raise LiteValueError("--buffers goes with --suite or --op")
+        return run_layout_cases(settings)
+    if not values["repeats"].present:
+        values.repeats = _OPERATOR_REPEATS
+    settings = dataclasses.replace(settings, repeats=values.repeats)
+    return run_operator_cases(settings, values.suite, values.buffers)
 
 
 def run(values: Any, arguments: list[str]) -> int:
@@ -31,7 +51,7 @@ def run(values: Any, arguments: list[str]) -> int:
     device, baseline = describe_device(), read_baseline(values)
     if baseline:
         baseline.require_like(device)
-    outcomes = list(run_layout_cases(read_settings(values)))
+    outcomes = list(run_cases(values, read_settings(values)))
     if first_failure := next((outcome for outcome in outcomes if outcome.surroundings), None):
         print_note(f"first failure: {first_failure.result.name}")
         print_table(first_failure.surroundings, to_stderr=True)

@@ -10,6 +10,7 @@ from typing import Any
 from absl import flags
 
 from lite.bench.layout import run_layout_cases
+from lite.bench.operators import run_operator_cases
 from lite.cli.inputs import read_array
 from lite.cli.options import define_json, define_settings, read_settings
 from lite.cli.output import print_json, print_table
@@ -52,8 +53,12 @@ def _compare_files(values: Any, paths: list[str]) -> bool:
 
 def _compare_kernels(values: Any) -> bool:
     records = []
-    for outcome in run_layout_cases(dataclasses.replace(read_settings(values), check_result=True)):
-        assert outcome.comparison is not None
+    settings = dataclasses.replace(read_settings(values), check_result=True)
+    for outcome in (
+        run_operator_cases(settings, None, 1) if settings.op else run_layout_cases(settings)
+    ):
+        if outcome.comparison is None:
+            raise LiteValueError(f"{settings.op} has no result to compare")
         name, kernel = outcome.result.name, outcome.result.kernel
         records.append(
             {"name": name, "kernel": kernel, "surroundings": outcome.surroundings}

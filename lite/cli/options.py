@@ -88,6 +88,7 @@ def define_settings(values: Any) -> None:
     define_numbers(values, "shape", "Time a permute of this shape.", least=0)
     define_numbers(values, "axes", "The permutation; by default the axes are reversed.")
     integer("element_bytes", "Element width, in place of --precision.", most=_MAX_ELEMENT_BYTES)
+    flags.DEFINE_string("op", "", "Time this operator; on a device, this kind of step.", values)
     flags.DEFINE_string("flagfile", None, "Read more flags from this file.", values)
 
 

@@ -7,7 +7,7 @@ from lite.bench.results import Report, Result
 from lite.cli.output import joined, print_table
 
 # A longer list is a sweep, of which only the failures are of interest.
-_MOST_ROWS = 200
+_MOST_ROWS = 1000
 
 
 def _size(count: int) -> str:
@@ -42,6 +42,8 @@ def _row(result: Result) -> dict[str, object]:
         "cores": joined(result.cores),
         "mean ms": f"{result.mean_ms:.4f}",
         "min ms": f"{result.min_ms:.4f}",
+        "median ms": f"{result.median_ms:.4f}",
+        "spread ms": f"{result.spread_ms:.4f}",
         "GOPS": f"{result.gops:.2f}",
         "GB/s": f"{result.gb_per_s:.2f}",
         "of memcpy": f"{result.memcpy_share:.2f}",

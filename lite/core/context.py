@@ -10,6 +10,8 @@ from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.native import check, ffi, lib, text
 from lite.core.registry import entry_named
 
+_MAX_PLANS = 512
+
 
 def as_power_mode(value: PowerMode | int | str) -> PowerMode:
     """Takes a member, its number or its name."""
@@ -71,6 +73,7 @@ class KernelContext:
     ) -> None:
         if status in (lib.LITE_OK, lib.LITE_BIND_FAILED):
             self._settings = mode, threads, cores
+            self._threads = int(self._state().threads)
         check(status)
 
     def _state(self) -> Any:
@@ -85,7 +88,7 @@ class KernelContext:
     @property
     def threads(self) -> int:
         """The number granted, the caller included."""
-        return int(self._state().threads)
+        return self._threads
 
     @property
     def cores(self) -> tuple[int, ...]:
@@ -148,6 +151,13 @@ def tune(
         tuning.kernel = entry_named(kernel)
     context._plans.clear()
     return context
+
+
+def remember(context: KernelContext, key: Any, plan: Any) -> None:
+    # Starting afresh needs no lock and no bookkeeping on a hit, and planning is cheap.
+    if len(context._plans) >= _MAX_PLANS:
+        context._plans.clear()
+    context._plans[key] = plan
 
 
 def shared_loops(context: KernelContext) -> int:

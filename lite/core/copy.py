@@ -7,10 +7,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from lite.core.arrays import allocate
-from lite.core.context import KernelContext, default_context
+from lite.core.context import KernelContext, default_context, remember
 from lite.core.native import address, check, ffi, lib, text
 
-_MAX_PLANS = 512
 _Permute = TypeVar("_Permute", bound=Callable[..., Any])
 
 # Bound once, as each attribute lookup is a measurable part of a small permute.
@@ -79,13 +78,9 @@ def cached_plan(
     key: tuple[Any, ...] = (source.shape, source.dtype, axes)
     if axes is None or not (source.flags.c_contiguous and destination.flags.c_contiguous):
         key += (source.strides, destination.shape, destination.strides)
-    plans = context._plans
-    plan: CopyPlan | None = plans.get(key)
+    plan: CopyPlan | None = context._plans.get(key)
     if plan is None:
-        # Starting afresh needs no lock and no bookkeeping on a hit, and planning is cheap.
-        if len(plans) >= _MAX_PLANS:
-            plans.clear()
-        plan = plans[key] = CopyPlan(context, source, destination, axes)
+        remember(context, key, plan := CopyPlan(context, source, destination, axes))
     return plan
 
 

@@ -1,4 +1,4 @@
-/* Copies runs of bytes that are contiguous on both sides. Compiled once per instruction set. */
+/* Writes contiguous runs: copies or fills. Compiled once per instruction set. */
 #include "kernels/layout/block.h"
 #include "simd/vec.h"
 
@@ -83,7 +83,35 @@ static const lite_mover mover = {LITE_MOVES_RUNS, accepts, move, stream};
 static const lite_mover mover = {LITE_MOVES_RUNS, accepts, move, NULL};
 #endif
 
+/* ---- One element, repeated along the rows ---- */
+
+static bool accepts_fill(const lite_block *block) {
+    return !block->padding && !block->rows.src && lite_is_dense(block->rows.dst, block->width) &&
+           LITE_CACHE_LINE % block->width == 0 &&
+           block->rows.count * block->width >= LITE_CACHE_LINE;
+}
+
+static void fill(const lite_block *block, const uint8_t *src, uint8_t *dst) {
+    const lite_axis planes = block->planes, cols = block->cols;
+    const size_t width = block->width, last = block->rows.count * width - LITE_CACHE_LINE;
+    uint8_t line[LITE_CACHE_LINE];
+    const uint8_t *repeated = NULL;
+    for (size_t p = 0; p < planes.count; p++)
+        for (size_t c = 0; c < cols.count; c++) {
+            const uint8_t *from = src + lite_step(p, planes.src) + lite_step(c, cols.src);
+            uint8_t *to = dst + lite_step(p, planes.dst) + lite_step(c, cols.dst);
+            if (from != repeated)
+                for (size_t i = 0; i < sizeof line; i++) line[i] = from[i & (width - 1)];
+            repeated = from;
+            for (size_t i = 0; i < last; i += sizeof line) copy_line(to + i, line);
+            copy_line(to + last, line);
+        }
+}
+
+static const lite_mover filler = {LITE_MOVES_ANY, accepts_fill, fill, NULL};
+
 const lite_kernel LITE_FOR_ISA(lite_runs_kernels)[] = {
     LITE_KERNEL("runs", "permute", "any", "any", &mover),
+    LITE_KERNEL("fill", "permute", "any", "any", &filler),
     {{0}, NULL},
 };

@@ -1,0 +1,241 @@
+/* Evaluates a fused expression tile by tile, keeping its inner values in L1.
+ *
+ * Views: the result, then the inputs, all of one shape; each is fp32 or, if a byte wide, boolean.
+ * Parameters: four for each instruction, an opcode and three operands. An operand is the number of
+ * an input or, past those, of an earlier instruction. A constant has its value in their place. The
+ * last instruction gives the result, which may be the very view of an input. */
+#include "kernels/elementwise/strips.h"
+#include "kernels/layout/block.h"
+#include "program/step.h"
+
+#include <string.h>
+
+enum {
+    MAX_VALUES = LITE_STEP_MAX_VIEWS + LITE_STEP_MAX_INSTRUCTIONS,
+    TILE_FLOATS = 1024,
+    SLOT_FLOATS = TILE_FLOATS + LITE_WIDEST_VECTOR,
+    /* A lone instruction on dense views needs no slot, so its tiles only have to suit threads. */
+    LONG_TILE_FLOATS = 16384,
+    /* Shorter rows are joined into one strip, which costs a pass for inputs that are broadcast. */
+    LONG_ROW = 192,
+    FUNCTION_COST = 4,
+};
+
+typedef struct {
+    lite_opcode opcode;
+    int operands[3];
+    float constant[LITE_WIDEST_VECTOR];
+} instruction;
+
+/* How a view's part of a tile lies in memory. */
+typedef enum { DENSE, SINGLE_VALUE, VALUE_PER_ROW, STRIDED } tile_form;
+
+typedef struct {
+    const lite_strip_functions *kernel;
+    lite_loops loops;
+    tile_form forms[LITE_STEP_MAX_VIEWS];
+    size_t tile_rows, tile_cols, tiles_down, tiles_across;
+    bool streams;
+    int instruction_count;
+    instruction instructions[LITE_STEP_MAX_INSTRUCTIONS];
+} expression;
+
+/* ---- Running ---- */
+
+typedef struct {
+    const expression *e;
+    const lite_view *views;
+    float *slots; /* one for each view and instruction */
+    /* What each input's slot holds, so that a pattern that repeats is built once. */
+    const uint8_t *held[LITE_STEP_MAX_VIEWS];
+    size_t held_count[LITE_STEP_MAX_VIEWS];
+    size_t rows, cols;
+} tile_state;
+
+static void gather_rows(const tile_state *t, int view, const uint8_t *src, float *slot) {
+    const ptrdiff_t *strides = t->e->loops.strides[view];
+    const bool is_bool = t->views[view].element_bytes == 1;
+    for (size_t row = 0; row < t->rows; row++, slot += t->cols) {
+        const uint8_t *from = src + lite_step(row, strides[1]);
+        if (is_bool && strides[0] == 1)
+            t->e->kernel->from_bools(slot, from, t->cols);
+        else if (!is_bool && strides[0] == sizeof(float))
+            memcpy(slot, from, t->cols * sizeof(float));
+        else
+            for (size_t i = 0; i < t->cols; i++) {
+                const uint8_t *element = from + lite_step(i, strides[0]);
+                slot[i] = is_bool ? *element : *(const float *)element;
+            }
+    }
+}
+
+static void scatter_rows(const tile_state *t, const float *slot, uint8_t *dst) {
+    const ptrdiff_t *strides = t->e->loops.strides[0];
+    const bool is_bool = t->views[0].element_bytes == 1;
+    for (size_t row = 0; row < t->rows; row++, slot += t->cols) {
+        uint8_t *to = dst + lite_step(row, strides[1]);
+        if (is_bool && strides[0] == 1)
+            t->e->kernel->to_bools(to, slot, t->cols);
+        else if (!is_bool && strides[0] == sizeof(float))
+            memcpy(to, slot, t->cols * sizeof(float));
+        else if (is_bool)
+            for (size_t i = 0; i < t->cols; i++) to[lite_step(i, strides[0])] = slot[i] != 0;
+        else
+            for (size_t i = 0; i < t->cols; i++)
+                *(float *)(to + lite_step(i, strides[0])) = slot[i];
+    }
+}
+
+static lite_operand fetch(tile_state *t, int view, const uint8_t *src) {
+    const tile_form form = t->e->forms[view];
+    if (form == DENSE) return (lite_operand){(const float *)src, SIZE_MAX};
+    float *slot = t->slots + view * SLOT_FLOATS;
+    if (t->held[view] != src || t->held_count[view] < t->rows * t->cols) {
+        if (form == SINGLE_VALUE)
+            t->e->kernel->spread(slot, src, 0, 1, LITE_WIDEST_VECTOR);
+        else if (form == VALUE_PER_ROW)
+            t->e->kernel->spread(slot, src, t->e->loops.strides[view][1], t->rows, t->cols);
+        else
+            gather_rows(t, view, src, slot);
+        t->held[view] = src, t->held_count[view] = t->rows * t->cols;
+    }
+    return (lite_operand){slot, form == SINGLE_VALUE ? 0 : SIZE_MAX};
+}
+
+static void compute_tile(tile_state *t, uint8_t *const *data, bool streams) {
+    const expression *e = t->e;
+    const int views = e->loops.views;
+    lite_operand values[MAX_VALUES], *next = values;
+    for (int view = 1; view < views; view++) *next++ = fetch(t, view, data[view]);
+    float *dst = NULL;
+    for (int i = 0; i < e->instruction_count; i++) {
+        const instruction *in = &e->instructions[i];
+        if (in->opcode == LITE_OP_CONSTANT) {
+            *next++ = (lite_operand){in->constant, 0};
+            continue;
+        }
+        const bool is_direct = i + 1 == e->instruction_count && e->forms[0] == DENSE;
+        const lite_operand operands[3] = {values[in->operands[0]], values[in->operands[1]],
+                                          values[in->operands[2]]};
+        dst = is_direct ? (float *)data[0] : t->slots + (views + i) * SLOT_FLOATS;
+        e->kernel->apply(in->opcode, dst, operands, t->rows * t->cols, is_direct && streams);
+        *next++ = (lite_operand){dst, SIZE_MAX};
+    }
+    if (e->forms[0] != DENSE) scatter_rows(t, dst, data[0]);
+}
+
+static void compute_tiles(const void *argument, size_t begin, size_t end, int worker) {
+    const lite_call *call = argument;
+    const expression *e = call->step->state;
+    const lite_loops *loops = &e->loops;
+    tile_state t = {e, call->step->views, (float *)lite_worker_scratch(call, worker)};
+    bool streams = e->streams; /* but not in place, where the lines are in the cache already */
+    for (int view = 1; view < loops->views; view++) streams &= call->data[view] != call->data[0];
+
+    size_t across = begin % e->tiles_across, down = begin / e->tiles_across % e->tiles_down;
+    size_t plane = begin / e->tiles_across / e->tiles_down;
+    uint8_t *corner[LITE_STEP_MAX_VIEWS], *data[LITE_STEP_MAX_VIEWS];
+    lite_loops_seek(loops, 2, plane, call->data, corner);
+    for (size_t tile = begin; tile < end; tile++) {
+        const size_t row = down * e->tile_rows, col = across * e->tile_cols;
+        t.rows = lite_min(e->tile_rows, loops->shape[1] - row);
+        t.cols = lite_min(e->tile_cols, loops->shape[0] - col);
+        for (int v = 0; v < loops->views; v++)
+            data[v] = corner[v] + lite_step(row, loops->strides[v][1]) +
+                      lite_step(col, loops->strides[v][0]);
+        compute_tile(&t, data, streams);
+        if (++across < e->tiles_across) continue;
+        across = 0;
+        if (++down < e->tiles_down || tile + 1 == end) continue;
+        down = 0;
+        lite_loops_seek(loops, 2, ++plane, call->data, corner);
+    }
+    if (streams) lite_stream_fence();
+}
+
+static lite_status run(const lite_call *call) {
+    const expression *e = call->step->state;
+    lite_call_loop(call, lite_loops_count(&e->loops, 2) * e->tiles_down * e->tiles_across,
+                   compute_tiles);
+    return LITE_OK;
+}
+
+/* ---- Preparing ---- */
+
+static bool decode(expression *e, const lite_program_step *step) {
+    if (!step->param_count || step->param_count % 4 ||
+        step->param_count / 4 > LITE_STEP_MAX_INSTRUCTIONS)
+        return false;
+    e->instruction_count = (int)(step->param_count / 4);
+    for (int i = 0; i < e->instruction_count; i++) {
+        const int64_t *words = step->params + 4 * i;
+        if (words[0] < 0 || words[0] >= LITE_OP_COUNT) return false;
+        instruction *in = &e->instructions[i];
+        const int operands = lite_operand_count(in->opcode = (lite_opcode)words[0]);
+        for (int j = 0; !operands && j < LITE_WIDEST_VECTOR; j++)
+            in->constant[j] = lite_float_param(words[1]);
+        for (int j = 0; operands && j < 3; j++) {
+            const int64_t value = words[j < operands ? 1 + j : 1];
+            if (value < 0 || value >= step->view_count - 1 + i) return false;
+            in->operands[j] = (int)value;
+        }
+    }
+    return e->instructions[e->instruction_count - 1].opcode != LITE_OP_CONSTANT;
+}
+
+static tile_form form_of(const expression *e, const lite_view *views, int view) {
+    const ptrdiff_t *strides = e->loops.strides[view];
+    const size_t cols = e->loops.shape[0];
+    const bool one_row = e->tile_rows == 1;
+    if (views[view].element_bytes != sizeof(float)) return STRIDED;
+    if (strides[0] == sizeof(float) && (one_row || lite_is_dense(strides[1], cols * sizeof(float))))
+        return DENSE;
+    if (strides[0] || !view) return STRIDED;
+    return one_row || !strides[1] ? SINGLE_VALUE : VALUE_PER_ROW;
+}
+
+static void choose_tiles(expression *e, const lite_view *views) {
+    const size_t cols = e->loops.shape[0], rows = e->loops.shape[1];
+    e->tile_rows = cols < LONG_ROW ? lite_min(TILE_FLOATS / cols, rows) : 1;
+    /* Tiles of whole lines need no short loops at their ends. */
+    if (e->tile_rows < rows && e->tile_rows > LITE_WIDEST_VECTOR)
+        e->tile_rows -= e->tile_rows % LITE_WIDEST_VECTOR;
+    bool needs_slots = false;
+    for (int i = 0; i + 1 < e->instruction_count; i++)
+        needs_slots |= e->instructions[i].opcode != LITE_OP_CONSTANT;
+    for (int view = 0; view < e->loops.views; view++)
+        needs_slots |= (e->forms[view] = form_of(e, views, view)) > SINGLE_VALUE;
+    e->tile_cols = lite_min(cols, needs_slots ? TILE_FLOATS : LONG_TILE_FLOATS);
+    e->tiles_down = lite_divide_up(rows, e->tile_rows);
+    e->tiles_across = lite_divide_up(cols, e->tile_cols);
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    for (int i = 0; i < step->view_count; i++) {
+        const size_t width = step->views[i].element_bytes;
+        if (!lite_same_shape(step->views, &step->views[i]) ||
+            (width != 1 && width != sizeof(float)))
+            return lite_malformed("an elementwise step needs fp32 or boolean views of one shape");
+    }
+    expression *e = lite_new_state(step, sizeof *e);
+    if (!e) return lite_no_memory();
+    if (!decode(e, step)) return lite_malformed("an elementwise step has a bad instruction");
+    e->kernel = lite_choose_kernel(step, context, "elementwise");
+    lite_loops_init(&e->loops, step->views, step->view_count);
+    choose_tiles(e, step->views);
+
+    const size_t bytes = lite_view_count(step->views) * sizeof(float);
+    e->streams = bytes >= context->tuning.stream_floor;
+    size_t cost = 1;
+    for (int i = 0; i < e->instruction_count; i++) {
+        const lite_opcode opcode = e->instructions[i].opcode;
+        if ((opcode >= LITE_OP_EXP && opcode <= LITE_OP_ERF) || opcode == LITE_OP_POWER)
+            cost += FUNCTION_COST;
+    }
+    step->work = lite_work(bytes, cost);
+    step->worker_scratch =
+        (size_t)(step->view_count + e->instruction_count) * SLOT_FLOATS * sizeof(float);
+    return LITE_OK;
+}
+
+const lite_step_functions lite_elementwise_step = {prepare, run};

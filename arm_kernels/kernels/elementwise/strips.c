@@ -1,0 +1,161 @@
+/* The loops of elementwise instructions. Compiled once per instruction set. */
+#include "kernels/elementwise/strips.h"
+
+#include "simd/functions.h"
+#include "simd/partial.h"
+
+enum { PREFETCH_FLOATS = 512 };
+
+LITE_INLINE vf32 as_number(vf32 mask) { return (vf32)((vi32)mask & (vi32)vf32_splat(1)); }
+
+LITE_INLINE vf32 compute(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
+    switch (opcode) {
+    case LITE_OP_NEGATIVE: return vf32_negate(a);
+    case LITE_OP_ABS: return vf32_abs(a);
+    case LITE_OP_FLOOR: return vf32_floor(a);
+    case LITE_OP_SQRT: return vf32_sqrt(a);
+    case LITE_OP_EXP: return vf32_exp(a);
+    case LITE_OP_LOG: return vf32_log(a);
+    case LITE_OP_TANH: return vf32_tanh(a);
+    case LITE_OP_SIGMOID: return vf32_sigmoid(a);
+    case LITE_OP_ERF: return vf32_erf(a);
+    case LITE_OP_ADD: return vf32_add(a, b);
+    case LITE_OP_SUBTRACT: return vf32_sub(a, b);
+    case LITE_OP_MULTIPLY: return vf32_mul(a, b);
+    case LITE_OP_DIVIDE: return vf32_div(a, b);
+    case LITE_OP_POWER: return vf32_power(a, b);
+    case LITE_OP_MAXIMUM: return vf32_max(a, b);
+    case LITE_OP_MINIMUM: return vf32_min(a, b);
+    case LITE_OP_LESS: return as_number(vf32_less(a, b));
+    case LITE_OP_LESS_EQUAL: return as_number(vf32_less_equal(a, b));
+    case LITE_OP_EQUAL: return as_number(vf32_equal(a, b));
+    case LITE_OP_NOT_EQUAL: return as_number((vf32) ~(vi32)vf32_equal(a, b));
+    case LITE_OP_MULTIPLY_ADD: return vf32_fma(a, b, c);
+    case LITE_OP_WHERE: return vf32_select(vf32_is(a, 0), c, b);
+    default: return a;
+    }
+}
+
+LITE_INLINE vf32 compute_at(lite_opcode opcode, lite_operand a, lite_operand b, lite_operand c,
+                            size_t i) {
+    return compute(opcode, vf32_load(a.data + (i & a.mask)), vf32_load(b.data + (i & b.mask)),
+                   vf32_load(c.data + (i & c.mask)));
+}
+
+/* `count` is a multiple of two vectors, and a streamed `dst` is aligned. */
+LITE_INLINE void loop(lite_opcode opcode, float *dst, const lite_operand *operands, size_t count,
+                      bool streams) {
+    const lite_operand a = operands[0], b = operands[1], c = operands[2];
+    for (size_t i = 0; i < count; i += 2 * VF32_COUNT) {
+        const vf32 low = compute_at(opcode, a, b, c, i),
+                   high = compute_at(opcode, a, b, c, i + VF32_COUNT);
+        if (VEC_CAN_STREAM && streams) {
+            prefetch(a.data, (ptrdiff_t)(((i + PREFETCH_FLOATS) & a.mask) * sizeof(float)));
+            prefetch(b.data, (ptrdiff_t)(((i + PREFETCH_FLOATS) & b.mask) * sizeof(float)));
+            vf32_stream(dst + i, low), vf32_stream(dst + i + VF32_COUNT, high);
+        } else {
+            vf32_store(dst + i, low), vf32_store(dst + i + VF32_COUNT, high);
+        }
+    }
+}
+
+#define LOOP_CASE(name)                                                                            \
+    case LITE_OP_##name: loop(LITE_OP_##name, dst, operands, count, streams); break
+
+LITE_NOINLINE void apply_whole(lite_opcode opcode, float *dst, const lite_operand *operands,
+                               size_t count, bool streams) {
+    switch (opcode) {
+        LOOP_CASE(NEGATIVE);
+        LOOP_CASE(ABS);
+        LOOP_CASE(FLOOR);
+        LOOP_CASE(SQRT);
+        LOOP_CASE(EXP);
+        LOOP_CASE(LOG);
+        LOOP_CASE(TANH);
+        LOOP_CASE(SIGMOID);
+        LOOP_CASE(ERF);
+        LOOP_CASE(ADD);
+        LOOP_CASE(SUBTRACT);
+        LOOP_CASE(MULTIPLY);
+        LOOP_CASE(DIVIDE);
+        LOOP_CASE(POWER);
+        LOOP_CASE(MAXIMUM);
+        LOOP_CASE(MINIMUM);
+        LOOP_CASE(LESS);
+        LOOP_CASE(LESS_EQUAL);
+        LOOP_CASE(EQUAL);
+        LOOP_CASE(NOT_EQUAL);
+        LOOP_CASE(MULTIPLY_ADD);
+        LOOP_CASE(WHERE);
+    default: loop(LITE_OP_IDENTITY, dst, operands, count, streams);
+    }
+}
+
+static void copy_short(float *dst, const float *src, size_t count) {
+    const size_t whole = count >= VF32_COUNT ? VF32_COUNT : 0;
+    if (whole) vf32_store(dst, vf32_load(src));
+    copy_few(dst + whole, src + whole, count - whole);
+}
+
+/* Fewer than two vectors, by way of copies, so that each instruction needs only one loop. */
+static void apply_short(lite_opcode opcode, float *dst, const lite_operand *operands,
+                        size_t count) {
+    float copies[4][2 * VF32_COUNT] = {{0}};
+    lite_operand copied[3] = {operands[0], operands[1], operands[2]};
+    for (int i = 0; i < 3; i++) {
+        if (!operands[i].mask) continue;
+        copy_short(copies[i], operands[i].data, count);
+        copied[i].data = copies[i];
+    }
+    apply_whole(opcode, copies[3], copied, 2 * VF32_COUNT, false);
+    copy_short(dst, copies[3], count);
+}
+
+static void advance(lite_operand operands[3], size_t count) {
+    for (int i = 0; i < 3; i++) operands[i].data += count & operands[i].mask;
+}
+
+static void apply(lite_opcode opcode, float *dst, const lite_operand first[3], size_t count,
+                  bool streams) {
+    lite_operand operands[3] = {first[0], first[1], first[2]};
+    streams &= VEC_CAN_STREAM;
+    const size_t head =
+        streams ? lite_min((0 - (uintptr_t)dst) / sizeof(float) % (2 * VF32_COUNT), count) : 0;
+    const size_t tail = (count - head) % (2 * VF32_COUNT), body = count - head - tail;
+    if (head) apply_short(opcode, dst, operands, head);
+    advance(operands, head);
+    apply_whole(opcode, dst + head, operands, body, streams);
+    advance(operands, body);
+    if (tail) apply_short(opcode, dst + head + body, operands, tail);
+}
+
+static void spread(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols) {
+    for (size_t row = 0; row < rows; row++, dst += cols) {
+        const vf32 value = vf32_splat(*(const float *)(values + lite_step(row, stride)));
+        for (size_t i = 0; i < cols; i += VF32_COUNT)
+            vf32_store(opaque((uint8_t *)(dst + i)), value);
+    }
+}
+
+static void from_bools(float *dst, const uint8_t *src, size_t count) {
+    size_t i = 0;
+    for (vf32 v[4]; i + 4 * VF32_COUNT <= count; i += 4 * VF32_COUNT) {
+        vf32_load_u8x4(src + i, v);
+        memcpy(dst + i, v, sizeof v);
+    }
+    for (; i < count; i++) dst[i] = src[i];
+}
+
+static void to_bools(uint8_t *restrict dst, const float *restrict src, size_t count) {
+    size_t i = 0;
+    for (; i + 32 <= count; i += 32) /* compilers vectorise a loop of constant length at -O2 */
+        for (size_t j = 0; j < 32; j++) dst[i + j] = src[i + j] != 0;
+    for (; i < count; i++) dst[i] = src[i] != 0;
+}
+
+static const lite_strip_functions functions = {apply, spread, from_bools, to_bools};
+
+const lite_kernel LITE_FOR_ISA(lite_elementwise_kernels)[] = {
+    LITE_KERNEL("elementwise_fp32", "elementwise", "fp32", "any", &functions),
+    {{0}, NULL},
+};

@@ -1,0 +1,28 @@
+/* What an "elementwise" kernel does: one instruction over one strip of floats. */
+#pragma once
+
+#include "runtime/registry.h"
+
+enum { LITE_WIDEST_VECTOR = 16 }; /* floats */
+
+/* Element i is data[i & mask]. With a mask of 0, `data` holds a whole vector of one value. */
+typedef struct {
+    const float *data;
+    size_t mask;
+} lite_operand;
+
+typedef struct {
+    /* Unused operands repeat the first. `dst` may be an operand, unless it is streamed. */
+    void (*apply)(lite_opcode opcode, float *dst, const lite_operand operands[3], size_t count,
+                  bool streams);
+    /* Repeats values[row * stride] over each of `rows` rows; may write a vector past the end. */
+    void (*spread)(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols);
+    void (*from_bools)(float *dst, const uint8_t *src, size_t count);
+    void (*to_bools)(uint8_t *dst, const float *src, size_t count);
+} lite_strip_functions;
+
+static inline int lite_operand_count(lite_opcode opcode) {
+    return opcode >= LITE_OP_MULTIPLY_ADD ? 3
+           : opcode >= LITE_OP_ADD        ? 2
+                                          : opcode != LITE_OP_CONSTANT;
+}

@@ -1,0 +1,88 @@
+/* Sums, products and extremes. Compiled once per instruction set. */
+#include "kernels/reduce/folds.h"
+
+#include "simd/partial.h"
+
+enum { CHAINS = 4, PREFETCH_BYTES = 2048, BAND_ROWS = 16 };
+
+LITE_INLINE vf32 combine(lite_fold fold, vf32 a, vf32 b) {
+    return fold == LITE_FOLD_SUM    ? vf32_add(a, b)
+           : fold == LITE_FOLD_PROD ? vf32_mul(a, b)
+           : fold == LITE_FOLD_MAX  ? vf32_max(a, b)
+                                    : vf32_min(a, b);
+}
+
+LITE_INLINE float fold_row(lite_fold fold, const float *src, size_t count) {
+    const float identity = lite_fold_identity(fold);
+    vf32 chains[CHAINS];
+    LITE_UNROLL
+    for (int j = 0; j < CHAINS; j++) chains[j] = vf32_splat(identity);
+    size_t i = 0;
+    for (; i + CHAINS * VF32_COUNT <= count; i += CHAINS * VF32_COUNT) {
+        LITE_UNROLL
+        for (int j = 0; j < CHAINS; j++) {
+            if (j * sizeof(vf32) % LITE_CACHE_LINE == 0)
+                prefetch(src + i + j * VF32_COUNT, PREFETCH_BYTES);
+            chains[j] = combine(fold, chains[j], vf32_load(src + i + j * VF32_COUNT));
+        }
+    }
+    vf32 all =
+        combine(fold, combine(fold, chains[0], chains[1]), combine(fold, chains[2], chains[3]));
+    for (; i < count; i += VF32_COUNT)
+        all = combine(fold, all, vf32_load_first(src + i, count - i, identity));
+    vf32 result = vf32_splat(all[0]);
+    LITE_UNROLL
+    for (int lane = 1; lane < VF32_COUNT; lane++)
+        result = combine(fold, result, vf32_splat(all[lane]));
+    return result[0];
+}
+
+/* Goes across a band of rows at a time, few enough for the hardware to prefetch. */
+LITE_INLINE void fold_columns(lite_fold fold, float *dst, const float *src, size_t rows,
+                              size_t count, size_t stride) {
+    size_t first = 0;
+    do {
+        const size_t end = lite_min(first + BAND_ROWS, rows);
+        for (size_t i = 0; i < count; i += VF32_COUNT) {
+            vf32 band = vf32_splat(lite_fold_identity(fold));
+            for (size_t row = first; row < end; row++)
+                band = combine(fold, band, vf32_load_first(src + row * stride + i, count - i, 0));
+            if (first) band = combine(fold, band, vf32_load_first(dst + i, count - i, 0));
+            vf32_store_first(dst + i, band, count - i);
+        }
+    } while ((first += BAND_ROWS) < rows);
+}
+
+LITE_INLINE void fold_either(lite_fold fold, bool by_row, float *dst, const float *src, size_t rows,
+                             size_t count, size_t stride) {
+    if (!by_row) fold_columns(fold, dst, src, rows, count, stride);
+    for (size_t row = 0; by_row && row < rows; row++)
+        dst[row] = fold_row(fold, src + row * stride, count);
+}
+
+LITE_INLINE void dispatch(lite_fold fold, bool by_row, float *dst, const float *src, size_t rows,
+                          size_t count, size_t stride) {
+    switch (fold) {
+    case LITE_FOLD_SUM: fold_either(LITE_FOLD_SUM, by_row, dst, src, rows, count, stride); break;
+    case LITE_FOLD_MAX: fold_either(LITE_FOLD_MAX, by_row, dst, src, rows, count, stride); break;
+    case LITE_FOLD_MIN: fold_either(LITE_FOLD_MIN, by_row, dst, src, rows, count, stride); break;
+    default: fold_either(LITE_FOLD_PROD, by_row, dst, src, rows, count, stride);
+    }
+}
+
+static void by_rows(lite_fold fold, float *dst, const float *src, size_t rows, size_t count,
+                    size_t stride) {
+    dispatch(fold, true, dst, src, rows, count, stride);
+}
+
+static void by_columns(lite_fold fold, float *dst, const float *src, size_t rows, size_t count,
+                       size_t stride) {
+    dispatch(fold, false, dst, src, rows, count, stride);
+}
+
+static const lite_fold_functions functions = {by_rows, by_columns};
+
+const lite_kernel LITE_FOR_ISA(lite_reduce_kernels)[] = {
+    LITE_KERNEL("reduce_fp32", "reduce", "fp32", "any", &functions),
+    {{0}, NULL},
+};

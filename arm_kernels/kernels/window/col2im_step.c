@@ -1,0 +1,100 @@
+/* Adds every tap of every window back onto the image, in fp32 or fp64.
+ * Views, both dense: images [planes, D, H, W] and columns [planes, taps, windows along D, H, W].
+ * Parameters: the window. */
+#include "kernels/window/window.h"
+
+#include <string.h>
+
+enum { IMAGES, COLUMNS };
+
+typedef float floats __attribute__((vector_size(16), aligned(4), may_alias));
+typedef double doubles __attribute__((vector_size(16), aligned(8), may_alias));
+
+LITE_INLINE void add_row(uint8_t *dst, const uint8_t *src, size_t count, ptrdiff_t step,
+                         size_t width) {
+    size_t i = 0;
+    for (; step == 1 && (i * width + sizeof(floats)) <= count * width;
+         i += sizeof(floats) / width) {
+        if (width == sizeof(float))
+            *(floats *)(dst + i * width) += *(const floats *)(src + i * width);
+        else
+            *(doubles *)(dst + i * width) += *(const doubles *)(src + i * width);
+    }
+    for (; i < count; i++) {
+        if (width == sizeof(float))
+            ((float *)dst)[lite_step(i, step)] += ((const float *)src)[i];
+        else
+            ((double *)dst)[lite_step(i, step)] += ((const double *)src)[i];
+    }
+}
+
+/* The windows whose given tap falls on the image. */
+static lite_range windows_on_image(const lite_window_axis *axis, ptrdiff_t tap) {
+    return lite_range_within(lite_window_position(axis, 0, tap), axis->stride, axis->out, 0,
+                             axis->in);
+}
+
+LITE_INLINE void add_tap(const lite_window *window, size_t tap, uint8_t *image,
+                         const uint8_t *column, size_t width) {
+    const lite_window_axis d = window->axes[0], h = window->axes[1], w = window->axes[2];
+    const ptrdiff_t index = (ptrdiff_t)tap, tap_z = index / w.size / h.size,
+                    tap_y = index / w.size % h.size, tap_x = index % w.size;
+    const lite_range zs = windows_on_image(&d, tap_z), ys = windows_on_image(&h, tap_y),
+                     xs = windows_on_image(&w, tap_x);
+    if (xs.begin == xs.end) return;
+    for (ptrdiff_t z = zs.begin; z < zs.end; z++)
+        for (ptrdiff_t y = ys.begin; y < ys.end; y++) {
+            const ptrdiff_t row =
+                lite_window_position(&d, z, tap_z) * h.in + lite_window_position(&h, y, tap_y);
+            add_row(image +
+                        (size_t)(row * w.in + lite_window_position(&w, xs.begin, tap_x)) * width,
+                    column + (size_t)((z * h.out + y) * w.out + xs.begin) * width,
+                    (size_t)(xs.end - xs.begin), w.stride, width);
+        }
+}
+
+static void add_planes(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const lite_window *window = call->step->state;
+    const lite_view *images = &call->step->views[IMAGES], *columns = &call->step->views[COLUMNS];
+    const size_t width = images->element_bytes;
+    const size_t image_bytes = lite_view_count(images) / images->shape[0] * width;
+    const size_t column_bytes = lite_view_count(columns) / images->shape[0] / window->taps * width;
+    for (size_t plane = begin; plane < end; plane++) {
+        uint8_t *image = memset(call->data[IMAGES] + plane * image_bytes, 0, image_bytes);
+        for (size_t tap = 0; tap < window->taps; tap++) {
+            const uint8_t *column =
+                call->data[COLUMNS] + (plane * window->taps + tap) * column_bytes;
+            if (width == sizeof(float))
+                add_tap(window, tap, image, column, sizeof(float));
+            else
+                add_tap(window, tap, image, column, sizeof(double));
+        }
+    }
+}
+
+static lite_status run(const lite_call *call) {
+    lite_call_loop(call, call->step->views[IMAGES].shape[0], add_planes);
+    return LITE_OK;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    (void)context;
+    const lite_view *images = &step->views[IMAGES], *columns = &step->views[COLUMNS];
+    const size_t width = images->element_bytes;
+    lite_window *window = lite_new_state(step, sizeof *window);
+    if (!window) return lite_no_memory();
+    if (step->view_count != 2 || step->param_count != LITE_WINDOW_PARAMS || images->rank != 4 ||
+        columns->rank != 5 || (width != sizeof(float) && width != sizeof(double)) ||
+        columns->element_bytes != width || !lite_view_is_dense(images) ||
+        !lite_view_is_dense(columns) ||
+        !lite_window_init(window, step->params, images->shape + 1, columns->shape + 2) ||
+        columns->shape[0] != images->shape[0] || columns->shape[1] != window->taps)
+        return lite_malformed("a col2im step has the wrong views or window");
+    step->kernel = "col2im";
+    step->work = lite_max(lite_view_count(columns), lite_view_count(images)) * width;
+    return LITE_OK;
+}
+
+const lite_step_functions lite_col2im_step = {prepare, run};

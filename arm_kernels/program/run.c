@@ -1,0 +1,39 @@
+/* Runs a program's steps in order, within one job. */
+#include "program/program.h"
+
+size_t lite_program_scratch_bytes(const lite_program *program, int threads) {
+    size_t most = 0;
+    for (size_t i = 0; i < program->step_count; i++) {
+        const lite_program_step *step = &program->steps[i];
+        most = lite_max(most, step->shared_scratch + (size_t)threads * step->worker_scratch);
+    }
+    return most + LITE_CACHE_LINE;
+}
+
+const char *lite_program_kernel(const lite_program *program, size_t step) {
+    return step < program->step_count ? program->steps[step].kernel : NULL;
+}
+
+static lite_status run_step(const lite_program_step *step, lite_job job, void *const *buffers,
+                            uint8_t *scratch) {
+    if (job.context && step->work < job.context->tuning.parallel_floor / 4) job.threads = 1;
+    lite_call call = {step, &job, .shared_scratch = scratch, scratch + step->shared_scratch};
+    for (int i = 0; i < step->view_count; i++)
+        call.data[i] = (uint8_t *)buffers[step->views[i].buffer] + step->views[i].offset;
+    return lite_step_table[step->kind]->run(&call);
+}
+
+lite_status lite_program_run(lite_context *context, const lite_program *program,
+                             void *const *buffers, void *scratch, size_t scratch_bytes) {
+    if (scratch_bytes < lite_program_scratch_bytes(program, 1))
+        return lite_fail(LITE_INVALID_ARGUMENT, "the scratch memory is too small");
+    lite_job job;
+    lite_status status = lite_job_begin(context, program->largest_work, &job);
+    if (status) return status;
+    if (scratch_bytes < lite_program_scratch_bytes(program, job.threads)) job.threads = 1;
+    uint8_t *aligned = (uint8_t *)scratch + (0 - (uintptr_t)scratch) % LITE_CACHE_LINE;
+    for (size_t i = 0; !status && i < program->step_count; i++)
+        status = run_step(&program->steps[i], job, buffers, aligned);
+    const lite_status binding = lite_job_end(&job);
+    return status ? status : binding;
+}

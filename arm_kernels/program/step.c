@@ -1,0 +1,99 @@
+#include "program/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void *lite_new_state(lite_program_step *step, size_t bytes) {
+    return step->state = calloc(1, bytes);
+}
+
+const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,
+                               const char *operation) {
+    lite_kernel_cursor cursor = {.isa = context->isa};
+    const lite_kernel *kernel = lite_kernel_next(&cursor, operation);
+    step->kernel = kernel->info.name;
+    return kernel->functions;
+}
+
+lite_status lite_malformed(const char *problem) {
+    return lite_fail(LITE_INVALID_ARGUMENT, "malformed program: %s", problem);
+}
+
+lite_status lite_no_memory(void) {
+    return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a program");
+}
+
+bool lite_step_has(const lite_program_step *step, int views, int rank, size_t params) {
+    bool fits = step->view_count == views && step->param_count == params;
+    for (int i = 0; fits && i < views; i++)
+        fits = step->views[i].rank == rank && step->views[i].element_bytes == sizeof(float);
+    return fits;
+}
+
+bool lite_view_is_dense(const lite_view *view) {
+    size_t expected = view->element_bytes;
+    for (int i = view->rank; i--; expected *= view->shape[i])
+        if (view->shape[i] > 1 && view->strides[i] != (ptrdiff_t)expected) return false;
+    return true;
+}
+
+bool lite_same_shape(const lite_view *a, const lite_view *b) {
+    return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(size_t));
+}
+
+size_t lite_view_count(const lite_view *view) {
+    size_t count = 1;
+    for (int i = 0; i < view->rank; i++) count *= view->shape[i];
+    return count;
+}
+
+float lite_float_param(int64_t param) {
+    double value;
+    memcpy(&value, &param, sizeof value);
+    return (float)value;
+}
+
+static bool continues_last_axis(const lite_loops *loops, const lite_view *views, int axis) {
+    const int last = loops->rank - 1;
+    bool continues = last >= 0;
+    for (int v = 0; continues && v < loops->views; v++)
+        continues =
+            views[v].strides[axis] == lite_step(loops->shape[last], loops->strides[v][last]);
+    return continues;
+}
+
+/* Axes go in the order of the first view's strides, so that it is written in sequence. */
+void lite_loops_init(lite_loops *loops, const lite_view *views, int count) {
+    *loops = (lite_loops){.views = count};
+    bool taken[LITE_STEP_MAX_RANK] = {false};
+    for (int turn = 0; turn < views->rank; turn++) {
+        int axis = -1;
+        for (int i = views->rank - 1; i >= 0; i--)
+            if (!taken[i] &&
+                (axis < 0 || lite_abs(views->strides[i]) < lite_abs(views->strides[axis])))
+                axis = i;
+        taken[axis] = true;
+        if (views->shape[axis] == 1) continue;
+        if (continues_last_axis(loops, views, axis)) {
+            loops->shape[loops->rank - 1] *= views->shape[axis];
+            continue;
+        }
+        for (int v = 0; v < count; v++) loops->strides[v][loops->rank] = views[v].strides[axis];
+        loops->shape[loops->rank++] = views->shape[axis];
+    }
+    while (loops->rank < 2) loops->shape[loops->rank++] = 1;
+}
+
+size_t lite_loops_count(const lite_loops *loops, int first_axis) {
+    size_t count = 1;
+    for (int i = first_axis; i < loops->rank; i++) count *= loops->shape[i];
+    return count;
+}
+
+void lite_loops_seek(const lite_loops *loops, int first_axis, size_t position,
+                     uint8_t *const *origins, uint8_t **pointers) {
+    for (int v = 0; v < loops->views; v++) pointers[v] = origins[v];
+    for (int i = first_axis; position; position /= loops->shape[i++])
+        for (int v = 0; v < loops->views; v++)
+            pointers[v] += lite_step(position % loops->shape[i], loops->strides[v][i]);
+}

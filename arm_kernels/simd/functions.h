@@ -1,0 +1,124 @@
+/* Elementary functions on vectors. docs/operators.md states their error bounds. The polynomials are
+ * minimax fits on the ranges given, highest power first. */
+#pragma once
+
+#include "simd/vec.h"
+
+#include <math.h>
+
+LITE_INLINE vf32 vf32_abs(vf32 x) { return (vf32)((vi32)x & INT32_MAX); }
+LITE_INLINE vf32 vf32_negate(vf32 x) { return (vf32)((vi32)x ^ INT32_MIN); }
+/* `magnitude` is not negative. */
+LITE_INLINE vf32 vf32_with_sign_of(vf32 magnitude, vf32 x) {
+    return (vf32)((vi32)magnitude | ((vi32)x & INT32_MIN));
+}
+LITE_INLINE vf32 vf32_below(vf32 x, float limit) { return vf32_less(x, vf32_splat(limit)); }
+LITE_INLINE vf32 vf32_is(vf32 x, float value) { return vf32_equal(x, vf32_splat(value)); }
+
+LITE_INLINE vf32 polynomial(vf32 x, const float *coefficients, int count) {
+    vf32 sum = vf32_splat(coefficients[0]);
+    LITE_UNROLL
+    for (int i = 1; i < count; i++) sum = vf32_fma(sum, x, vf32_splat(coefficients[i]));
+    return sum;
+}
+
+/* ln 2 in two parts; a small integer times the first is exact. */
+#define LN2_HIGH 0.693359375f
+#define LN2_LOW -2.12194440e-4f
+/* Adding this rounds a small float to an integer, which then stands in the low bits. */
+#define ROUNDER 12582912.0f
+
+/* Splits exp(x) into 2^power and the factor that it returns, for |x| <= 104. */
+LITE_INLINE vf32 exp_parts(vf32 x, vi32 *power) {
+    static const float tail[] = {0.00138138952f, 0.008368723f, 0.0416683976f, 0.166665206f,
+                                 0.499999934f};
+    const vf32 rounder = vf32_splat(ROUNDER),
+               shifted = vf32_fma(x, vf32_splat(1.44269504f), rounder);
+    const vf32 n = vf32_sub(shifted, rounder);
+    const vf32 r = vf32_fma(n, vf32_splat(-LN2_LOW), vf32_fma(n, vf32_splat(-LN2_HIGH), x));
+    *power = ((vi32)shifted & 0xfff) - (((vi32)shifted & 0x800) << 1);
+    return vf32_add(vf32_fma(polynomial(r, tail, 5), vf32_mul(r, r), r), vf32_splat(1));
+}
+
+LITE_INLINE vf32 two_to_the(vi32 power) { return (vf32)(((power + 127) & 0xff) << 23); }
+
+/* Scaling in two steps reaches both subnormals and infinity. */
+LITE_INLINE vf32 vf32_exp(vf32 x) {
+    vi32 power;
+    const vf32 factor = exp_parts(vf32_clamp(x, vf32_splat(-104), vf32_splat(89)), &power);
+    return vf32_mul(vf32_mul(factor, two_to_the(power >> 1)), two_to_the(power - (power >> 1)));
+}
+
+/* For |x| <= 87. */
+LITE_INLINE vf32 exp_in_range(vf32 x) {
+    vi32 power;
+    const vf32 factor = exp_parts(x, &power);
+    return vf32_mul(factor, two_to_the(power));
+}
+
+LITE_INLINE vf32 vf32_log(vf32 x) {
+    static const float series[] = {0.298721605f, 0.399775267f, 0.666667765f}; /* of 2 atanh */
+    const vf32 tiny = vf32_below(x, 0x1p-126f), one = vf32_splat(1);
+    const vi32 bits = (vi32)vf32_select(tiny, vf32_mul(x, vf32_splat(0x1p24f)), x) & INT32_MAX;
+    /* x = m * 2^power, with m between the square roots of 1/2 and 2. */
+    const vi32 root_half = (vi32)vf32_splat(0.707106781f), offset = bits - root_half;
+    const vi32 power = (offset >> 23) - ((vi32)tiny & 24);
+    const vf32 m = (vf32)((offset & 0x7fffff) + root_half), rounder = vf32_splat(ROUNDER);
+    const vf32 n = vf32_sub((vf32)((vi32)rounder + power), rounder), f = vf32_sub(m, one);
+    const vf32 s = vf32_div(f, vf32_add(m, one)), z = vf32_mul(s, s);
+    /* 2s equals f - s * f, whose larger term is exact. */
+    const vf32 log_m = vf32_fma(s, vf32_sub(vf32_mul(z, polynomial(z, series, 3)), f), f);
+    vf32 y = vf32_fma(n, vf32_splat(LN2_HIGH), vf32_fma(n, vf32_splat(LN2_LOW), log_m));
+    y = vf32_select(vf32_below(x, INFINITY), y, x);
+    return vf32_select(vf32_is(x, 0), vf32_splat(-INFINITY),
+                       vf32_select(vf32_below(x, 0), vf32_splat(NAN), y));
+}
+
+/* The special cases are C's. */
+LITE_INLINE vf32 vf32_power(vf32 x, vf32 y) {
+    const vf32 one = vf32_splat(1), base = vf32_abs(x), half = vf32_mul(y, vf32_splat(0.5f));
+    const vf32 is_whole = vf32_equal(vf32_floor(y), y),
+               is_even = vf32_equal(vf32_floor(half), half);
+    vf32 result = vf32_exp(vf32_mul(y, vf32_log(base)));
+    result = vf32_select(vf32_is(y, 2), vf32_mul(x, x), result);
+    result = vf32_select((vf32)((vi32)vf32_is(base, 1) | (vi32)vf32_is(y, 0)), one, result);
+    result = vf32_with_sign_of(result, (vf32)((vi32)x & (vi32)is_whole & ~(vi32)is_even));
+    const vi32 no_real_root =
+        (vi32)vf32_below(x, 0) & (vi32)vf32_below(base, INFINITY) & ~(vi32)is_whole;
+    return vf32_select((vf32)no_real_root, vf32_splat(NAN), result);
+}
+
+LITE_INLINE vf32 vf32_tanh(vf32 x) {
+    static const float near_zero[] = {-0.00571703253f, 0.0206505756f, -0.0537434943f, 0.133314912f,
+                                      -0.333332839f};
+    const vf32 a = vf32_clamp(vf32_abs(x), vf32_splat(0), vf32_splat(10)), z = vf32_mul(a, a);
+    const vf32 one = vf32_splat(1),
+               small = vf32_fma(vf32_mul(a, z), polynomial(z, near_zero, 5), a);
+    const vf32 large =
+        vf32_sub(one, vf32_div(vf32_splat(2), vf32_add(exp_in_range(vf32_add(a, a)), one)));
+    return vf32_with_sign_of(vf32_select(vf32_below(a, 0.625f), small, large), x);
+}
+
+LITE_INLINE vf32 vf32_sigmoid(vf32 x) {
+    const vf32 one = vf32_splat(1), e = vf32_exp(vf32_negate(vf32_abs(x)));
+    return vf32_div(vf32_select(vf32_below(x, 0), e, one), vf32_add(one, e));
+}
+
+LITE_INLINE vf32 vf32_erf(vf32 x) {
+    static const float up_to_1[] = {7.8891198e-05f, -0.00080208416f, 0.00518953541f, -0.0268544447f,
+                                    0.112836002f,   -0.376126271f,   0.128379166f};
+    static const float log_erfc_up_to_4[] = {-1.80488613e-05f, 0.00039447983f, -0.00395369196f,
+                                             0.0244837386f,    -0.10719799f,   -0.63442118f,
+                                             -1.12893791f,     4.5089102e-05f};
+    const vf32 a = vf32_clamp(vf32_abs(x), vf32_splat(0), vf32_splat(4));
+    const vf32 small = vf32_fma(a, polynomial(vf32_mul(a, a), up_to_1, 7), a);
+    const vf32 large = vf32_sub(vf32_splat(1), exp_in_range(polynomial(a, log_erfc_up_to_4, 8)));
+    return vf32_with_sign_of(vf32_select(vf32_below(a, 1), small, large), x);
+}
+
+LITE_INLINE float vf32_sum_lanes(vf32 v) {
+    float sum = 0;
+    LITE_UNROLL
+    for (int i = 0; i < VF32_COUNT; i += 2) sum += v[i] + v[i + 1];
+    return sum;
+}

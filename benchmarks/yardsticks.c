@@ -1,0 +1,36 @@
+/* What operator_suite.py measures lite against: the core's FMA peak, and OpenMP's parallel loop. */
+#include <stddef.h>
+
+#if defined(__AVX512F__)
+enum { LANES = 16, CHAINS = 12 };
+#elif defined(__AVX__)
+enum { LANES = 8, CHAINS = 12 };
+#else
+enum { LANES = 4, CHAINS = 24 };
+#endif
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+
+/* Runs independent chains of multiply-adds and returns the number of operations. */
+double multiply_add(size_t rounds, float factor, float *result) {
+    vector chains[CHAINS];
+#pragma GCC unroll 24
+    for (int i = 0; i < CHAINS; i++) chains[i] = (vector){0} + (float)i;
+    const vector a = (vector){0} + factor;
+    for (size_t round = 0; round < rounds; round++) {
+#pragma GCC unroll 24
+        for (int i = 0; i < CHAINS; i++) chains[i] = chains[i] * a + a;
+    }
+    vector total = {0};
+#pragma GCC unroll 24
+    for (int i = 0; i < CHAINS; i++) total += chains[i];
+    for (int i = 0; i < LANES; i++) *result += total[i];
+    return 2.0 * LANES * CHAINS * (double)rounds;
+}
+
+void run_empty_loops(size_t count, int threads) {
+    while (count--) {
+#pragma omp parallel for num_threads(threads)
+        for (int i = 0; i < threads; i++) __asm__ volatile("");
+    }
+}

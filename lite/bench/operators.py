@@ -1,0 +1,176 @@
+"""Times operators and checks them against their steps' naive twins."""
+
+import functools
+import itertools
+import math
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.bench.cases import require_memory
+from lite.bench.layout import Outcome, aligned_empty, make_context
+from lite.bench.operator_cases import POOL_LOOP, Indices, OperatorCase, select_cases
+from lite.bench.results import Result
+from lite.bench.settings import Settings
+from lite.bench.timing import time_laps
+from lite.core.context import KernelContext, shared_loops
+from lite.core.executor import run_empty_loops
+from lite.core.graph import Step
+from lite.verify.comparator import Comparison, compare
+from lite.verify.report import neighbourhood
+
+_LOOPS_PER_LAP = 1000
+
+
+def make_argument(description: Any, dtype: str, rng: np.random.Generator | None) -> Any:
+    """Without `rng`, arrays have their shapes but no contents."""
+    if isinstance(description, list):
+        return [make_argument(item, dtype, rng) for item in description]
+    if isinstance(description, Indices):
+        indices = (rng or np.random.default_rng(0)).integers(
+            0, description.limit, description.shape
+        )
+        return indices.astype(bool) if description.limit == 2 else indices
+    if not isinstance(description, tuple):
+        return description
+    if rng is None:
+        return np.broadcast_to(np.zeros((), dtype), description)
+    array = aligned_empty(description, np.dtype(dtype))
+    rng.random(dtype=array.dtype, out=array)
+    array -= 0.5
+    return array
+
+
+def count_operations(steps: Sequence[Step]) -> int:
+    """Two for each multiply-add of a product or convolution; without any, two for each result."""
+    products = 0
+    for step in steps:
+        result, *sources = step.views
+        if step.kind == "matmul":
+            products += result.size * sources[0].shape[-1]
+        elif step.kind in ("conv", "depthwise"):
+            products += result.size * sources[1].size // result.shape[-1]
+    return 2 * (products or sum(step.views[0].size for step in steps[-1:]))
+
+
+class Bench:
+    """One set of buffers for a case."""
+
+    def __init__(self, case: OperatorCase, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        self._case = case
+        self.arguments = [make_argument(argument, case.dtype, rng) for argument in case.arguments]
+        self.compiled, self.inputs = case.operator.compile(*self.arguments, **case.keywords)
+        self.outputs = (
+            self.inputs[:1]
+            if case.in_place
+            else [aligned_empty(*result) for result in self.compiled.results]
+        )
+        for output in () if case.in_place else self.outputs:
+            output[...] = 1
+        self.bytes_moved = sum(array.nbytes for array in self.inputs + self.outputs)
+
+    def run(self, context: KernelContext | None = None) -> None:
+        out = self.outputs if self.compiled.collection else self.outputs[0]
+        self._case.operator(*self.arguments, **self._case.keywords, out=out, ctx=context)
+
+    def check(self, context: KernelContext) -> tuple[Comparison, list[dict[str, str]]]:
+        """The comparison of the output that fares worst."""
+        twin, inputs = self._case.operator.compile(
+            *self.arguments, **self._case.keywords, naive=True
+        )
+        expected = [np.empty(*result) for result in twin.results]
+        twin.program.run(context, inputs + expected)
+        for output, right in zip(
+            () if self._case.in_place else self.outputs, expected, strict=False
+        ):
+            np.add(right, 1, out=output) if right.dtype != bool else np.invert(right, out=output)
+        self.run(context)
+        judged = [
+            (compare(right, output), right, output)
+            for right, output in zip(expected, self.outputs, strict=True)
+        ]
+        worst, right, output = max(
+            judged, key=lambda entry: (entry[0].mismatches, entry[0].max_diff)
+        )
+        return worst, [] if worst.passed else neighbourhood(right, output, worst)
+
+
+def _rotating(calls: Sequence[Callable[[], object]]) -> Callable[[], object]:
+    turns = itertools.cycle(calls)
+    return lambda: next(turns)()
+
+
+def _time_memcpy(size: int, buffers: int, settings: Settings) -> float:
+    copies = [functools.partial(np.copyto, *np.ones((2, size), np.uint8)) for _ in range(buffers)]
+    return statistics.median(time_laps(_rotating(copies), settings.warmup, settings.repeats))
+
+
+def _time_case(case: OperatorCase, settings: Settings, buffers: int) -> Iterator[Outcome]:
+    benches = [Bench(case, settings.seed + number) for number in range(buffers)]
+    first = benches[0]
+    memcpy_ms = _time_memcpy(first.bytes_moved // 2, buffers, settings)
+    program = first.compiled.program
+    kernels = [*program.kernels, *(f"host:{kind}" for kind in program.host_steps)]
+    for threads in settings.threads:
+        with make_context(settings, threads) as context:
+            comparison, surroundings = first.check(context) if settings.check_result else (None, [])
+            runs = _rotating([functools.partial(bench.run, context) for bench in benches])
+            laps = time_laps(
+                runs, max(settings.warmup, 1), settings.repeats
+            )  # the first call compiles
+            result = Result(
+                operation=case.label,
+                precision=f"fp{8 * np.dtype(case.dtype).itemsize}",
+                shape=[],
+                axes=[],
+                operations=count_operations(program.steps),
+                bytes_moved=first.bytes_moved,
+                kernel="+".join(dict.fromkeys(kernels)),
+                threads=context.threads,
+                cores=list(context.cores),
+                threaded=shared_loops(context) > 0,
+                laps_ms=laps,
+                memcpy_ms=memcpy_ms,
+            )
+            yield Outcome(result.judged(comparison), comparison, surroundings)
+
+
+def _time_pool(settings: Settings) -> Iterator[Outcome]:
+    for threads in settings.threads:
+        with make_context(settings, threads) as context:
+            laps = time_laps(
+                functools.partial(run_empty_loops, context, _LOOPS_PER_LAP),
+                settings.warmup,
+                settings.repeats,
+            )
+            result = Result(
+                operation=f"{POOL_LOOP} x{_LOOPS_PER_LAP}",
+                precision="",
+                shape=[],
+                axes=[],
+                operations=0,
+                bytes_moved=0,
+                kernel="pool",
+                threads=context.threads,
+                cores=list(context.cores),
+                threaded=shared_loops(context) > 0,
+                laps_ms=laps,
+                memcpy_ms=0,
+            )
+            yield Outcome(result, None, [])
+
+
+def run_operator_cases(settings: Settings, suite: str | None, buffers: int) -> Iterator[Outcome]:
+    cases = select_cases(suite, settings.op)
+    for case in cases:
+        arguments = [make_argument(argument, case.dtype, None) for argument in case.arguments]
+        compiled, inputs = case.operator.compile(*arguments, **case.keywords)
+        outputs = sum(math.prod(shape) * dtype.itemsize for shape, dtype in compiled.results)
+        require_memory(case.label, 2 * buffers * (outputs + sum(array.nbytes for array in inputs)))
+    for case in cases:
+        yield from _time_case(case, settings, buffers)
+    if settings.op == POOL_LOOP or (suite == "full" and not settings.op):
+        yield from _time_pool(settings)

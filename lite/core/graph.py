@@ -1,0 +1,148 @@
+"""The graph that operators are lowered to: views of buffers, and the steps that write them.
+
+Nothing here computes. A Tensor knows its shape, and its buffer knows the steps that fill it.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+_step_numbers = itertools.count()
+
+
+def dense_strides(shape: Sequence[int], itemsize: int) -> Shape:
+    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+@dataclass(eq=False)
+class Buffer:
+    size: int
+    constant: np.ndarray | None = None
+    writers: list["Step"] = field(default_factory=list)
+    """No byte is written twice, so a value may be read at any time after its step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A strided view. Strides and the offset are in bytes."""
+
+    buffer: Buffer
+    dtype: np.dtype
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+
+    @classmethod
+    def empty(cls, shape: Sequence[int], dtype: Any) -> "Tensor":
+        dtype = np.dtype(dtype)
+        size = math.prod(shape) * dtype.itemsize
+        return cls(Buffer(size), dtype, tuple(shape), dense_strides(shape, dtype.itemsize))
+
+    @classmethod
+    def like(cls, array: np.ndarray) -> "Tensor":
+        """Has the array's strides, in a buffer that spans from its lowest byte to its highest."""
+        if not array.size:
+            return cls.empty(array.shape, array.dtype)
+        reaches = [(n - 1) * stride for n, stride in zip(array.shape, array.strides, strict=True)]
+        offset = -sum(reach for reach in reaches if reach < 0)
+        size = sum(map(abs, reaches)) + array.itemsize
+        return cls(Buffer(size), array.dtype, array.shape, array.strides, offset)
+
+    @classmethod
+    def constant(cls, values: Any, dtype: Any = None) -> "Tensor":
+        array = np.array(values, dtype, order="C")
+        tensor = cls.empty(array.shape, array.dtype)
+        tensor.buffer.constant = array
+        return tensor
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_dense(self) -> bool:
+        dense = dense_strides(self.shape, self.dtype.itemsize)
+        return all(
+            n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
+        )
+
+    def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "Tensor":
+        return replace(self, shape=tuple(shape), strides=tuple(strides), offset=self.offset + shift)
+
+    def transpose(self, *axes: int) -> "Tensor":
+        return self.restride([self.shape[a] for a in axes], [self.strides[a] for a in axes])
+
+    def move_axis(self, source: int, destination: int) -> "Tensor":
+        order = list(range(self.ndim))
+        order.insert(destination % self.ndim, order.pop(source))
+        return self.transpose(*order)
+
+    def broadcast(self, shape: Sequence[int]) -> "Tensor":
+        own = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        return self.restride(shape, [0] * (len(shape) - self.ndim) + own)
+
+    def view(self, *shape: int) -> "Tensor | None":
+        """The same elements in another shape, or None if no strides can give that."""
+        if self.is_dense or not self.size:
+            return self.restride(shape, dense_strides(shape, self.dtype.itemsize))
+        axes = [(n, stride) for n, stride in zip(self.shape, self.strides, strict=True) if n > 1]
+        strides: list[int] = []
+        length, step = 1, 0  # of the evenly strided run that new axes are being cut from
+        for wanted in reversed(shape):
+            while length % wanted:
+                n, stride = axes.pop()
+                if length > 1 and stride != step * length:
+                    return None
+                length, step = length * n, step if length > 1 else stride
+            strides.insert(0, step)
+            length, step = length // wanted, step * wanted
+        return self.restride(shape, strides)
+
+    def __getitem__(self, index: Any) -> "Tensor":
+        """NumPy's basic indexing. Integers must be in range."""
+        items = list(index) if isinstance(index, tuple) else [index]
+        rest = [slice(None)] * (self.ndim - sum(item not in (None, ...) for item in items))
+        place = items.index(...) if ... in items else len(items)
+        items[place : place + 1] = rest
+        shape, strides, shift = [], [], 0
+        axes = zip(self.shape, self.strides, strict=True)
+        for item in items:
+            length, stride = (1, 0) if item is None else next(axes)
+            picked = range(length)[slice(None) if item is None else item]
+            if isinstance(picked, int):
+                shift += picked * stride
+            else:
+                shape.append(len(picked))
+                strides.append(picked.step * stride if len(picked) > 1 else stride)
+                shift += picked.start * stride if picked else 0
+        return self.restride(shape, strides, shift)
+
+    def along(self, axis: int, index: int | slice) -> "Tensor":
+        return self[(slice(None),) * (axis % self.ndim) + (index,)]
+
+
+@dataclass(eq=False)
+class Step:
+    """`kind` names a kernel. The first view is written and the others are read."""
+
+    kind: str
+    views: tuple[Tensor, ...]
+    params: tuple[Any, ...]
+    number: int = field(default_factory=_step_numbers.__next__)
+
+
+def emit(kind: str, destination: Tensor, *sources: Tensor, params: Sequence[Any] = ()) -> Tensor:
+    """Records a step, unless it has nothing to write, and returns its destination."""
+    if destination.size and destination.dtype.itemsize:
+        destination.buffer.writers.append(Step(kind, (destination, *sources), tuple(params)))
+    return destination

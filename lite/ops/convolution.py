@@ -1,0 +1,256 @@
+"""Convolution, its transpose, and the patch matrices behind them."""
+
+import math
+from dataclasses import replace
+
+from lite.core.arguments import as_integer
+from lite.core.graph import Shape, Tensor, emit
+from lite.ops.checks import (
+    as_sizes,
+    from_channels_last,
+    is_channels_last,
+    promoted,
+    require,
+    require_kind,
+    require_rank,
+    require_shape,
+    to_channels_last,
+)
+from lite.ops.linear import product
+from lite.ops.operator import Operator
+from lite.ops.shapes import padded
+from lite.ops.windows import Padding, Sizes, Window, WindowAxis, with_depth
+from lite.program.expressions import Value, dense, lazy, reshape, with_dense_rows
+
+
+def _operands(
+    x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, layout: str
+) -> list[Tensor]:
+    """x as NHWC, the weight and any bias, in one dtype."""
+    require_rank(x, 4)
+    require_rank(weight, 4, "weight")
+    require(weight.size, f"weight must not be empty, but has shape {weight.shape}")
+    count = as_integer(groups, "groups")
+    require(
+        count > 0 and weight.shape[0] % count == 0,
+        f"groups={count} must divide the first axis of weight {weight.shape}",
+    )
+    return promoted(to_channels_last(x, layout), weight, *([bias] if bias else []))
+
+
+@Operator
+def conv2d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    layout: str = "NCHW",
+) -> Value:
+    """Convolution. `weight` is [outputs, inputs / groups, height, width] in either layout."""
+    image, weight, *biases = _operands(x, weight, bias, groups, layout)
+    outputs, inputs, *kernel = weight.shape
+    n, *size, channels = image.shape
+    require(
+        channels == inputs * groups,
+        f"weight {weight.shape} in {groups} groups needs {inputs * groups} channels, "
+        f"but {layout} input {x.shape} has {channels}",
+    )
+    bias = biases[0] if biases else Tensor.constant([0] * outputs, image.dtype)
+    require_shape(bias, [outputs], "bias")
+    window = Window.over(tuple(size), kernel, stride, padding, dilation)
+
+    is_depthwise = channels == outputs == groups
+    if (
+        all(axis == WindowAxis() for axis in window.axes)
+        and not is_channels_last(layout)
+        and not is_depthwise
+    ):
+        planes = reshape(image.move_axis(-1, 1), (n, groups, inputs, math.prod(size)))
+        mixed = reshape(
+            product(reshape(weight, (groups, outputs // groups, inputs)), planes),
+            (n, outputs, *size),
+        )
+        return lazy(mixed) + bias[:, None, None] if biases else mixed
+
+    by_group = reshape(weight, (1, groups, outputs // groups, inputs, window.taps))
+    weights = (
+        dense(by_group.transpose(0, 2, 3, 4, 1))
+        if is_depthwise
+        else by_group.transpose(0, 1, 4, 3, 2)
+    )
+    result = Tensor.empty((n, *window.counts, outputs), image.dtype)
+    views = with_depth(with_dense_rows(image)), weights, reshape(dense(bias), (1, 1, 1, 1, outputs))
+    emit("depthwise" if is_depthwise else "conv", with_depth(result), *views, params=window.params)
+    return from_channels_last(result, layout)
+
+
+def _folded(columns: Tensor, n: int, channels: int, size: Shape, window: Window) -> Tensor:
+    """Columns [n, channels * taps, windows] added up into channels-first images."""
+    flat = (1,) * (3 - len(size))
+    source = reshape(dense(columns), (n * channels, window.taps, *flat, *window.counts))
+    result = emit(
+        "col2im",
+        Tensor.empty((n * channels, *flat, *size), columns.dtype),
+        source,
+        params=window.params,
+    )
+    return reshape(result, (n, channels, *size))
+
+
+@Operator
+def conv_transpose2d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    layout: str = "NCHW",
+) -> Value:
+    """The transpose of convolution. `weight` is [inputs, outputs / groups, height, width]."""
+    image, weight, *biases = _operands(x, weight, bias, groups, layout)
+    inputs, group_outputs, *kernel = weight.shape
+    n, height, width, channels = image.shape
+    require(
+        channels == inputs,
+        f"weight {weight.shape} needs {inputs} channels, but {layout} {x.shape} has {channels}",
+    )
+    strides, dilations = (
+        as_sizes(stride, "stride", 2, least=1),
+        as_sizes(dilation, "dilation", 2, least=1),
+    )
+    pads, extras = as_sizes(padding, "padding", 2), as_sizes(output_padding, "output_padding", 2)
+    require(
+        all(extras[i] < max(strides[i], dilations[i]) for i in (0, 1)),
+        f"output_padding {extras} must be less than the stride or the dilation",
+    )
+    size = tuple(
+        (length - 1) * strides[i] - 2 * pads[i] + dilations[i] * (kernel[i] - 1) + extras[i] + 1
+        for i, length in enumerate((height, width))
+    )
+    require(
+        min(*size, height, width) > 0,
+        f"input {x.shape} gives the size {size}, which must be positive",
+    )
+    window = replace(Window.over(size, kernel, strides, pads, dilations), counts=(height, width))
+
+    spread = reshape(weight, (groups, inputs // groups, group_outputs * window.taps)).transpose(
+        0, 2, 1
+    )
+    planes = reshape(image.move_axis(-1, 1), (n, groups, inputs // groups, height * width))
+    result = _folded(product(spread, planes), n, groups * group_outputs, size, window)
+    if biases:
+        require_shape(biases[0], [groups * group_outputs], "bias")
+        result = dense(lazy(result) + biases[0][:, None, None])
+    return from_channels_last(result.move_axis(1, -1), layout)
+
+
+def _unfold(
+    x: Tensor,
+    rank: int,
+    kernel: Sizes,
+    dilation: Sizes,
+    padding: Padding,
+    stride: Sizes,
+    layout: str,
+) -> Value:
+    require_rank(x, rank + 2)
+    planes = to_channels_last(x, layout).move_axis(-1, 1)
+    window = Window.over(planes.shape[2:], kernel, stride, padding, dilation)
+    planes = padded(planes, [(0, 0), (0, 0), *((axis.before, axis.after) for axis in window.axes)])
+    axes = list(zip(window.axes, planes.strides[2:], strict=True))
+    patches = planes.restride(
+        (*planes.shape[:2], *(axis.size for axis in window.axes), *window.counts),
+        (
+            *planes.strides[:2],
+            *(axis.dilation * step for axis, step in axes),
+            *(axis.stride * step for axis, step in axes),
+        ),
+    )
+    return reshape(
+        patches, (planes.shape[0], planes.shape[1] * window.taps, math.prod(window.counts))
+    )
+
+
+def _fold(
+    columns: Tensor,
+    rank: int,
+    output_size: Sizes,
+    kernel: Sizes,
+    dilation: Sizes,
+    padding: Padding,
+    stride: Sizes,
+    layout: str,
+) -> Value:
+    require_rank(columns, 3, "columns")
+    require_kind(columns, "iuf")
+    size = as_sizes(output_size, "output_size", rank, least=1)
+    window = Window.over(size, kernel, stride, padding, dilation)
+    n, rows, count = columns.shape
+    expected = math.prod(window.counts)
+    require(
+        rows % window.taps == 0 and count == expected,
+        f"columns must have shape (N, C * {window.taps}, {expected}), not {columns.shape}",
+    )
+    return from_channels_last(
+        _folded(columns, n, rows // window.taps, size, window).move_axis(1, -1), layout
+    )
+
+
+@Operator
+def im2col(
+    x: Tensor,
+    kernel: Sizes,
+    dilation: Sizes = 1,
+    padding: Padding = 0,
+    stride: Sizes = 1,
+    layout: str = "NCHW",
+) -> Value:
+    """PyTorch's unfold: [N, C * taps, windows], for an image in either layout."""
+    return _unfold(x, 2, kernel, dilation, padding, stride, layout)
+
+
+@Operator
+def vol2col(
+    x: Tensor,
+    kernel: Sizes,
+    dilation: Sizes = 1,
+    padding: Padding = 0,
+    stride: Sizes = 1,
+    layout: str = "NCDHW",
+) -> Value:
+    """`im2col` for volumes."""
+    return _unfold(x, 3, kernel, dilation, padding, stride, layout)
+
+
+@Operator
+def col2im(
+    columns: Tensor,
+    output_size: Sizes,
+    kernel: Sizes,
+    dilation: Sizes = 1,
+    padding: Padding = 0,
+    stride: Sizes = 1,
+    layout: str = "NCHW",
+) -> Value:
+    """PyTorch's fold: adds the columns of `im2col` back onto an image."""
+    return _fold(columns, 2, output_size, kernel, dilation, padding, stride, layout)
+
+
+@Operator
+def col2vol(
+    columns: Tensor,
+    output_size: Sizes,
+    kernel: Sizes,
+    dilation: Sizes = 1,
+    padding: Padding = 0,
+    stride: Sizes = 1,
+    layout: str = "NCDHW",
+) -> Value:
+    """`col2im` for volumes."""
+    return _fold(columns, 3, output_size, kernel, dilation, padding, stride, layout)

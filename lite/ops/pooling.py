@@ -1,0 +1,87 @@
+"""Maxima and means over windows."""
+
+from lite.core.graph import Tensor, emit
+from lite.ops.checks import from_channels_last, require_kind, require_rank, to_channels_last
+from lite.ops.operator import Operator
+from lite.ops.windows import Padding, Sizes, Window, with_depth
+from lite.program.expressions import Value, with_dense_rows
+
+
+def _pool(
+    x: Tensor,
+    rank: int,
+    mode: str,
+    kernel: Sizes,
+    stride: Sizes | None,
+    padding: Padding,
+    dilation: Sizes,
+    ceil_mode: bool,
+    layout: str,
+) -> Value:
+    require_rank(x, rank + 2)
+    require_kind(x, "f")
+    image = to_channels_last(x, layout)
+    window = Window.over(
+        image.shape[1:-1],
+        kernel,
+        kernel if stride is None else stride,
+        padding,
+        dilation,
+        ceil_mode,
+    )
+    result = Tensor.empty((image.shape[0], *window.counts, image.shape[-1]), x.dtype)
+    emit(
+        "pool",
+        with_depth(result),
+        with_depth(with_dense_rows(image)),
+        params=[*window.params, mode],
+    )
+    return from_channels_last(result, layout)
+
+
+def _mean_mode(count_include_pad: bool) -> str:
+    return "mean_with_padding" if count_include_pad else "mean"
+
+
+@Operator
+def max_pool2d(
+    x: Tensor,
+    kernel: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    layout: str = "NCHW",
+) -> Value:
+    """Window maxima. The stride defaults to the kernel."""
+    return _pool(x, 2, "max", kernel, stride, padding, dilation, ceil_mode, layout)
+
+
+@Operator
+def avg_pool2d(
+    x: Tensor,
+    kernel: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    count_include_pad: bool = True,
+    layout: str = "NCHW",
+) -> Value:
+    """Window means. The stride defaults to the kernel."""
+    return _pool(
+        x, 2, _mean_mode(count_include_pad), kernel, stride, padding, dilation, False, layout
+    )
+
+
+@Operator
+def avg_pool3d(
+    x: Tensor,
+    kernel: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    layout: str = "NCDHW",
+) -> Value:
+    """Window means over volumes. The stride defaults to the kernel."""
+    return _pool(x, 3, _mean_mode(count_include_pad), kernel, stride, padding, 1, ceil_mode, layout)

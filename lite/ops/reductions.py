@@ -1,0 +1,206 @@
+"""Reductions along axes, and the normalisations that are built on them."""
+
+import builtins
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lite.core.arguments import as_integer, as_integers
+from lite.core.graph import Tensor, emit
+from lite.ops.checks import (
+    as_axes,
+    as_axis,
+    as_number,
+    as_sizes,
+    promoted,
+    require,
+    require_kind,
+    require_rank,
+    require_shape,
+)
+from lite.ops.operator import Operator
+from lite.program.expressions import (
+    Expression,
+    Value,
+    apply,
+    assign,
+    cast,
+    dense,
+    lazy,
+    reshape,
+    stored,
+)
+
+Axes = int | Sequence[int] | None
+
+
+def reduced(fold: str, value: Value, axis: Axes, keepdims: bool) -> Tensor:
+    """Folds each run of neighbouring axes in one step, in the order in which they lie in memory."""
+    x = stored(value)
+    axes = as_axes(axis, x.ndim)
+    if fold in ("max", "min"):
+        require(all(x.shape[a] for a in axes), f"shape {x.shape} has no elements along axes {axes}")
+    result_shape = [
+        1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes
+    ]
+    order = sorted(range(x.ndim), key=lambda a: -abs(x.strides[a]))
+    x = dense(x.transpose(*order))
+    shape = list(x.shape)
+    groups = itertools.groupby(
+        range(x.ndim), lambda place: order[place] in axes or shape[place] == 1
+    )
+    for places in reversed([list(group) for is_reduced, group in groups if is_reduced]):
+        first, end = places[0], places[-1] + 1
+        outer, length, inner = map(math.prod, (shape[:first], shape[first:end], shape[end:]))
+        if length != 1:
+            result = Tensor.empty((outer, 1, inner), x.dtype)
+            x = emit("reduce", result, reshape(x, (outer, length, inner)), params=[fold])
+            shape[first:end] = [1] * len(places)
+    return reshape(reshape(x, shape).transpose(*map(order.index, range(len(order)))), result_shape)
+
+
+def _widened(x: Tensor) -> Value:
+    """Integers are summed in 64 bits, as in NumPy."""
+    require_kind(x, "biuf")
+    return cast(x, {"b": np.int64, "i": np.int64, "u": np.uint64}.get(x.dtype.kind, x.dtype))
+
+
+@Operator
+def sum(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
+    """The sum over one axis, several or all."""
+    return reduced("sum", _widened(x), axis, keepdims)
+
+
+@Operator
+def prod(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
+    """The product over one axis, several or all."""
+    return reduced("prod", _widened(x), axis, keepdims)
+
+
+@Operator
+def mean(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
+    """The mean over one axis, several or all."""
+    require_kind(x, "f")
+    count = math.prod(x.shape[a] for a in as_axes(axis, x.ndim))
+    total = reduced("sum", cast(x, np.promote_types(x.dtype, np.float32)), axis, keepdims)
+    return cast(lazy(total) / count, x.dtype)
+
+
+@Operator
+def max(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
+    """The largest element over one axis, several or all; NaN if there is one."""
+    require_kind(x, "biuf")
+    return reduced("max", x, axis, keepdims)
+
+
+@Operator
+def min(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
+    """The smallest element over one axis, several or all; NaN if there is one."""
+    require_kind(x, "biuf")
+    return reduced("min", x, axis, keepdims)
+
+
+def _by_rows(
+    kind: str, x: Tensor, axes: int, *others: Tensor, params: Sequence[float] = ()
+) -> Tensor:
+    """Runs a step on rows that are made of the last `axes` axes."""
+    shape = math.prod(x.shape[:-axes]), math.prod(x.shape[-axes:])
+    rows = [reshape(dense(other), (1, shape[1])) for other in others]
+    result = emit(
+        kind, Tensor.empty(shape, x.dtype), reshape(dense(x), shape), *rows, params=params
+    )
+    return reshape(result, x.shape)
+
+
+@Operator
+def softmax(x: Tensor, axis: int = -1) -> Value:
+    """exp(x) over its sum along `axis`."""
+    require_kind(x, "f")
+    axis = as_axis(axis, x.ndim)
+    return _by_rows("softmax", x.move_axis(axis, -1), 1).move_axis(-1, axis)
+
+
+@Operator
+def layer_norm(
+    x: Tensor,
+    normalized_shape: int | Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Value:
+    """Gives the last axes mean 0 and variance 1; then scales and shifts."""
+    shape = as_sizes(normalized_shape, "normalized_shape")
+    require(
+        shape and x.shape[-len(shape) :] == shape,
+        f"x must end in the axes {shape}, not have shape {x.shape}",
+    )
+    weight = weight or Tensor.constant(1, x.dtype).broadcast(shape)
+    bias = bias or Tensor.constant(0, x.dtype).broadcast(shape)
+    require_shape(weight, shape, "weight")
+    require_shape(bias, shape, "bias")
+    x, weight, bias = promoted(x, weight, bias)
+    return _by_rows("layer_norm", x, len(shape), weight, bias, params=[as_number(eps, "eps")])
+
+
+def _window_sum(value: Value, radius: int) -> Expression:
+    """Along the last axis, each element plus those within `radius` of it."""
+    *leading, channels = value.shape
+    radius = builtins.min(radius, builtins.max(channels - 1, 0))
+    padded = Tensor.empty((*leading, channels + 2 * radius), value.dtype)
+    for margin in (padded[..., :radius], padded[..., radius + channels :]):
+        assign(margin, Tensor.constant(0, value.dtype))
+    total = lazy(assign(padded[..., radius : radius + channels], value))
+    for shift in range(2 * radius + 1):
+        if shift != radius:
+            total += padded[..., shift : shift + channels]
+    return total
+
+
+def _lrn_denominator(x: Tensor, depth_radius: int, bias: float, alpha: float) -> Expression:
+    require_rank(x, 4)
+    require(
+        as_integer(depth_radius, "depth_radius") >= 0,
+        f"depth_radius must be at least 0, not {depth_radius}",
+    )
+    return _window_sum(lazy(x) * x, depth_radius) * as_number(alpha, "alpha") + as_number(
+        bias, "bias"
+    )
+
+
+@Operator
+def lrn(
+    x: Tensor, depth_radius: int = 5, bias: float = 1.0, alpha: float = 1.0, beta: float = 0.5
+) -> Value:
+    """x * (bias + alpha * the sum of squares within `depth_radius` on the last axis) ** -beta."""
+    require_kind(x, "f")
+    return (
+        apply("power", _lrn_denominator(x, depth_radius, bias, alpha), -as_number(beta, "beta")) * x
+    )
+
+
+@Operator
+def lrn_grad(
+    x: Tensor,
+    grad: Tensor,
+    depth_radius: int = 5,
+    bias: float = 1.0,
+    alpha: float = 1.0,
+    beta: float = 0.5,
+) -> Value:
+    """The gradient of `lrn` with respect to x."""
+    require_shape(grad, x.shape, "grad")
+    x, grad = promoted(x, grad)
+    denominator = stored(_lrn_denominator(x, depth_radius, bias, alpha))
+    direct = lazy(stored(apply("power", denominator, -as_number(beta, "beta")) * grad))
+    return direct - _window_sum(direct * x / denominator, depth_radius) * x * (2 * alpha * beta)
+
+
+@Operator
+def firas_sparse(x: Tensor, labels: Sequence[int]) -> Value:
+    """Adds each even column under the label that it truncates to, up to a row's first negative."""
+    require_rank(x, 2)
+    require_kind(x, "iuf")
+    keys = as_integers(labels, "labels")
+    return emit("firas_sparse", Tensor.empty((x.shape[0], len(keys)), x.dtype), x, params=[keys])

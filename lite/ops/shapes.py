@@ -1,0 +1,272 @@
+"""Operators that only rearrange elements. They are views and copies, so any dtype runs in C."""
+
+import itertools
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.core.arguments import as_integer, as_integers
+from lite.core.graph import Tensor
+from lite.ops.checks import (
+    as_axes,
+    as_axis,
+    as_choice,
+    as_sizes,
+    broadcast_shape,
+    empty_in_layout,
+    from_channels_last,
+    promoted,
+    require,
+    require_rank,
+    require_shape,
+    to_channels_last,
+)
+from lite.ops.operator import Operator
+from lite.program.expressions import Value, assign, reshape
+
+
+def _pieces(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
+    bounds = itertools.accumulate(sizes, initial=0)
+    return [x.along(axis, slice(*pair)) for pair in itertools.pairwise(bounds)]
+
+
+def _joined(xs: Sequence[Tensor], axis: int) -> Tensor:
+    xs = promoted(*xs, kinds=None)
+    sizes = [x.shape[axis] for x in xs]
+    result = Tensor.empty((*xs[0].shape[:axis], sum(sizes), *xs[0].shape[axis + 1 :]), xs[0].dtype)
+    for piece, x in zip(_pieces(result, axis, sizes), xs, strict=True):
+        assign(piece, x)
+    return result
+
+
+@Operator
+def concat(xs: Sequence[Tensor], axis: int = 0) -> Value:
+    """Joins arrays along an axis."""
+    axis = as_axis(axis, xs[0].ndim)
+    for number, x in enumerate(xs):
+        require_rank(x, xs[0].ndim, f"input {number}")
+        require_shape(
+            x, (*xs[0].shape[:axis], x.shape[axis], *xs[0].shape[axis + 1 :]), f"input {number}"
+        )
+    return _joined(xs, axis)
+
+
+@Operator
+def stack(*xs: Tensor) -> Value:
+    """Joins equally shaped arrays along a new first axis."""
+    for number, x in enumerate(xs):
+        require_shape(x, xs[0].shape, f"input {number}")
+    return _joined([x[None] for x in xs], 0)
+
+
+@Operator
+def flatten(*xs: Tensor, order: str = "C") -> Value:
+    """All elements in one axis. Each input's last index runs fastest ("C"), or its first ("F")."""
+    backwards = as_choice(order, "order", ("C", "F")) == "F"
+    walked = [
+        x.transpose(*reversed(range(x.ndim))) if backwards else x for x in promoted(*xs, kinds=None)
+    ]
+    result = Tensor.empty([sum(x.size for x in xs)], walked[0].dtype)
+    for piece, x in zip(_pieces(result, 0, [x.size for x in xs]), walked, strict=True):
+        assign(reshape(piece, x.shape), x)
+    return result
+
+
+@Operator
+def split(x: Tensor, sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
+    """A list of that many equal pieces, or of pieces of those sizes."""
+    length = x.shape[as_axis(axis, x.ndim)]
+    if isinstance(sections, numbers.Integral):
+        count = int(sections)
+        require(
+            count > 0 and length % count == 0,
+            f"{count} sections must divide the axis of length {length}",
+        )
+        return _pieces(x, axis, [length // count] * count)
+    sizes = as_sizes(sections, "sections")
+    require(
+        sum(sizes) == length, f"sections {list(sizes)} must add up to the axis's length {length}"
+    )
+    return _pieces(x, axis, sizes)
+
+
+@Operator
+def squeeze(x: Tensor, axes: int | Sequence[int] | None = None) -> Value:
+    """Drops those of the listed axes, or of all, that have length 1."""
+    listed = as_axes(axes, x.ndim) or range(x.ndim)
+    return reshape(x, [n for axis, n in enumerate(x.shape) if n != 1 or axis not in listed])
+
+
+@Operator
+def fill(shape: Sequence[int], value: Tensor) -> Value:
+    """A constant array with the dtype of `value`."""
+    require_rank(value, 0, "value")
+    return value.broadcast(as_sizes(shape, "shape"))
+
+
+@Operator
+def tile_to_shape(x: Tensor, shape: Sequence[int]) -> Value:
+    """Repeats x up to `shape` by the rules of broadcasting."""
+    target = as_sizes(shape, "shape")
+    require(
+        broadcast_shape(x.shape, target) == target, f"shape {x.shape} does not grow to {target}"
+    )
+    return x.broadcast(target)
+
+
+@Operator
+def meshgrid(*xs: Tensor, indexing: str = "xy") -> list[Tensor]:
+    """One grid for each flattened input; "xy" swaps the first two axes of the "ij" grids."""
+    places = list(range(len(xs)))
+    if as_choice(indexing, "indexing", ("xy", "ij")) == "xy":
+        places[:2] = places[1::-1]
+    shape = [xs[place].size for place in places]
+    return [
+        reshape(x, [x.size] + [1] * (len(xs) - 1 - place)).broadcast(shape)
+        for x, place in zip(xs, places, strict=True)
+    ]
+
+
+def _blocks(wide: Tensor, deep: Tensor, block: int) -> tuple[Tensor, Tensor]:
+    """Views that pair the elements of two NHWC images, the second with `block` times fewer rows."""
+    n, h, w, _ = deep.shape
+    c = wide.shape[3]
+    return reshape(wide, (n, h, block, w, block, c)).transpose(0, 1, 3, 2, 4, 5), reshape(
+        deep, (n, h, w, block, block, c)
+    )
+
+
+def _block_image(x: Tensor, block: int, layout: str) -> Tensor:
+    require_rank(x, 4)
+    require(as_integer(block, "block") > 0, f"block must be at least 1, not {block}")
+    return to_channels_last(x, layout)
+
+
+@Operator
+def space_to_depth(x: Tensor, block: int, layout: str = "NCHW") -> Value:
+    """Moves each square of `block` pixels into the channels, in ONNX's DCR order."""
+    wide = _block_image(x, block, layout)
+    n, h, w, c = wide.shape
+    require(
+        h % block == 0 and w % block == 0,
+        f"block {block} must divide the height {h} and the width {w}",
+    )
+    deep = empty_in_layout((n, h // block, w // block, c * block * block), x.dtype, layout)
+    assign(*reversed(_blocks(wide, deep, block)))
+    return from_channels_last(deep, layout)
+
+
+@Operator
+def depth_to_space(x: Tensor, block: int, layout: str = "NCHW") -> Value:
+    """The inverse of `space_to_depth`."""
+    deep = _block_image(x, block, layout)
+    n, h, w, c = deep.shape
+    require(c % block**2 == 0, f"block {block} squared must divide the {c} channels")
+    wide = empty_in_layout((n, h * block, w * block, c // block**2), x.dtype, layout)
+    assign(*_blocks(wide, deep, block))
+    return from_channels_last(wide, layout)
+
+
+@Operator
+def strided_slice(
+    x: Tensor,
+    begin: Sequence[int],
+    end: Sequence[int],
+    strides: Sequence[int],
+    begin_mask: int = 0,
+    ellipsis_mask: int = 0,
+    end_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+) -> Value:
+    """TensorFlow's slicing: item i comes from position i of the lists and bit i of the masks."""
+    lists = [as_integers(values, "begin, end and strides") for values in (begin, end, strides)]
+    require(len(set(map(len, lists))) == 1, "begin, end and strides must have one length")
+    masks = as_integers(
+        (ellipsis_mask, new_axis_mask, shrink_axis_mask, begin_mask, end_mask), "the masks"
+    )
+    items: list[Any] = []
+    for i, (start, stop, step) in enumerate(zip(*lists, strict=True)):
+        ellipsis, new_axis, shrinks, open_start, open_stop = (mask >> i & 1 for mask in masks)
+        span = slice(None if open_start else start, None if open_stop else stop, step)
+        items.append(... if ellipsis else None if new_axis else start if shrinks else span)
+    try:
+        np.broadcast_to(0, x.shape)[tuple(items)]
+    except (IndexError, ValueError) as error:
+        require(False, f"cannot slice shape {x.shape}: {error}")
+    return x[tuple(items)]
+
+
+def _margins(body: Tensor, axis: int, before: int, after: int, mode: str) -> tuple[Tensor, Tensor]:
+    length = body.shape[axis]
+    most = {"reflect": length - 1, "circular": length}.get(mode, math.inf if length else 0)
+    require(
+        max(before, after) <= max(most, 0),
+        f"{mode} padding of an axis of length {length} can be at most {most}",
+    )
+    if mode == "replicate":
+        return body.along(axis, slice(1)), body.along(axis, slice(length - 1, None))
+    if mode == "circular":
+        return body.along(axis, slice(length - before, None)), body.along(axis, slice(after))
+    mirrored = body.along(axis, slice(None, None, -1))
+    return body.along(axis, slice(before, 0, -1)), mirrored.along(axis, slice(1, after + 1))
+
+
+def padded(
+    x: Tensor, widths: Sequence[tuple[int, int]], mode: str = "constant", value: Any = 0
+) -> Tensor:
+    """`widths` has a pair for every axis, none of them negative."""
+    if not any(before or after for before, after in widths):
+        return x
+    result = Tensor.empty([n + sum(pair) for n, pair in zip(x.shape, widths, strict=True)], x.dtype)
+    inside = [slice(before, before + n) for n, (before, _) in zip(x.shape, widths, strict=True)]
+    assign(result[tuple(inside)], x)
+    constant = Tensor.constant(value, x.dtype)
+    for axis in reversed(range(x.ndim)):  # each takes in the margins of the axes after it
+        band, (before, after) = result[tuple(inside[:axis])], widths[axis]
+        body = band.along(axis, inside[axis])
+        head, tail = (
+            (constant, constant)
+            if mode == "constant"
+            else _margins(body, axis, before, after, mode)
+        )
+        assign(band.along(axis, slice(before)), head)
+        assign(band.along(axis, slice(inside[axis].stop, None)), tail)
+    return result
+
+
+@Operator
+def pad(x: Tensor, pad: Sequence[int], mode: str = "constant", value: float = 0) -> Value:
+    """Pairs of (before, after) from the last axis on; negative ones crop.
+
+    The modes are constant, reflect, replicate and circular.
+    """
+    as_choice(mode, "mode", ("constant", "reflect", "replicate", "circular"))
+    amounts = as_integers(pad, "pad")
+    require(
+        len(amounts) % 2 == 0 and len(amounts) <= 2 * x.ndim,
+        f"pad must hold pairs for at most {x.ndim} axes, not {list(amounts)}",
+    )
+    pairs = [(0, 0)] * (x.ndim - len(amounts) // 2) + list(
+        zip(amounts[::2], amounts[1::2], strict=True)
+    )[::-1]
+    try:
+        filler = np.array(value, x.dtype).reshape(())
+    except (OverflowError, TypeError, ValueError):
+        require(False, f"value must be one {x.dtype}, not {value!r}")
+    # As in PyTorch, mirrors and edges see the whole axis, while a circle closes after cropping.
+    kept = tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in pairs)
+    for n, (before, after) in zip(x.shape, pairs, strict=True):
+        require(
+            n + min(before, 0) + min(after, 0) >= 0,
+            f"pad {list(amounts)} crops more than shape {x.shape} has",
+        )
+    widths = [(max(before, 0), max(after, 0)) for before, after in pairs]
+    return (
+        padded(x, widths, mode, filler)[kept]
+        if mode in ("reflect", "replicate")
+        else padded(x[kept], widths, mode, filler)
+    )

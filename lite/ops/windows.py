@@ -1,0 +1,91 @@
+"""The geometry of a window that slides over an image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lite.core.graph import Shape, Tensor
+from lite.ops.checks import as_choice, as_sizes, require
+
+Sizes = int | Sequence[int]
+Padding = int | Sequence[int] | str
+
+_MAX_TAPS = 1 << 24
+_MAX_REACH = 1 << 28
+
+
+class WindowAxis(NamedTuple):
+    size: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+    after: int = 0
+
+
+@dataclass(frozen=True)
+class Window:
+    axes: tuple[WindowAxis, ...]
+    counts: Shape
+    """The number of windows along each axis."""
+
+    @classmethod
+    def over(
+        cls,
+        image: Shape,
+        kernel: Sizes,
+        stride: Sizes,
+        padding: Padding,
+        dilation: Sizes,
+        ceil_mode: bool = False,
+    ) -> "Window":
+        """Padding may be "valid", or "same": ceil(n / stride) windows, with any odd cell behind."""
+        rank = len(image)
+        named = (
+            as_choice(padding.lower(), "padding", ("same", "valid"))
+            if isinstance(padding, str)
+            else None
+        )
+        sizes = as_sizes(kernel, "kernel", rank, least=1)
+        strides, dilations = (
+            as_sizes(stride, "stride", rank, least=1),
+            as_sizes(dilation, "dilation", rank, least=1),
+        )
+        pads = as_sizes(0 if named else padding, "padding", rank)
+        require(math.prod(sizes) <= _MAX_TAPS, f"the kernel {sizes} has more than {_MAX_TAPS} taps")
+        require(all(image), f"the image must not be empty, but its size is {image}")
+        axes, counts = [], []
+        for n, size, step, gap, pad in zip(image, sizes, strides, dilations, pads, strict=True):
+            reach = (size - 1) * gap + 1
+            total = max((-(-n // step) - 1) * step + reach - n, 0) if named == "same" else 2 * pad
+            require(
+                max(n + total, step, gap) <= _MAX_REACH,
+                f"sizes, strides and padding are limited to {_MAX_REACH}",
+            )
+            slack = n + total - reach
+            count = (-(-slack // step) if ceil_mode else slack // step) + 1
+            if (
+                ceil_mode and (count - 1) * step >= n + total // 2
+            ):  # no window starts behind the image
+                count -= 1
+            require(
+                count > 0,
+                f"a window that reaches over {reach} does not fit the padded length {n + total}",
+            )
+            axes.append(WindowAxis(size, step, gap, total // 2, total - total // 2))
+            counts.append(count)
+        return cls(tuple(axes), tuple(counts))
+
+    @property
+    def taps(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def params(self) -> list[WindowAxis]:
+        """Steps always have three axes."""
+        return [WindowAxis()] * (3 - len(self.axes)) + list(self.axes)
+
+
+def with_depth(image: Tensor) -> Tensor:
+    """NHWC as NDHWC."""
+    return image if image.ndim == 5 else image[:, None]

@@ -1,0 +1,1 @@
+"""Steps, their memory, their encoding, and running them."""

@@ -1,0 +1,68 @@
+"""Turns steps into the bytes that C loads. docs/architecture.md describes them."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.core.errors import LiteMemoryError
+from lite.core.executor import MAGIC, MAX_RANK, code
+from lite.core.graph import Buffer, Step
+
+Places = Mapping[Buffer, tuple[int, int]]
+"""For each buffer, the number of the memory that holds it and its offset there."""
+
+_FP32, _FP64, _BOOL = np.dtype(np.float32), np.dtype(np.float64), np.dtype(bool)
+_NAMED_PARAMS = {"reduce": "fold", "pool": "pool"}
+
+
+def has_kernel(step: Step) -> bool:
+    """Whether C can run the step. If not, it is a host step."""
+    dtypes = {view.dtype for view in step.views}
+    if max(view.ndim for view in step.views) > MAX_RANK or step.kind in ("cast", "firas_sparse"):
+        return False
+    if step.kind in ("copy", "gather"):
+        return True
+    if step.kind == "elementwise":
+        return _FP32 in dtypes and dtypes <= {_FP32, _BOOL}
+    return dtypes == {_FP32} or (step.kind == "col2im" and dtypes == {_FP64})
+
+
+def _bits(value: float) -> int:
+    return int(struct.unpack("<q", struct.pack("<d", value))[0])
+
+
+def _params(step: Step) -> Iterator[int]:
+    param: Any
+    for param in step.params:
+        if step.kind == "elementwise":
+            opcode, *operands = param
+            words = [_bits(operands[0])] if opcode == "constant" else operands
+            yield from (code("op", opcode), *words, *[0] * (3 - len(words)))
+        elif isinstance(param, str):
+            yield code(_NAMED_PARAMS[step.kind], param)
+        else:
+            yield from param if isinstance(param, tuple) else [_bits(param)]
+
+
+def encode(steps: Sequence[Step], places: Places, memory_sizes: Sequence[int]) -> bytes:
+    words = [MAGIC, len(memory_sizes), *memory_sizes, len(steps)]
+    for step in steps:
+        words += code("step", step.kind), len(step.views)
+        for view in step.views:
+            memory, offset = places[view.buffer]
+            words += (
+                memory,
+                offset + view.offset if view.size else 0,
+                view.dtype.itemsize,
+                view.ndim,
+            )
+            for length, stride in zip(view.shape, view.strides, strict=True):
+                words += length, stride
+        params = list(_params(step))
+        words += len(params), *params
+    try:
+        return struct.pack(f"<{len(words)}q", *words)
+    except struct.error:
+        raise LiteMemoryError("its arrays are larger than any memory") from None

@@ -1,0 +1,138 @@
+"""Elementwise arithmetic that waits until its value is needed, and then becomes one fused step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lite.core.executor import MAX_INSTRUCTIONS, MAX_VIEWS
+from lite.core.graph import Shape, Tensor, emit
+
+_COMPARISONS = ("less", "less_equal", "equal", "not_equal")
+
+
+@dataclass(eq=False)
+class Expression:
+    opcode: str
+    operands: tuple["Operand", ...]
+    shape: Shape
+    dtype: np.dtype
+    stored: Tensor | None = field(default=None, init=False)
+
+    def __add__(self, other: "Operand") -> "Expression":
+        return apply("add", self, other)
+
+    def __sub__(self, other: "Operand") -> "Expression":
+        return apply("subtract", self, other)
+
+    def __mul__(self, other: "Operand") -> "Expression":
+        return apply("multiply", self, other)
+
+    def __truediv__(self, other: "Operand") -> "Expression":
+        return apply("divide", self, other)
+
+    def __neg__(self) -> "Expression":
+        return apply("negative", self)
+
+
+Value = Tensor | Expression
+Operand = Tensor | Expression | float
+
+
+def _unwrap(operand: Operand) -> Operand:
+    if isinstance(operand, Expression):
+        if operand.stored:
+            return operand.stored
+        if operand.opcode == "identity":
+            return _unwrap(operand.operands[0])
+    return operand
+
+
+def _flatten(root: Expression) -> tuple[list[Tensor], list[tuple[Any, ...]]]:
+    """The inputs and the instructions, each an opcode and the numbers of its operands."""
+    inputs: list[Tensor] = []
+    pending: list[Expression | float] = []
+
+    def visit(node: Operand) -> None:
+        if isinstance(node, Tensor):
+            inputs.extend([] if node in inputs else [node])
+        elif node not in pending:
+            for operand in node.operands if isinstance(node, Expression) else ():
+                visit(_unwrap(operand))
+            pending.append(node)
+
+    visit(root)
+    values = [*inputs, *pending]
+    return inputs, [
+        (node.opcode, *(values.index(_unwrap(operand)) for operand in node.operands))
+        if isinstance(node, Expression)
+        else ("constant", node)
+        for node in pending
+    ]
+
+
+def _fits_one_step(expression: Expression) -> bool:
+    inputs, instructions = _flatten(expression)
+    return len(inputs) < MAX_VIEWS and len(instructions) <= MAX_INSTRUCTIONS
+
+
+def apply(opcode: str, *operands: Operand) -> Expression:
+    """Operands broadcast, and but for a `where`'s condition they have one dtype."""
+    values = [operand for operand in operands if isinstance(operand, Tensor | Expression)]
+    shape = np.broadcast_shapes(*(value.shape for value in values))
+    dtype = np.dtype(bool) if opcode in _COMPARISONS else values[-1].dtype
+    expression = Expression(opcode, operands, shape, dtype)
+    for value in values:
+        if not _fits_one_step(expression):
+            stored(value)
+    return expression
+
+
+def lazy(value: Value) -> Expression:
+    """Gives a tensor the arithmetic operators."""
+    return apply("identity", value)
+
+
+def assign(destination: Tensor, value: Value) -> Tensor:
+    source = _unwrap(value)
+    if isinstance(source, Tensor):
+        kind = "copy" if source.dtype == destination.dtype else "cast"
+        return emit(kind, destination, source.broadcast(destination.shape))
+    assert isinstance(source, Expression)
+    inputs, instructions = _flatten(source)
+    views = (tensor.broadcast(destination.shape) for tensor in inputs)
+    return emit("elementwise", destination, *views, params=instructions)
+
+
+def stored(value: Value) -> Tensor:
+    """The value in memory. An expression is computed there only once."""
+    source = _unwrap(value)
+    if isinstance(source, Expression):
+        source.stored = assign(Tensor.empty(source.shape, source.dtype), source)
+        return source.stored
+    assert isinstance(source, Tensor)
+    return source
+
+
+def dense(value: Value) -> Tensor:
+    tensor = stored(value)
+    return tensor if tensor.is_dense else assign(Tensor.empty(tensor.shape, tensor.dtype), tensor)
+
+
+def with_dense_rows(value: Value) -> Tensor:
+    tensor = stored(value)
+    has_them = tensor.shape[-1] == 1 or tensor.strides[-1] == tensor.dtype.itemsize
+    return tensor if has_them else dense(tensor)
+
+
+def reshape(value: Value, shape: Sequence[int]) -> Tensor:
+    tensor = stored(value).view(*shape) or dense(value).view(*shape)
+    assert tensor is not None
+    return tensor
+
+
+def cast(value: Value, dtype: Any) -> Value:
+    return (
+        value if value.dtype == dtype else assign(Tensor.empty(value.shape, dtype), stored(value))
+    )

@@ -1,0 +1,71 @@
+import itertools
+import struct
+
+import numpy as np
+import pytest
+
+import lite
+from lite import ops
+from lite.core.executor import NativeProgram
+from lite.core.graph import Tensor, emit
+from lite.program.encoding import encode
+from lite.program.expressions import lazy, stored
+from lite.program.memory import place
+from lite.program.program import Program
+
+
+def test_views_follow_numpy():
+    rng = np.random.default_rng(0)
+    base = np.arange(2 * 6 * 4 * 9, dtype="f4").reshape(2, 6, 4, 9)
+    items = [slice(None), slice(None), slice(None, None, -1), slice(1, None, 2), slice(0, 2), -1]
+    for _ in range(300):
+        index, order = tuple(items[i] for i in rng.integers(0, 6, 4)), rng.permutation(4).tolist()
+        order = order if rng.random() < 0.3 else range(4)
+        array, tensor = (
+            base.transpose(order)[(*index, None)],
+            Tensor.like(base).transpose(*order)[(*index, None)],
+        )
+        first = int(rng.choice([n for n in range(1, array.size + 1) if array.size % n == 0]))
+        reshaped, view = array.reshape(first, 1, -1), tensor.view(first, 1, array.size // first)
+        assert (view is not None) == np.shares_memory(reshaped, base)
+        if view:
+            np.testing.assert_array_equal(
+                np.ndarray(view.shape, "f4", base, view.offset, view.strides), reshaped
+            )
+
+
+def test_arithmetic_is_fused_and_float64_runs_on_the_host():
+    x = np.ones((4, 5), "f4")
+    assert [step.kind for step in ops.gelu.compile(x)[0].program.steps] == ["elementwise"]
+    assert ops.gelu.compile(x.astype("f8"))[0].program.host_steps == ["elementwise"]
+
+
+def test_live_buffers_never_share_memory_and_dead_ones_do():
+    x = value = Tensor.empty([1000], "f4")
+    for _ in range(9):
+        value = stored(lazy(stored(lazy(value) + 1)) * value)
+    output = Tensor.empty([1000], "f4")
+    program = Program(lite.KernelContext(), [x], [value], [output])
+    offsets, size = place(program.steps, {x.buffer, value.buffer})
+    assert size == 3 * 4032
+    for step in program.steps:
+        inner = {view.buffer for view in step.views} & offsets.keys()
+        assert all(
+            abs(offsets[a] - offsets[b]) >= 4000 for a, b in itertools.combinations(inner, 2)
+        )
+
+
+def test_malformed_bytes_are_refused():
+    a, b = Tensor.empty((3, 4), "f4"), Tensor.empty((4, 5), "f4")
+    c = emit("matmul", Tensor.empty((3, 5), "f4"), a, b)
+    places = {tensor.buffer: (number, 0) for number, tensor in enumerate((a, b, c))}
+    whole, ctx = encode(c.buffer.writers, places, [48, 80, 60]), lite.KernelContext()
+    assert NativeProgram(ctx, whole).kernels == [f"gemm_fp32_{ctx.isa}"]
+    damaged = [whole[:length] for length in range(len(whole))] + [whole + bytes(8)]
+    damaged += [
+        whole[:at] + struct.pack("<q", -(2**62)) + whole[at + 8 :] for at in range(0, len(whole), 8)
+    ]
+    damaged.append(encode(c.buffer.writers, places, [48, 79, 60]))
+    for encoded in damaged:
+        with pytest.raises(lite.LiteError, match="malformed program"):
+            NativeProgram(ctx, encoded)

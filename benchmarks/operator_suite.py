@@ -7,9 +7,11 @@ import argparse
 import ctypes
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -134,9 +136,10 @@ def time_pool(yardsticks: ctypes.CDLL) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--match", default="", help="run only the cases whose names contain this")
+    parser.add_argument("--match", default="", help="a regular expression for the cases to run")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "Using padding=.same.")
     yardsticks = load_yardsticks()
 
     def peak() -> float:
@@ -145,7 +148,7 @@ def main() -> int:
     print(describe_machine())
     print(f"{'case':76}{'lite ms':>9}{'x peer':>8}  share of")
     speedups, of_memcpy, of_peak, every_speedup = [], [], [], []
-    for case in (case for case in large_cases() if arguments.match in case.label):
+    for case in (case for case in large_cases() if re.search(arguments.match, case.label)):
         bench = Bench(case, seed=0)
         steps = bench.compiled.program.steps
         computes = any(step.kind in ("matmul", "conv") for step in steps)

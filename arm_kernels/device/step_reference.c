@@ -70,7 +70,7 @@ static double gather(const test_step *step, const place at) {
 }
 
 static double matmul(const test_step *step, const place at) {
-    double sum = 0;
+    double sum = step->view_count == 4 ? value(step, 3, (place){at[0], at[1], 0}) : 0;
     for (ptrdiff_t k = 0; k < length(step, 1, 2); k++)
         sum += value(step, 1, (place){at[0], at[1], k}) * value(step, 2, (place){at[0], k, at[2]});
     return sum;

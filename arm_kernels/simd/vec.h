@@ -43,6 +43,15 @@ LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {
     return (uint8_t *)pointer;
 }
 
+/* Keeps a running sum in its register. Left alone, gcc moves sums about and spills one. */
+LITE_INLINE void vf32_pin(vf32 *sum) {
+#if defined(LITE_ISA_AVX2) || (defined(LITE_ISA_AVX512) && !defined(LITE_EMULATE_AVX512))
+    __asm__ volatile("" : "+v"(*sum));
+#else
+    (void)sum;
+#endif
+}
+
 /* The address may lie outside any buffer, since a prefetch never faults. */
 LITE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));

@@ -79,11 +79,12 @@ def dtype_name(x: Any, array: np.ndarray) -> str:
 
 def as_destination(out: Any, shape: Sequence[int], dtype: str | np.dtype) -> np.ndarray:
     """A writable view of `out`, which must have this shape and this dtype, or one of this name."""
+    if type(out) is np.ndarray and out.dtype is dtype and out.shape == shape and out.flags.writeable:
+        return out
     if isinstance(out, list | tuple) or np.isscalar(out):
         raise LiteTypeError(f"out must be an array, not {type(out).__name__}")
     array = as_array(out, "out")
-    # Naming a NumPy dtype takes microseconds, so the plain case is settled first.
-    if not (array is out and array.dtype is dtype) and dtype_name(out, array) != str(dtype):
+    if dtype_name(out, array) != str(dtype):
         raise LiteTypeError(f"out must have dtype {dtype}, not {dtype_name(out, array)}")
     if array.shape != tuple(shape):
         raise LiteValueError(f"out must have shape {tuple(shape)}, not {array.shape}")

@@ -69,11 +69,9 @@ def conv2d(
         and not is_depthwise
     ):
         planes = reshape(image.move_axis(-1, 1), (n, groups, inputs, math.prod(size)))
-        mixed = reshape(
-            product(reshape(weight, (groups, outputs // groups, inputs)), planes),
-            (n, outputs, *size),
-        )
-        return lazy(mixed) + bias[:, None, None] if biases else mixed
+        rows = (groups, outputs // groups)
+        mixed = product(reshape(weight, (*rows, inputs)), planes, reshape(bias, (*rows, 1)))
+        return reshape(mixed, (n, outputs, *size))
 
     by_group = reshape(weight, (1, groups, outputs // groups, inputs, window.taps))
     weights = (

@@ -24,19 +24,20 @@ from lite.program.expressions import (
 )
 
 
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """[..., M, K] by [..., K, N], whose leading axes broadcast."""
+def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """[..., M, K] by [..., K, N], plus any bias [..., M, 1]. The leading axes broadcast."""
     batch = broadcast_shape(a.shape[:-2], b.shape[:-2])
     (m, k), n = a.shape[-2:], b.shape[-1]
     result = Tensor.empty((*batch, m, n), a.dtype)
     if not k:
-        return assign(result, Tensor.constant(0, a.dtype))
+        return assign(result, bias or Tensor.constant(0, a.dtype))
     a = with_dense_rows(a).broadcast((*batch, m, k))
     rows = math.prod(batch) * m
-    if b.size == k * n and (tall := a.view(rows, k)):  # one B for all: a single taller product
+    if b.size == k * n and not bias and (tall := a.view(rows, k)):  # one B for all: a single taller product
         emit("matmul", reshape(result, (rows, n)), tall, reshape(b, (k, n)))
         return result
-    return emit("matmul", result, a, b.broadcast((*batch, k, n)))
+    biases = [dense(bias).broadcast((*batch, m, 1))] if bias else []
+    return emit("matmul", result, a, b.broadcast((*batch, k, n)), *biases)
 
 
 @Operator

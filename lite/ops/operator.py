@@ -20,10 +20,13 @@ from lite.program.program import Program
 Lowering = Callable[..., Value | Sequence[Value]]
 
 _PYTHON_NUMBERS = (bool, int, float)
+_FLOAT32 = np.dtype(np.float32)
 
 
 def _as_input(x: Any, name: str) -> np.ndarray:
     """Kernels need aligned elements in this machine's byte order."""
+    if type(x) is np.ndarray and x.dtype is _FLOAT32 and x.flags.aligned:
+        return x
     if is_tensor(x) and not has_numpy_dtype(x):
         raise LiteTypeError(
             f"{name} has dtype {x.dtype}, which operators do not take; use .float()"
@@ -66,7 +69,7 @@ def _cache_key(attribute: Any) -> Any:
 
 
 def _same_view(a: np.ndarray, b: np.ndarray) -> bool:
-    return a.__array_interface__ == b.__array_interface__
+    return a is b or a.__array_interface__ == b.__array_interface__
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,7 @@ class Program:
                 [NativeProgram(context, encode(steps, self._places, sizes))] if in_c else steps
             )
         self._native = [part for part in self._stretches if isinstance(part, NativeProgram)]
+        self._scratch_bytes: dict[int, int] = {}
 
     @property
     def host_steps(self) -> list[str]:
@@ -124,9 +125,10 @@ class Program:
 
     def run(self, context: KernelContext, arrays: Sequence[np.ndarray]) -> None:
         """`arrays` are the inputs and then the outputs, with the strides that were compiled for."""
-        scratch_bytes = 0
-        for native in self._native:
-            scratch_bytes = max(scratch_bytes, native.scratch_bytes(context.threads))
+        threads = context.threads
+        if (scratch_bytes := self._scratch_bytes.get(threads)) is None:
+            sizes = (native.scratch_bytes(threads) for native in self._native)
+            scratch_bytes = self._scratch_bytes[threads] = max(sizes, default=0)
         memories = [*arrays, *self._constants, _workspace(self.arena_bytes + scratch_bytes)]
         pointers = list(map(pointer, memories, self._offsets))
         for part in self._stretches:

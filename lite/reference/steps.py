@@ -60,8 +60,8 @@ def gather(result: np.ndarray, source: np.ndarray, index: np.ndarray) -> None:
     result[...] = np.take_along_axis(source, index[..., None], -1)[..., 0]
 
 
-def matmul(result: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    result[...] = _wide(a) @ _wide(b)
+def matmul(result: np.ndarray, a: np.ndarray, b: np.ndarray, bias: Any = 0) -> None:
+    result[...] = _wide(a) @ _wide(b) + bias
 
 
 def _taps(window: Sequence[Axis], counts: Sequence[int]) -> Iterator[tuple[slice, ...]]:

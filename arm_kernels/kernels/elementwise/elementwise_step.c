@@ -12,7 +12,7 @@
 
 enum {
     MAX_VALUES = LITE_STEP_MAX_VIEWS + LITE_STEP_MAX_INSTRUCTIONS,
-    TILE_FLOATS = 1024,
+    TILE_FLOATS = 2048,
     SLOT_FLOATS = TILE_FLOATS + LITE_WIDEST_VECTOR,
     /* A lone instruction on dense views needs no slot, so its tiles only have to suit threads. */
     LONG_TILE_FLOATS = 16384,
@@ -196,7 +196,13 @@ static tile_form form_of(const expression *e, const lite_view *views, int view) 
 
 static void choose_tiles(expression *e, const lite_view *views) {
     const size_t cols = e->loops.shape[0], rows = e->loops.shape[1];
-    e->tile_rows = cols < LONG_ROW ? lite_min(TILE_FLOATS / cols, rows) : 1;
+    bool rows_repeat = true; /* or follow on, in every view; joining them is then free */
+    for (int view = 0; view < e->loops.views; view++) {
+        const ptrdiff_t *strides = e->loops.strides[view];
+        rows_repeat &= !strides[1] || strides[1] == lite_step(cols, strides[0]);
+    }
+    const bool joins_rows = cols < LONG_ROW || (rows_repeat && cols <= TILE_FLOATS / 2);
+    e->tile_rows = joins_rows ? lite_min(TILE_FLOATS / cols, rows) : 1;
     /* Tiles of whole lines need no short loops at their ends. */
     if (e->tile_rows < rows && e->tile_rows > LITE_WIDEST_VECTOR)
         e->tile_rows -= e->tile_rows % LITE_WIDEST_VECTOR;
@@ -205,7 +211,7 @@ static void choose_tiles(expression *e, const lite_view *views) {
         needs_slots |= e->instructions[i].opcode != LITE_OP_CONSTANT;
     for (int view = 0; view < e->loops.views; view++)
         needs_slots |= (e->forms[view] = form_of(e, views, view)) > SINGLE_VALUE;
-    e->tile_cols = lite_min(cols, needs_slots ? TILE_FLOATS : LONG_TILE_FLOATS);
+    e->tile_cols = joins_rows ? cols : lite_min(cols, needs_slots ? TILE_FLOATS / 2 : LONG_TILE_FLOATS);
     e->tiles_down = lite_divide_up(rows, e->tile_rows);
     e->tiles_across = lite_divide_up(cols, e->tile_cols);
 }

@@ -4,7 +4,7 @@
 #include "simd/functions.h"
 #include "simd/partial.h"
 
-enum { PREFETCH_FLOATS = 512 };
+enum { PREFETCH_BYTES = 2048 };
 
 LITE_INLINE vf32 as_number(vf32 mask) { return (vf32)((vi32)mask & (vi32)vf32_splat(1)); }
 
@@ -49,9 +49,9 @@ LITE_INLINE void loop(lite_opcode opcode, float *dst, const lite_operand *operan
     for (size_t i = 0; i < count; i += 2 * VF32_COUNT) {
         const vf32 low = compute_at(opcode, a, b, c, i),
                    high = compute_at(opcode, a, b, c, i + VF32_COUNT);
+        prefetch(a.data + (i & a.mask), PREFETCH_BYTES);
+        if (lite_operand_count(opcode) > 1) prefetch(b.data + (i & b.mask), PREFETCH_BYTES);
         if (VEC_CAN_STREAM && streams) {
-            prefetch(a.data, (ptrdiff_t)(((i + PREFETCH_FLOATS) & a.mask) * sizeof(float)));
-            prefetch(b.data, (ptrdiff_t)(((i + PREFETCH_FLOATS) & b.mask) * sizeof(float)));
             vf32_stream(dst + i, low), vf32_stream(dst + i + VF32_COUNT, high);
         } else {
             vf32_store(dst + i, low), vf32_store(dst + i + VF32_COUNT, high);
@@ -132,8 +132,8 @@ static void apply(lite_opcode opcode, float *dst, const lite_operand first[3], s
 static void spread(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols) {
     for (size_t row = 0; row < rows; row++, dst += cols) {
         const vf32 value = vf32_splat(*(const float *)(values + lite_step(row, stride)));
-        for (size_t i = 0; i < cols; i += VF32_COUNT)
-            vf32_store(opaque((uint8_t *)(dst + i)), value);
+        for (size_t i = 0; i < cols; i += 2 * VF32_COUNT)
+            vf32_store(dst + i, value), vf32_store(dst + i + VF32_COUNT, value);
     }
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     /* Unused operands repeat the first. `dst` may be an operand, unless it is streamed. */
     void (*apply)(lite_opcode opcode, float *dst, const lite_operand operands[3], size_t count,
                   bool streams);
-    /* Repeats values[row * stride] over each of `rows` rows; may write a vector past the end. */
+    /* Repeats values[row * stride] over each of `rows` rows; may write LITE_WIDEST_VECTOR floats more. */
     void (*spread)(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols);
     void (*from_bools)(float *dst, const uint8_t *src, size_t count);
     void (*to_bools)(uint8_t *dst, const float *src, size_t count);

@@ -96,6 +96,7 @@ static void multiply_block(const lite_call *call, const lite_gemm_rows *rows, si
             };
             if (!block && weights.bias)
                 memcpy(bias, weights.bias + p.c_offset, p.cols * sizeof(float));
+            if (!block && weights.row_bias) p.row_bias = weights.row_bias + rows->first;
             if (g->packs_first) {
                 p.panel = (const float *)call->shared_scratch +
                           (block * g->panels + panel) * panel_floats(g);

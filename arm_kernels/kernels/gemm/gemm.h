@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const uint8_t *b;
-    const float *bias; /* or NULL */
+    const float *bias, *row_bias; /* by n and by m; at most one is not NULL */
 } lite_gemm_weights;
 
 /* Must be the start of its step's state. */

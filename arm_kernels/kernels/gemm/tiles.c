@@ -30,97 +30,108 @@ LITE_INLINE void add_products(accumulators sums, const float *const *a, size_t k
             const vf32 factor = vf32_splat(a[r][k + (size_t)s]);
 #endif
             LITE_UNROLL
-            for (int v = 0; v < vectors; v++) sums[r][v] = vf32_fma(row[v], factor, sums[r][v]);
+            for (int v = 0; v < vectors; v++) {
+                sums[r][v] = vf32_fma(row[v], factor, sums[r][v]);
+                vf32_pin(&sums[r][v]);
+            }
         }
     }
 }
 
-/* `c` holds whole vectors for each of the `rows` rows. */
-LITE_INLINE void multiply_tile(const lite_panel_product *p, const float *const *pointers,
-                               uint8_t *const *c, size_t c_offset, int rows, int vectors) {
-    accumulators sums;
-    LITE_UNROLL
-    for (int i = 0; i < rows * vectors; i++) {
-        const int r = i / vectors, v = i % vectors;
-        sums[r][v] =
-            vf32_load((p->bias ? p->bias : (const float *)c[r] + c_offset) + v * VF32_COUNT);
+/* Where a tile is. `c` holds whole vectors for each of its rows. */
+typedef struct {
+    const float *const *a;
+    uint8_t *const *c;
+    size_t c_offset;
+    const float *row_bias;
+} tile_place;
+
+LITE_INLINE void start_sums(accumulators sums, const lite_panel_product *p, tile_place at, int rows, int vectors) {
+    if (at.row_bias) {
+        LITE_UNROLL
+        for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = vf32_splat(at.row_bias[i / vectors]);
+    } else if (p->bias) {
+        LITE_UNROLL
+        for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = vf32_load(p->bias + i % vectors * VF32_COUNT);
+    } else {
+        LITE_UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = vf32_load((const float *)at.c[i / vectors] + at.c_offset + i % vectors * VF32_COUNT);
     }
+}
+
+LITE_INLINE void multiply_tile(const lite_panel_product *p, tile_place at, int rows, int vectors) {
+    accumulators sums;
+    start_sums(sums, p, at, rows, vectors);
     const float *b = p->panel;
     const size_t first = p->offset, end = first + p->depth, unrolled_end = end - p->depth % UNROLL;
-    for (size_t taps = p->taps; taps; taps--, pointers += GEMM_ROWS) {
+    for (size_t taps = p->taps; taps; taps--, at.a += GEMM_ROWS) {
         const float *a[GEMM_ROWS];
         LITE_UNROLL
-        for (int r = 0; r < rows; r++) a[r] = pointers[r];
+        for (int r = 0; r < rows; r++) a[r] = at.a[r];
         size_t k = first;
-        for (; k < unrolled_end; k += UNROLL, b += UNROLL * PANEL_COLS)
-            add_products(sums, a, k, b, rows, vectors, UNROLL);
+        for (; k < unrolled_end; k += UNROLL, b += UNROLL * PANEL_COLS) add_products(sums, a, k, b, rows, vectors, UNROLL);
         for (; k < end; k++, b += PANEL_COLS) add_products(sums, a, k, b, rows, vectors, 1);
     }
     LITE_UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        vf32_store((float *)c[i / vectors] + c_offset + i % vectors * VF32_COUNT,
-                   sums[i / vectors][i % vectors]);
+    for (int r = 0; r < rows; r++) {
+        float *c = (float *)at.c[r] + at.c_offset;
+        prefetch(c, 2 * PANEL_COLS * sizeof(float) - 1); /* where the next panel's results end */
+        LITE_UNROLL
+        for (int v = 0; v < vectors; v++) vf32_store(c + v * VF32_COUNT, sums[r][v]);
+    }
 }
 
-typedef void tile_function(const lite_panel_product *p, const float *const *pointers,
-                           uint8_t *const *c, size_t c_offset);
+/* Multiplies `count` tiles, one below the other, and spreads the prefetching over them. */
+LITE_INLINE void multiply_tiles(const lite_panel_product *p, tile_place at, size_t count, size_t lines, int rows, int vectors) {
+    const size_t lines_per_tile = lite_divide_up(lines, count);
+    uintptr_t place = p->fetch;
+    for (size_t offset = 0; count; count--, at.a += p->a_tile_stride, at.c += rows) {
+        for (size_t i = 0; i < lines_per_tile; i++) {
+            __builtin_prefetch((const void *)(place + offset), 0, 2);
+            if ((offset += LITE_CACHE_LINE) >= p->fetch_bytes) place += (uintptr_t)p->fetch_stride, offset = 0;
+        }
+        multiply_tile(p, at, rows, vectors);
+        if (at.row_bias) at.row_bias += rows;
+    }
+}
+
+typedef void tile_function(const lite_panel_product *p, const tile_place *at, size_t count, size_t lines);
 
 /* Each size is a function of its own, so that it has all the registers. */
-#define DEFINE_TILE(name, rows, vectors)                                                           \
-    LITE_NOINLINE void name(const lite_panel_product *p, const float *const *pointers,             \
-                            uint8_t *const *c, size_t c_offset) {                                  \
-        multiply_tile(p, pointers, c, c_offset, rows, vectors);                                    \
+#define DEFINE_TILES(name, rows, vectors) \
+    LITE_NOINLINE void name(const lite_panel_product *p, const tile_place *at, size_t count, size_t lines) { \
+        multiply_tiles(p, *at, count, lines, rows, vectors); \
     }
 
-DEFINE_TILE(full_tile, GEMM_ROWS, GEMM_VECTORS)
-DEFINE_TILE(narrow_tile, GEMM_ROWS, GEMM_VECTORS / 2)
-DEFINE_TILE(low_tile, GEMM_ROWS / 2, GEMM_VECTORS)
+DEFINE_TILES(full_tiles, GEMM_ROWS, GEMM_VECTORS)
+DEFINE_TILES(narrow_tiles, GEMM_ROWS, GEMM_VECTORS / 2)
+DEFINE_TILES(low_tiles, GEMM_ROWS / 2, GEMM_VECTORS)
 
 /* At an edge, the tile works on a buffer. */
-static void multiply_edge(const lite_panel_product *p, const float *const *pointers,
-                          uint8_t *const *c, size_t rows) {
-    float buffer[GEMM_ROWS][PANEL_COLS] = {{0}};
-    uint8_t *buffer_rows[GEMM_ROWS];
+static void multiply_edge(const lite_panel_product *p, size_t first_row, size_t lines) {
+    const size_t rows = lite_min(p->rows - first_row, GEMM_ROWS);
+    uint8_t *const *c = p->c + first_row, *buffer_rows[GEMM_ROWS];
+    float buffer[GEMM_ROWS][PANEL_COLS] = {{0}}, row_bias[GEMM_ROWS] = {0};
     for (size_t r = 0; r < GEMM_ROWS; r++) buffer_rows[r] = (uint8_t *)buffer[r];
-    for (size_t r = 0; !p->bias && r < rows; r++)
-        memcpy(buffer[r], (float *)c[r] + p->c_offset, p->cols * sizeof(float));
-    tile_function *tile = p->cols <= PANEL_COLS / 2 ? narrow_tile
-                          : rows <= GEMM_ROWS / 2   ? low_tile
-                                                    : full_tile;
-    tile(p, pointers, buffer_rows, 0);
+    for (size_t r = 0; r < rows; r++) {
+        if (p->row_bias) row_bias[r] = p->row_bias[first_row + r];
+        if (!p->bias) memcpy(buffer[r], (float *)c[r] + p->c_offset, p->cols * sizeof(float));
+    }
+    const tile_place at = {p->a + first_row / GEMM_ROWS * p->a_tile_stride, buffer_rows, 0, p->row_bias ? row_bias : NULL};
+    tile_function *tile = p->cols <= PANEL_COLS / 2 ? narrow_tiles : rows <= GEMM_ROWS / 2 ? low_tiles : full_tiles;
+    tile(p, &at, 1, lines);
     for (size_t r = 0; r < rows; r++)
         for (size_t i = 0; i < p->cols; i += VF32_COUNT)
-            vf32_store_first((float *)c[r] + p->c_offset + i, vf32_load(buffer[r] + i),
-                             p->cols - i);
+            vf32_store_first((float *)c[r] + p->c_offset + i, vf32_load(buffer[r] + i), p->cols - i);
 }
 
 static void multiply(const lite_panel_product *p) {
-    const size_t tiles = lite_divide_up(p->rows, GEMM_ROWS);
     const size_t lines = p->fetch_count * lite_divide_up(p->fetch_bytes, LITE_CACHE_LINE);
-    const size_t lines_per_tile = lite_divide_up(lines, tiles);
-    size_t fetched = 0, place = 0, place_offset = 0;
-    for (size_t tile = 0, row = 0; tile < tiles; tile++, row += GEMM_ROWS) {
-        for (const size_t goal = lite_min(fetched + lines_per_tile, lines); fetched < goal;
-             fetched++) {
-            __builtin_prefetch((const void *)(p->fetch +
-                                              (uintptr_t)lite_step(place, p->fetch_stride) +
-                                              place_offset),
-                               0, 2);
-            if ((place_offset += LITE_CACHE_LINE) >= p->fetch_bytes) place++, place_offset = 0;
-        }
-        for (size_t next = row + GEMM_ROWS; next < lite_min(row + 2 * GEMM_ROWS, p->rows); next++) {
-            prefetch(p->c[next], (ptrdiff_t)(p->c_offset * sizeof(float)));
-            prefetch(p->c[next], (ptrdiff_t)((p->c_offset + PANEL_COLS) * sizeof(float) - 1));
-        }
-        const float *const *pointers = p->a + tile * p->a_tile_stride;
-        const size_t rows = lite_min(p->rows - row, GEMM_ROWS);
-        if (rows == GEMM_ROWS && p->cols == PANEL_COLS)
-            full_tile(p, pointers, p->c + row, p->c_offset);
-        else if (rows == GEMM_ROWS && p->cols == PANEL_COLS / 2)
-            narrow_tile(p, pointers, p->c + row, p->c_offset);
-        else
-            multiply_edge(p, pointers, p->c + row, rows);
-    }
+    const size_t whole = p->cols == PANEL_COLS || p->cols == PANEL_COLS / 2 ? p->rows / GEMM_ROWS : 0;
+    const tile_place top = {p->a, p->c, p->c_offset, p->row_bias};
+    if (whole) (p->cols == PANEL_COLS ? full_tiles : narrow_tiles)(p, &top, whole, lines);
+    for (size_t row = whole * GEMM_ROWS; row < p->rows; row += GEMM_ROWS) multiply_edge(p, row, row ? 0 : lines);
 }
 
 static void pack(float *panel, const uint8_t *src, ptrdiff_t stride, size_t depth) {

@@ -15,6 +15,7 @@ typedef struct {
     const float *bias;    /* a panel's width of values to start from, or NULL to add to C */
     uint8_t *const *c;    /* the start of each row */
     size_t c_offset;      /* in floats */
+    const float *row_bias; /* if not NULL, one value for each row to start from instead */
     /* Lines to prefetch meanwhile: `fetch_bytes` from each of `fetch_count` places. */
     uintptr_t fetch;
     size_t fetch_count, fetch_bytes;

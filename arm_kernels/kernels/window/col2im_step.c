@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { IMAGES, COLUMNS };
+enum { PREFETCH_BYTES = 2048 };
 
 typedef float floats __attribute__((vector_size(16), aligned(4), may_alias));
 typedef double doubles __attribute__((vector_size(16), aligned(8), may_alias));
@@ -13,8 +14,11 @@ typedef double doubles __attribute__((vector_size(16), aligned(8), may_alias));
 LITE_INLINE void add_row(uint8_t *dst, const uint8_t *src, size_t count, ptrdiff_t step,
                          size_t width) {
     size_t i = 0;
-    for (; step == 1 && (i * width + sizeof(floats)) <= count * width;
-         i += sizeof(floats) / width) {
+    for (size_t ahead = 0; ahead < count * width; ahead += LITE_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)src + ahead + PREFETCH_BYTES));
+    const size_t lanes = sizeof(floats) / width, whole = step == 1 ? count / lanes * lanes : 0;
+#pragma GCC unroll 4
+    for (; i < whole; i += lanes) {
         if (width == sizeof(float))
             *(floats *)(dst + i * width) += *(const floats *)(src + i * width);
         else

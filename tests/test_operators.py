@@ -447,3 +447,16 @@ IMAGE, MATRIX = np.zeros((1, 4, 6, 6), "f4"), np.zeros((2, 3), "f4")
 def test_errors_name_the_operator(name, arguments, keywords, message):
     with pytest.raises(lite.LiteError, match=f"^{name}: .*{message}"):
         getattr(ops, name)(*arguments, **keywords)
+
+
+def test_a_repeated_call_still_checks_out():
+    x, out = np.ones((3, 4), "f4"), np.zeros((3, 4), "f4")
+    for _ in range(2):
+        assert ops.negative(x, out=out) is out
+    assert_same_bits(ops.negative(x, out=np.zeros((4, 3), "f4").T), -x)
+    assert_same_bits(ops.softmax(x, 0), x / 3)
+    assert_same_bits(ops.softmax(x, 1), x / 4)
+    out.flags.writeable = False
+    for wrong in (out, np.zeros((3, 4)), np.zeros((4, 3), "f4")):
+        with pytest.raises(lite.LiteError, match="negative: out"):
+            ops.negative(x, out=wrong)

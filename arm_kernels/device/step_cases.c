@@ -77,10 +77,12 @@ static test_step make_matmul(uint64_t *random) {
     const size_t k = size(random, 256, is_deep ? 900 : is_tall ? 6 : 30);
     const test_view b = choice(random, 0, 2) ? swapped(view_of(3, (size_t[]){batch, n, k}, 0), 1, 2)
                                              : view_of(3, (size_t[]){batch, k, n}, 0);
-    return (test_step){LITE_STEP_MATMUL, 3 + (int)choice(random, 0, 2),
+    return (test_step){LITE_STEP_MATMUL,
+                       3 + (int)choice(random, 0, 2),
                        0,
                        {view_of(3, (size_t[]){batch, m, n}, choice(random, 0, 2)),
-                        view_of(3, (size_t[]){batch, m, k}, choice(random, 0, 2)), b, view_of(3, (size_t[]){batch, m, 1}, 0)},
+                        view_of(3, (size_t[]){batch, m, k}, choice(random, 0, 2)), b,
+                        view_of(3, (size_t[]){batch, m, 1}, 0)},
                        .products = k};
 }
 

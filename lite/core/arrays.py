@@ -79,7 +79,12 @@ def dtype_name(x: Any, array: np.ndarray) -> str:
 
 def as_destination(out: Any, shape: Sequence[int], dtype: str | np.dtype) -> np.ndarray:
     """A writable view of `out`, which must have this shape and this dtype, or one of this name."""
-    if type(out) is np.ndarray and out.dtype is dtype and out.shape == shape and out.flags.writeable:
+    if (
+        type(out) is np.ndarray
+        and out.dtype is dtype
+        and out.shape == shape
+        and out.flags.writeable
+    ):
         return out
     if isinstance(out, list | tuple) or np.isscalar(out):
         raise LiteTypeError(f"out must be an array, not {type(out).__name__}")

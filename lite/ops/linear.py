@@ -33,7 +33,9 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
         return assign(result, bias or Tensor.constant(0, a.dtype))
     a = with_dense_rows(a).broadcast((*batch, m, k))
     rows = math.prod(batch) * m
-    if b.size == k * n and not bias and (tall := a.view(rows, k)):  # one B for all: a single taller product
+    if (
+        b.size == k * n and not bias and (tall := a.view(rows, k))
+    ):  # one B for all: a single taller product
         emit("matmul", reshape(result, (rows, n)), tall, reshape(b, (k, n)))
         return result
     biases = [dense(bias).broadcast((*batch, m, 1))] if bias else []

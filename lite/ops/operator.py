@@ -81,6 +81,38 @@ class Compiled:
     works_in_place: bool
 
 
+def _plain_key(
+    operator: object, arguments: tuple[Any, ...], keywords: dict[str, Any], out: Any
+) -> tuple[Any, list[np.ndarray]]:
+    """A cache key that takes no look at the signature, and the arrays; None for less plain calls."""
+    key: list[Any] = [operator, tuple(keywords)]
+    arrays = []
+    for value in (*arguments, *keywords.values()):
+        if type(value) is np.ndarray and value.flags.aligned:
+            arrays.append(value)
+            key.append((value.shape, value.strides, value.dtype))
+        elif type(value) in (int, str) or value is None:
+            key.append(value)
+        else:
+            return None, []
+    return tuple(key) if out is None or type(out) is np.ndarray else None, arrays
+
+
+def _repeat(compiled: Compiled, context: KernelContext, arrays: list[np.ndarray], out: Any) -> Any:
+    """Runs a call like one already checked. Returns None, with nothing done, if `out` needs care."""
+    shape, dtype = compiled.results[0]
+    if out is None:
+        out = allocate(shape, dtype)
+    elif out.shape != shape or out.dtype is not dtype or not out.flags.carray:
+        return None
+    else:
+        for array in arrays:
+            if np.may_share_memory(array, out):
+                return None
+    compiled.program.run(context, [*arrays, out])
+    return out
+
+
 class Operator:
     """Calls take arrays for the lowering's tensor parameters, and `out=` and `ctx=` besides."""
 
@@ -194,7 +226,14 @@ class Operator:
             remember(context, key, compiled := self._compile(context, *arguments))
         return compiled
 
-    def _call(self, named: dict[str, Any], out: Any, context: KernelContext) -> Any:
+    def _call(
+        self,
+        named: dict[str, Any],
+        out: Any,
+        context: KernelContext,
+        plain_key: Any,
+        plain_arrays: list[np.ndarray],
+    ) -> Any:
         given, attributes = self._split(named)
         arrays = _as_inputs(given)
         inputs = list(arrays.values())
@@ -204,6 +243,12 @@ class Operator:
             *[(name, _cache_key(value)) for name, value in attributes.items()],
         )
         compiled = self._compiled(context, key, arrays, attributes, ())
+        if (
+            plain_key
+            and not compiled.collection
+            and list(map(id, inputs)) == list(map(id, plain_arrays))
+        ):
+            remember(context, plain_key, compiled)
         if out is None:
             results = [allocate(*result) for result in compiled.results]
             compiled.program.run(context, inputs + results)
@@ -232,7 +277,12 @@ class Operator:
         self, *arguments: Any, out: Any = None, ctx: KernelContext | None = None, **keywords: Any
     ) -> Any:
         try:
-            return self._call(self._name_arguments(arguments, keywords), out, as_context(ctx))
+            context = as_context(ctx)
+            key, arrays = _plain_key(self, arguments, keywords, out)
+            known = context._plans.get(key)
+            if known and (result := _repeat(known, context, arrays, out)) is not None:
+                return result
+            return self._call(self._name_arguments(arguments, keywords), out, context, key, arrays)
         except LiteError as error:
             raise type(error)(f"{self.name}: {error}") from None
 

@@ -13,7 +13,7 @@
 enum {
     MAX_VALUES = LITE_STEP_MAX_VIEWS + LITE_STEP_MAX_INSTRUCTIONS,
     TILE_FLOATS = 2048,
-    SLOT_FLOATS = TILE_FLOATS + LITE_WIDEST_VECTOR,
+    SLOT_FLOATS = TILE_FLOATS + LITE_STRIP_STEP,
     /* A lone instruction on dense views needs no slot, so its tiles only have to suit threads. */
     LONG_TILE_FLOATS = 16384,
     /* Shorter rows are joined into one strip, which costs a pass for inputs that are broadcast. */
@@ -24,7 +24,7 @@ enum {
 typedef struct {
     lite_opcode opcode;
     int operands[3];
-    float constant[LITE_WIDEST_VECTOR];
+    float constant[LITE_STRIP_STEP];
 } instruction;
 
 /* How a view's part of a tile lies in memory. */
@@ -92,7 +92,7 @@ static lite_operand fetch(tile_state *t, int view, const uint8_t *src) {
     float *slot = t->slots + view * SLOT_FLOATS;
     if (t->held[view] != src || t->held_count[view] < t->rows * t->cols) {
         if (form == SINGLE_VALUE)
-            t->e->kernel->spread(slot, src, 0, 1, LITE_WIDEST_VECTOR);
+            t->e->kernel->spread(slot, src, 0, 1, LITE_STRIP_STEP);
         else if (form == VALUE_PER_ROW)
             t->e->kernel->spread(slot, src, t->e->loops.strides[view][1], t->rows, t->cols);
         else
@@ -172,7 +172,7 @@ static bool decode(expression *e, const lite_program_step *step) {
         if (words[0] < 0 || words[0] >= LITE_OP_COUNT) return false;
         instruction *in = &e->instructions[i];
         const int operands = lite_operand_count(in->opcode = (lite_opcode)words[0]);
-        for (int j = 0; !operands && j < LITE_WIDEST_VECTOR; j++)
+        for (int j = 0; !operands && j < LITE_STRIP_STEP; j++)
             in->constant[j] = lite_float_param(words[1]);
         for (int j = 0; operands && j < 3; j++) {
             const int64_t value = words[j < operands ? 1 + j : 1];
@@ -204,14 +204,15 @@ static void choose_tiles(expression *e, const lite_view *views) {
     const bool joins_rows = cols < LONG_ROW || (rows_repeat && cols <= TILE_FLOATS / 2);
     e->tile_rows = joins_rows ? lite_min(TILE_FLOATS / cols, rows) : 1;
     /* Tiles of whole lines need no short loops at their ends. */
-    if (e->tile_rows < rows && e->tile_rows > LITE_WIDEST_VECTOR)
-        e->tile_rows -= e->tile_rows % LITE_WIDEST_VECTOR;
+    if (e->tile_rows < rows && e->tile_rows > LITE_STRIP_STEP)
+        e->tile_rows -= e->tile_rows % LITE_STRIP_STEP;
     bool needs_slots = false;
     for (int i = 0; i + 1 < e->instruction_count; i++)
         needs_slots |= e->instructions[i].opcode != LITE_OP_CONSTANT;
     for (int view = 0; view < e->loops.views; view++)
         needs_slots |= (e->forms[view] = form_of(e, views, view)) > SINGLE_VALUE;
-    e->tile_cols = joins_rows ? cols : lite_min(cols, needs_slots ? TILE_FLOATS / 2 : LONG_TILE_FLOATS);
+    e->tile_cols =
+        joins_rows ? cols : lite_min(cols, needs_slots ? TILE_FLOATS / 2 : LONG_TILE_FLOATS);
     e->tiles_down = lite_divide_up(rows, e->tile_rows);
     e->tiles_across = lite_divide_up(cols, e->tile_cols);
 }

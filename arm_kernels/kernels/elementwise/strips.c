@@ -36,25 +36,25 @@ LITE_INLINE vf32 compute(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
     }
 }
 
-LITE_INLINE vf32 compute_at(lite_opcode opcode, lite_operand a, lite_operand b, lite_operand c,
-                            size_t i) {
-    return compute(opcode, vf32_load(a.data + (i & a.mask)), vf32_load(b.data + (i & b.mask)),
-                   vf32_load(c.data + (i & c.mask)));
-}
-
 /* `count` is a multiple of two vectors, and a streamed `dst` is aligned. */
 LITE_INLINE void loop(lite_opcode opcode, float *dst, const lite_operand *operands, size_t count,
                       bool streams) {
-    const lite_operand a = operands[0], b = operands[1], c = operands[2];
-    for (size_t i = 0; i < count; i += 2 * VF32_COUNT) {
-        const vf32 low = compute_at(opcode, a, b, c, i),
-                   high = compute_at(opcode, a, b, c, i + VF32_COUNT);
-        prefetch(a.data + (i & a.mask), PREFETCH_BYTES);
-        if (lite_operand_count(opcode) > 1) prefetch(b.data + (i & b.mask), PREFETCH_BYTES);
+    enum { STEP = 2 * VF32_COUNT };
+    const float *a = operands[0].data, *b = operands[1].data, *c = operands[2].data;
+    const size_t a_step = STEP & operands[0].mask, b_step = STEP & operands[1].mask,
+                 c_step = STEP & operands[2].mask;
+    for (const float *end = dst + count; dst != end;
+         dst += STEP, a += a_step, b += b_step, c += c_step) {
+        const vf32 low = compute(opcode, vf32_load(a), vf32_load(b), vf32_load(c));
+        const vf32 high = compute(opcode, vf32_load(a + VF32_COUNT), vf32_load(b + VF32_COUNT),
+                                  vf32_load(c + VF32_COUNT));
         if (VEC_CAN_STREAM && streams) {
-            vf32_stream(dst + i, low), vf32_stream(dst + i + VF32_COUNT, high);
+            prefetch(a, PREFETCH_BYTES);
+            if (lite_operand_count(opcode) > 1) prefetch(b, PREFETCH_BYTES);
+            vf32_stream(dst, low), vf32_stream(dst + VF32_COUNT, high);
         } else {
-            vf32_store(dst + i, low), vf32_store(dst + i + VF32_COUNT, high);
+            prefetch(dst, PREFETCH_BYTES);
+            vf32_store(dst, low), vf32_store(dst + VF32_COUNT, high);
         }
     }
 }

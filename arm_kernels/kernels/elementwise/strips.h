@@ -3,9 +3,10 @@
 
 #include "runtime/registry.h"
 
-enum { LITE_WIDEST_VECTOR = 16 }; /* floats */
+enum { LITE_STRIP_STEP = 16 }; /* floats; the loops take two vectors at a time */
 
-/* Element i is data[i & mask]. With a mask of 0, `data` holds a whole vector of one value. */
+/* Element i is data[i & mask]. With a mask of 0, `data` holds LITE_STRIP_STEP copies of one value.
+ */
 typedef struct {
     const float *data;
     size_t mask;
@@ -15,7 +16,8 @@ typedef struct {
     /* Unused operands repeat the first. `dst` may be an operand, unless it is streamed. */
     void (*apply)(lite_opcode opcode, float *dst, const lite_operand operands[3], size_t count,
                   bool streams);
-    /* Repeats values[row * stride] over each of `rows` rows; may write LITE_WIDEST_VECTOR floats more. */
+    /* Repeats values[row * stride] over each of `rows` rows; may write LITE_STRIP_STEP floats more.
+     */
     void (*spread)(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols);
     void (*from_bools)(float *dst, const uint8_t *src, size_t count);
     void (*to_bools)(uint8_t *dst, const float *src, size_t count);

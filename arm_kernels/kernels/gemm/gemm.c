@@ -4,7 +4,7 @@
 
 enum {
     /* A block of A stays in L2 while the panels of B pass over it. */
-    A_BLOCK_BYTES = 192 << 10,
+    A_BLOCK_BYTES = 256 << 10,
     MAX_BLOCK_ROWS = 240,
     /* Rows in a panel. Deeper ones leave L1, but they are read in order and save passes over C. */
     PANEL_DEPTH = 384,

@@ -24,7 +24,8 @@ static void locate_rows(const lite_call *call, const lite_gemm_rows *rows) {
 static lite_gemm_weights locate_weights(const lite_call *call, size_t problem) {
     uint8_t *at[LITE_STEP_MAX_VIEWS];
     lite_loops_seek(&((const matmul *)call->step->state)->batch, 0, problem, call->data, at);
-    return (lite_gemm_weights){at[B], NULL, call->step->view_count > BIAS ? (const float *)at[BIAS] : NULL};
+    return (lite_gemm_weights){at[B], NULL,
+                               call->step->view_count > BIAS ? (const float *)at[BIAS] : NULL};
 }
 
 static bool has_dense_rows(const lite_view *view) {
@@ -37,15 +38,17 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const int count = step->view_count > BIAS ? 4 : 3;
     lite_view leading[4] = {views[C], views[A], views[B], views[BIAS]};
     for (int i = 0; i < count; i++) leading[i].rank = rows;
-    if (rank < 2 || !lite_step_has(step, count, rank, 0) || !lite_same_shape(leading, &leading[A]) ||
-        !lite_same_shape(leading, &leading[B]) || !has_dense_rows(&views[C]) ||
-        !has_dense_rows(&views[A]) || views[A].shape[rows] != views[C].shape[rows] ||
+    if (rank < 2 || !lite_step_has(step, count, rank, 0) ||
+        !lite_same_shape(leading, &leading[A]) || !lite_same_shape(leading, &leading[B]) ||
+        !has_dense_rows(&views[C]) || !has_dense_rows(&views[A]) ||
+        views[A].shape[rows] != views[C].shape[rows] ||
         views[B].shape[cols] != views[C].shape[cols] ||
         views[A].shape[cols] != views[B].shape[rows])
         return lite_malformed("a matmul has the wrong views");
     const lite_view *bias = &views[BIAS];
-    if (count > BIAS && (!lite_same_shape(leading, &leading[BIAS]) || bias->shape[rows] != views[C].shape[rows] ||
-                         bias->shape[cols] != 1 || (bias->shape[rows] > 1 && bias->strides[rows] != sizeof(float))))
+    if (count > BIAS &&
+        (!lite_same_shape(leading, &leading[BIAS]) || bias->shape[rows] != views[C].shape[rows] ||
+         bias->shape[cols] != 1 || (bias->shape[rows] > 1 && bias->strides[rows] != sizeof(float))))
         return lite_malformed("a matmul has the wrong bias");
     matmul *m = lite_new_state(step, sizeof *m);
     if (!m) return lite_no_memory();

@@ -46,17 +46,21 @@ typedef struct {
     const float *row_bias;
 } tile_place;
 
-LITE_INLINE void start_sums(accumulators sums, const lite_panel_product *p, tile_place at, int rows, int vectors) {
+LITE_INLINE void start_sums(accumulators sums, const lite_panel_product *p, tile_place at, int rows,
+                            int vectors) {
     if (at.row_bias) {
         LITE_UNROLL
-        for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = vf32_splat(at.row_bias[i / vectors]);
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = vf32_splat(at.row_bias[i / vectors]);
     } else if (p->bias) {
         LITE_UNROLL
-        for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = vf32_load(p->bias + i % vectors * VF32_COUNT);
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = vf32_load(p->bias + i % vectors * VF32_COUNT);
     } else {
         LITE_UNROLL
         for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = vf32_load((const float *)at.c[i / vectors] + at.c_offset + i % vectors * VF32_COUNT);
+            sums[i / vectors][i % vectors] = vf32_load((const float *)at.c[i / vectors] +
+                                                       at.c_offset + i % vectors * VF32_COUNT);
     }
 }
 
@@ -70,7 +74,8 @@ LITE_INLINE void multiply_tile(const lite_panel_product *p, tile_place at, int r
         LITE_UNROLL
         for (int r = 0; r < rows; r++) a[r] = at.a[r];
         size_t k = first;
-        for (; k < unrolled_end; k += UNROLL, b += UNROLL * PANEL_COLS) add_products(sums, a, k, b, rows, vectors, UNROLL);
+        for (; k < unrolled_end; k += UNROLL, b += UNROLL * PANEL_COLS)
+            add_products(sums, a, k, b, rows, vectors, UNROLL);
         for (; k < end; k++, b += PANEL_COLS) add_products(sums, a, k, b, rows, vectors, 1);
     }
     LITE_UNROLL
@@ -83,25 +88,29 @@ LITE_INLINE void multiply_tile(const lite_panel_product *p, tile_place at, int r
 }
 
 /* Multiplies `count` tiles, one below the other, and spreads the prefetching over them. */
-LITE_INLINE void multiply_tiles(const lite_panel_product *p, tile_place at, size_t count, size_t lines, int rows, int vectors) {
+LITE_INLINE void multiply_tiles(const lite_panel_product *p, tile_place at, size_t count,
+                                size_t lines, int rows, int vectors) {
     const size_t lines_per_tile = lite_divide_up(lines, count);
     uintptr_t place = p->fetch;
     for (size_t offset = 0; count; count--, at.a += p->a_tile_stride, at.c += rows) {
         for (size_t i = 0; i < lines_per_tile; i++) {
             __builtin_prefetch((const void *)(place + offset), 0, 2);
-            if ((offset += LITE_CACHE_LINE) >= p->fetch_bytes) place += (uintptr_t)p->fetch_stride, offset = 0;
+            if ((offset += LITE_CACHE_LINE) >= p->fetch_bytes)
+                place += (uintptr_t)p->fetch_stride, offset = 0;
         }
         multiply_tile(p, at, rows, vectors);
         if (at.row_bias) at.row_bias += rows;
     }
 }
 
-typedef void tile_function(const lite_panel_product *p, const tile_place *at, size_t count, size_t lines);
+typedef void tile_function(const lite_panel_product *p, const tile_place *at, size_t count,
+                           size_t lines);
 
 /* Each size is a function of its own, so that it has all the registers. */
-#define DEFINE_TILES(name, rows, vectors) \
-    LITE_NOINLINE void name(const lite_panel_product *p, const tile_place *at, size_t count, size_t lines) { \
-        multiply_tiles(p, *at, count, lines, rows, vectors); \
+#define DEFINE_TILES(name, rows, vectors)                                                          \
+    LITE_NOINLINE void name(const lite_panel_product *p, const tile_place *at, size_t count,       \
+                            size_t lines) {                                                        \
+        multiply_tiles(p, *at, count, lines, rows, vectors);                                       \
     }
 
 DEFINE_TILES(full_tiles, GEMM_ROWS, GEMM_VECTORS)
@@ -118,20 +127,26 @@ static void multiply_edge(const lite_panel_product *p, size_t first_row, size_t 
         if (p->row_bias) row_bias[r] = p->row_bias[first_row + r];
         if (!p->bias) memcpy(buffer[r], (float *)c[r] + p->c_offset, p->cols * sizeof(float));
     }
-    const tile_place at = {p->a + first_row / GEMM_ROWS * p->a_tile_stride, buffer_rows, 0, p->row_bias ? row_bias : NULL};
-    tile_function *tile = p->cols <= PANEL_COLS / 2 ? narrow_tiles : rows <= GEMM_ROWS / 2 ? low_tiles : full_tiles;
+    const tile_place at = {p->a + first_row / GEMM_ROWS * p->a_tile_stride, buffer_rows, 0,
+                           p->row_bias ? row_bias : NULL};
+    tile_function *tile = p->cols <= PANEL_COLS / 2 ? narrow_tiles
+                          : rows <= GEMM_ROWS / 2   ? low_tiles
+                                                    : full_tiles;
     tile(p, &at, 1, lines);
     for (size_t r = 0; r < rows; r++)
         for (size_t i = 0; i < p->cols; i += VF32_COUNT)
-            vf32_store_first((float *)c[r] + p->c_offset + i, vf32_load(buffer[r] + i), p->cols - i);
+            vf32_store_first((float *)c[r] + p->c_offset + i, vf32_load(buffer[r] + i),
+                             p->cols - i);
 }
 
 static void multiply(const lite_panel_product *p) {
     const size_t lines = p->fetch_count * lite_divide_up(p->fetch_bytes, LITE_CACHE_LINE);
-    const size_t whole = p->cols == PANEL_COLS || p->cols == PANEL_COLS / 2 ? p->rows / GEMM_ROWS : 0;
+    const size_t whole =
+        p->cols == PANEL_COLS || p->cols == PANEL_COLS / 2 ? p->rows / GEMM_ROWS : 0;
     const tile_place top = {p->a, p->c, p->c_offset, p->row_bias};
     if (whole) (p->cols == PANEL_COLS ? full_tiles : narrow_tiles)(p, &top, whole, lines);
-    for (size_t row = whole * GEMM_ROWS; row < p->rows; row += GEMM_ROWS) multiply_edge(p, row, row ? 0 : lines);
+    for (size_t row = whole * GEMM_ROWS; row < p->rows; row += GEMM_ROWS)
+        multiply_edge(p, row, row ? 0 : lines);
 }
 
 static void pack(float *panel, const uint8_t *src, ptrdiff_t stride, size_t depth) {

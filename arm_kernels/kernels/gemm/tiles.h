@@ -10,11 +10,11 @@ typedef struct {
     size_t taps, depth; /* each tap adds `depth` products, from `offset` floats into its row */
     size_t offset;
     const float *const *a;
-    size_t a_tile_stride; /* pointers from one tile of rows to the next */
-    const float *panel;   /* [taps][depth][panel width] */
-    const float *bias;    /* a panel's width of values to start from, or NULL to add to C */
-    uint8_t *const *c;    /* the start of each row */
-    size_t c_offset;      /* in floats */
+    size_t a_tile_stride;  /* pointers from one tile of rows to the next */
+    const float *panel;    /* [taps][depth][panel width] */
+    const float *bias;     /* a panel's width of values to start from, or NULL to add to C */
+    uint8_t *const *c;     /* the start of each row */
+    size_t c_offset;       /* in floats */
     const float *row_bias; /* if not NULL, one value for each row to start from instead */
     /* Lines to prefetch meanwhile: `fetch_bytes` from each of `fetch_count` places. */
     uintptr_t fetch;

@@ -3,7 +3,7 @@
 
 #include "simd/partial.h"
 
-enum { CHAINS = 4, PREFETCH_BYTES = 2048, BAND_ROWS = 16 };
+enum { CHAINS = 4, PREFETCH_BYTES = 8192, BAND_ROWS = 16 };
 
 LITE_INLINE vf32 combine(lite_fold fold, vf32 a, vf32 b) {
     return fold == LITE_FOLD_SUM    ? vf32_add(a, b)
@@ -22,7 +22,8 @@ LITE_INLINE float fold_row(lite_fold fold, const float *src, size_t count) {
         LITE_UNROLL
         for (int j = 0; j < CHAINS; j++) {
             if (j * sizeof(vf32) % LITE_CACHE_LINE == 0)
-                prefetch(src + i + j * VF32_COUNT, PREFETCH_BYTES);
+                __builtin_prefetch(
+                    (const void *)((uintptr_t)(src + i + j * VF32_COUNT) + PREFETCH_BYTES), 0, 2);
             chains[j] = combine(fold, chains[j], vf32_load(src + i + j * VF32_COUNT));
         }
     }

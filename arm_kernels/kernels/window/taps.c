@@ -63,21 +63,25 @@ LITE_INLINE void combine_pixels(const lite_tap_run *r, size_t pixel, tile t) {
 }
 
 /* Nine taps, as of a 3x3 window, are few enough for their weights to stay in registers. */
-LITE_NOINLINE void weigh_nine_taps(const lite_tap_run *r, size_t first, size_t count, size_t channel) {
+LITE_NOINLINE void weigh_nine_taps(const lite_tap_run *r, size_t first, size_t count,
+                                   size_t channel) {
     vf32 weights[NINE];
     ptrdiff_t offsets[NINE];
     LITE_UNROLL
     for (int t = 0; t < NINE; t++)
-        weights[t] = vf32_load(r->taps[t].weights + channel), offsets[t] = r->taps[t].offset - r->taps[0].offset;
+        weights[t] = vf32_load(r->taps[t].weights + channel),
+        offsets[t] = r->taps[t].offset - r->taps[0].offset;
     const vf32 bias = vf32_load(r->bias + channel);
     const ptrdiff_t src_stride = r->src_stride, dst_stride = r->dst_stride;
-    const uint8_t *src = r->src + (r->taps[0].offset + lite_step(first, src_stride)) + channel * sizeof(float);
+    const uint8_t *src =
+        r->src + (r->taps[0].offset + lite_step(first, src_stride)) + channel * sizeof(float);
     uint8_t *dst = r->dst + lite_step(first, dst_stride) + channel * sizeof(float);
     for (; count; count--, src = opaque(src + src_stride), dst += dst_stride) {
         vf32 sums[2] = {bias, vf32_mul(vf32_load((const float *)src), weights[0])};
         LITE_UNROLL
         for (int t = 1; t < NINE; t++)
-            sums[t > 4 ? 0 : 1] = vf32_fma(vf32_load((const float *)(src + offsets[t])), weights[t], sums[t > 4 ? 0 : 1]);
+            sums[t > 4 ? 0 : 1] = vf32_fma(vf32_load((const float *)(src + offsets[t])), weights[t],
+                                           sums[t > 4 ? 0 : 1]);
         prefetch(src + offsets[NINE - 1], BAND_BYTES);
         vf32_store(dst, vf32_add(sums[0], sums[1]));
     }
@@ -86,10 +90,12 @@ LITE_NOINLINE void weigh_nine_taps(const lite_tap_run *r, size_t first, size_t c
 /* Goes through all channels of a band of pixels that fits L1. */
 static bool weigh_in_bands(const lite_tap_run *r) {
     const size_t band = BAND_BYTES / lite_max(lite_abs(r->src_stride), 1);
-    if (r->tap_count != NINE || r->channels < VF32_COUNT || lite_min(band, r->pixels) < LEAST_BAND) return false;
+    if (r->tap_count != NINE || r->channels < VF32_COUNT || lite_min(band, r->pixels) < LEAST_BAND)
+        return false;
     for (size_t p = 0; p < r->pixels; p += band)
         for (size_t c = 0; c < r->channels; c += VF32_COUNT)
-            weigh_nine_taps(r, p, lite_min(band, r->pixels - p), lite_min(c, r->channels - VF32_COUNT));
+            weigh_nine_taps(r, p, lite_min(band, r->pixels - p),
+                            lite_min(c, r->channels - VF32_COUNT));
     return true;
 }
 

@@ -56,6 +56,11 @@ check_symbol_exists(__aarch64__ "" LITE_FOR_AARCH64)
 check_symbol_exists(__arm__ "" LITE_FOR_ARMV7)
 set(LITE_ARMV7_NEON_FLAGS "-march=armv7-a;-mfpu=neon" CACHE STRING "How to enable NEON on ARMv7")
 
+# gcc's early scheduling hoists loads until a GEMM tile no longer fits the registers.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(kernels/gemm/tiles.c PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+endif()
+
 lite_add_isa(portable SOURCES ${every_isa_sources} kernels/layout/strided.c)
 if(LITE_FOR_X86_64)
   lite_add_isa(avx2 SOURCES ${vector_isa_sources} FLAGS -mavx2 -mfma -mtune=haswell)

@@ -1,5 +1,6 @@
 """Times contenders side by side, so that machine noise falls on all of them alike."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -38,14 +39,18 @@ def _time(call: Call, count: int) -> float:
 
 
 def race(contenders: dict[str, Call], rounds: int) -> dict[str, float]:
-    """Median seconds per call. In each round, each contender warms the caches and is then timed."""
+    """Median seconds per call. In each round, each contender warms the caches and is then timed.
+
+    L3 takes several passes to warm, so it matters who ran just before. Rounds are shuffled.
+    """
     counts = {}
     for name, call in contenders.items():
         call()
         counts[name] = max(1, int(_SAMPLE_SECONDS / _time(call, 1)))
     samples = {name: [] for name in contenders}
+    shuffler = random.Random(0)
     for _ in range(rounds):
-        for name, call in contenders.items():
+        for name, call in shuffler.sample(list(contenders.items()), len(contenders)):
             call()
             samples[name].append(_time(call, counts[name]))
     return {name: statistics.median(times) for name, times in samples.items()}

@@ -95,6 +95,8 @@ def test_dtypes():
         (ops.mean(np.full(9000, 100, "f2")), np.array(100, "f2")),
         (ops.matmul(large, small), np.array(2**62 + 7)),
         (ops.bias_add(np.ones((1, 2), "f8"), np.ones(2, "f4")), np.full((1, 2), 2, "f4")),
+        (ops.index_select(np.ones(2, "f4"), 0, 1), np.array(1, "f4")),
+        (ops.where(large, np.ones(2, "f4"), 0.5), np.ones(2, "f4")),
         (ops.triu(large), np.triu(large)),
         (ops.concat([np.array(["a"]), np.array(["bc"])]), np.array(["a", "bc"])),
         (ops.tanh(np.frombuffer(bytes(9), "f4", offset=1)), np.zeros(2, "f4")),

@@ -166,6 +166,7 @@ static void print_json_result(const result *entry, const summary *s) {
     printf(", \"gops\": %.9g, \"gb_per_s\": %.9g, \"memcpy_share\": %.9g, \"passed\": %s", s->gops,
            s->gb_per_s, s->memcpy_share,
            entry->checked ? json_bool(!entry->check.mismatches) : "null");
+    print_json_measure("spread_ms", true, entry->spread_ms);
     print_json_measure("max_diff", entry->checked, entry->check.max_diff);
     print_json_measure("max_ratio", entry->checked, entry->check.max_ratio);
     printf(", \"laps_ms\": [");

@@ -16,7 +16,7 @@ typedef struct {
     double operations, bytes_moved;
     double *laps_ms;
     size_t lap_count;
-    double median_ms, memcpy_ms;
+    double median_ms, spread_ms, memcpy_ms;
 } result;
 
 typedef struct {

@@ -9,7 +9,13 @@ static int compare_laps(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Returns the laps in their order. */
+static double quantile(const double *sorted, size_t count, double share) {
+    const double place = share * (double)(count - 1), weight = place - (double)(size_t)place;
+    const size_t below = (size_t)place;
+    return weight ? sorted[below] * (1 - weight) + sorted[below + 1] * weight : sorted[below];
+}
+
+/* Returns the laps in their order, followed by the same sorted. */
 static double *time_laps(const settings *options, void (*run)(const void *), const void *argument,
                          double *median) {
     const size_t count = (size_t)options->repeats;
@@ -22,7 +28,7 @@ static double *time_laps(const settings *options, void (*run)(const void *), con
     }
     double *sorted = memcpy(laps + count, laps, count * sizeof *laps);
     qsort(sorted, count, sizeof *laps, compare_laps);
-    *median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    *median = quantile(sorted, count, 0.5);
     return laps;
 }
 
@@ -31,7 +37,9 @@ void time_entry(result *entry, const settings *options, lite_context *context,
     lite_context_describe(context, &entry->context);
     const size_t loops_before = entry->context.shared_loops;
     entry->laps_ms = time_laps(options, run, argument, &entry->median_ms);
-    entry->lap_count = (size_t)options->repeats;
+    const size_t count = entry->lap_count = (size_t)options->repeats;
+    const double *sorted = entry->laps_ms + count;
+    entry->spread_ms = quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25);
     lite_context_describe(context, &entry->context);
     entry->threaded = entry->context.shared_loops > loops_before;
 }

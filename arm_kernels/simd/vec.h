@@ -47,8 +47,6 @@ LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {
 LITE_INLINE void vf32_pin(vf32 *sum) {
 #if defined(LITE_ISA_AVX2) || (defined(LITE_ISA_AVX512) && !defined(LITE_EMULATE_AVX512))
     __asm__ volatile("" : "+v"(*sum));
-#elif defined(LITE_ISA_NEON) && !defined(__clang__)
-    __asm__ volatile("" : "+w"(*sum));
 #else
     (void)sum;
 #endif

@@ -57,12 +57,10 @@ static void avoid_conflicts(lite_block *block, lite_chunking *chunking) {
         chunking->stages_dst = true;
         block->tiling.strip = elements_in(LINE, block);
     } else if (rows_thrash(block, LINE)) {
-        *chunking = chunk_of(2, 2, block);
+        *chunking = chunk_of(2, 4, block);
         block->tiling.strip = elements_in(LINE / 2, block);
     } else if (rows_thrash(block, 2 * LINE)) {
         block->tiling.strip = elements_in(LINE, block);
-    } else if (cols_conflict && block->width >= 4) {
-        *chunking = chunk_of(8, 2, block);
     }
 }
 

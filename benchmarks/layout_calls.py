@@ -9,7 +9,7 @@ from harness import aligned_empty, aligned_random, describe_machine, race, verdi
 
 import lite
 
-ROUNDS = 31
+ROUNDS = 101
 TO_NHWC, TO_NCHW = (0, 2, 3, 1), (0, 3, 1, 2)
 
 

@@ -116,9 +116,15 @@ static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *
     }
 }
 
-void lite_choose_chunking(lite_copy_plan *plan, bool may_stream) {
+void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor) {
     const lite_move_kind kind = plan->mover->kind;
     plan->chunking = (lite_chunking){0};
     if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking, plan->bytes);
-    if (may_stream && kind != LITE_MOVES_ANY) chunk_stream(&plan->block, kind, &plan->chunking);
+    /* Streaming straight from registers costs little, so it starts well before the cache is full.
+     */
+    if (kind == LITE_MOVES_PIXELS && lite_block_fills_plane(&plan->block) &&
+        plan->block.rows.count <= 8)
+        stream_floor /= 4;
+    if (plan->run_mover->stream && plan->bytes >= stream_floor && kind != LITE_MOVES_ANY)
+        chunk_stream(&plan->block, kind, &plan->chunking);
 }

@@ -44,40 +44,42 @@ LITE_INLINE void load_pixels(const uint8_t *src, vec *v, pixel_format f) {
     deinterleave(v, f.channels, f.width);
 }
 
-/* Moves `count` vectors of each plane, from `offset` bytes into it. All loads come first, which
+/* Moves `count` vectors of each plane, from where the pointers are. All loads come first, which
  * hides their latency on in-order cores. */
-LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, size_t offset, int count,
-                              pixel_format f) {
+LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, int count, pixel_format f) {
     vec v[2][MAX_CHANNELS];
     const size_t group = (size_t)f.channels * VEC_BYTES;
+    const uint8_t *plane = f.to_pixels ? src : dst;
     if (f.to_pixels) {
         LITE_UNROLL
         for (int i = 0; i < f.channels * count; i++) {
             const int c = i / count, part = i % count;
-            v[part][c] = c < f.live ? vec_load(src + c * f.plane_stride + offset + part * VEC_BYTES)
-                                    : vec_zero();
+            if (count > 1 && c && !part) plane = opaque(plane + f.plane_stride);
+            const uint8_t *at = plane + (count > 1 ? part * VEC_BYTES : c * f.plane_stride);
+            v[part][c] = c < f.live ? vec_load(at) : vec_zero();
         }
         LITE_UNROLL
         for (int part = 0; part < count; part++)
-            store_pixels(dst + offset * (size_t)f.channels + (size_t)part * group, v[part], f);
+            store_pixels(dst + (size_t)part * group, v[part], f);
     } else {
         LITE_UNROLL
         for (int part = 0; part < count; part++)
-            load_pixels(src + offset * (size_t)f.channels + (size_t)part * group, v[part], f);
+            load_pixels(src + (size_t)part * group, v[part], f);
         LITE_UNROLL
         for (int i = 0; i < f.channels * count; i++) {
             const int c = i / count, part = i % count;
-            if (c < f.live)
-                vec_store(dst + c * f.plane_stride + offset + part * VEC_BYTES, v[part][c]);
+            if (count > 1 && c && !part) plane = opaque(plane + f.plane_stride);
+            const uint8_t *at = plane + (count > 1 ? part * VEC_BYTES : c * f.plane_stride);
+            if (c < f.live) vec_store((uint8_t *)at, v[part][c]);
         }
     }
 }
 
 /* Wide vectors outrun the hardware's prefetching once the data comes from beyond L2. */
-LITE_INLINE void prefetch_pixels(const uint8_t *pixels, size_t offset, pixel_format f) {
+LITE_INLINE void prefetch_pixels(const uint8_t *pixels, pixel_format f) {
     LITE_UNROLL
     for (int done = 0; done < f.channels * VEC_BYTES; done += LITE_CACHE_LINE)
-        prefetch(pixels + offset * (size_t)f.channels, PREFETCH_BYTES + done);
+        prefetch(pixels, PREFETCH_BYTES + done);
 }
 
 /* The last step overlaps the one before it, so there is no scalar tail. */
@@ -86,19 +88,21 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
     const lite_axis planes = block->planes;
     const int count = 8 * f.channels <= VEC_REGISTERS && VEC_LANES == 1 ? 2 : 1;
     const size_t bytes = (f.to_pixels ? block->cols.count : block->rows.count) * (size_t)f.width;
-    const size_t step = (size_t)count * VEC_BYTES;
-    const bool is_far = VEC_LANES > 1 && !f.streams && bytes * (size_t)f.channels > FAR_BYTES;
-    for (size_t p = 0; p < planes.count; p++) {
-        const uint8_t *from = src + lite_step(p, planes.src);
-        uint8_t *to = dst + lite_step(p, planes.dst);
-        for (size_t offset = 0, end = bytes / step * step;; offset = bytes - step, end = bytes) {
+    const size_t step = (size_t)count * VEC_BYTES, channels = (size_t)f.channels;
+    const size_t src_scale = f.to_pixels ? 1 : channels, dst_scale = f.to_pixels ? channels : 1;
+    const bool is_far = VEC_LANES > 1 && !f.streams && bytes * channels > FAR_BYTES;
+    for (size_t p = 0; p < planes.count; p++)
+        for (size_t first = 0, end = bytes / step * step;; first = bytes - step, end = bytes) {
+            const uint8_t *from = src + lite_step(p, planes.src) + first * src_scale;
+            const uint8_t *stop = from + (end - first) * src_scale;
+            uint8_t *to = dst + lite_step(p, planes.dst) + first * dst_scale;
             do {
-                if (is_far) prefetch_pixels(f.to_pixels ? to : from, offset, f);
-                move_vectors(from, to, offset, count, f);
-            } while (__builtin_expect((offset += step) < end, 1));
+                if (is_far) prefetch_pixels(f.to_pixels ? to : from, f);
+                move_vectors(from, to, count, f);
+                from = opaque(from + step * src_scale), to = opaque(to + step * dst_scale);
+            } while (__builtin_expect(from != stop, 1));
             if (end == bytes) break;
         }
-    }
 }
 
 /* Few channels leave no time for asking which are live, so full pixels get a loop of their own. */

@@ -181,7 +181,7 @@ lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc
     plan->mover = plan->kernel->functions;
     const lite_block run = {.rows = {1, 1, 1}, .width = 1};
     plan->run_mover = find_kernel(&run, isa, NULL)->functions;
-    lite_choose_chunking(plan, plan->bytes >= stream_floor && plan->run_mover->stream);
+    lite_choose_chunking(plan, stream_floor);
     return LITE_OK;
 }
 

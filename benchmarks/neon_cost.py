@@ -24,6 +24,7 @@ from lite.deploy.toolchains import TARGETS, find_toolchain
 CPUS = ("cortex-a53", "cortex-a55", "neoverse-n1")
 ENTRY_POINTS = ("lite_copy_run", "lite_program_run")
 ITERATIONS = 200
+WITH_SYMBOLS = {"LITE_STRIP": "OFF", "CMAKE_C_FLAGS": ""}
 # Instructions per element, by channels, side and precision.
 LIMITS = {
     (32, 112, "fp32"): 1.25,
@@ -169,7 +170,7 @@ def main() -> int:
 
     sources = find_sources(arguments.source)
     binaries = {
-        name: build(find_toolchain(TARGETS["aarch64"], name), sources, {"LITE_STRIP": "OFF"})
+        name: build(find_toolchain(TARGETS["aarch64"], name), sources, WITH_SYMBOLS)
         for name in arguments.toolchain or ("gnu", "zig")
     }
     print("Per element: instructions counted under QEMU; inner-loop cycles modelled by llvm-mca.")

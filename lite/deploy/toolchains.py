@@ -76,6 +76,8 @@ def zig_toolchain(target: Target) -> Toolchain | None:
     variables = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_C_COMPILER": ";".join([str(zig), "cc", *target.zig_flags]),
+        # Stripping CMake's probes too saves zig from building its libc a second time.
+        "CMAKE_C_FLAGS": "-s",
         "CMAKE_C_ARCHIVE_CREATE": f'"{zig}" ar qcs <TARGET> <OBJECTS>',
         "CMAKE_C_ARCHIVE_FINISH": "",
         "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF",

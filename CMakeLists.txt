@@ -6,12 +6,12 @@ set(LITE_DEVICE_BINARIES OFF)
 add_subdirectory(arm_kernels)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
-set(header ${PROJECT_SOURCE_DIR}/arm_kernels/include/lite.h)
+file(GLOB headers CONFIGURE_DEPENDS arm_kernels/include/*.h)
 set(generator ${PROJECT_SOURCE_DIR}/binding/generate.py)
 add_custom_command(
   OUTPUT _native.c
-  COMMAND Python::Interpreter ${generator} ${header} _native.c
-  DEPENDS ${header} ${generator})
+  COMMAND Python::Interpreter ${generator} _native.c ${headers}
+  DEPENDS ${headers} ${generator})
 Python_add_library(_native MODULE USE_SABI 3.10 WITH_SOABI _native.c)
 target_link_libraries(_native PRIVATE lite)
 install(TARGETS _native DESTINATION lite/core)

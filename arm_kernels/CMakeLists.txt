@@ -27,54 +27,13 @@ if(LITE_SANITIZE)
   add_link_options(-fsanitize=${LITE_SANITIZE})
 endif()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c kernels/*/*_step.c)
-add_library(lite STATIC ${runtime_sources}
-  kernels/layout/chunking.c kernels/layout/chunks.c kernels/layout/copy.c kernels/layout/plan.c
-  kernels/image/image_to_tensor.c kernels/gemm/gemm.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c)
+add_library(lite STATIC ${runtime_sources})
 target_include_directories(lite PUBLIC include)
 target_link_libraries(lite PUBLIC -pthread m)
 
-set(every_isa_sources kernels/layout/runs.c kernels/image/normalize.c kernels/elementwise/strips.c
-  kernels/reduce/folds.c kernels/window/taps.c kernels/rows/rows.c)
-set(vector_isa_sources ${every_isa_sources} kernels/layout/interleave.c kernels/layout/transpose.c)
-
-# Only these objects get a set's compiler flags, so the rest runs on any CPU of the architecture.
-function(lite_add_isa isa)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
-  string(TOUPPER ${isa} upper)
-  add_library(lite_${isa} OBJECT kernels/tables.c kernels/gemm/tiles.c ${arg_SOURCES})
-  target_compile_definitions(lite_${isa} PRIVATE LITE_ISA=${isa} LITE_ISA_${upper})
-  target_compile_options(lite_${isa} PRIVATE ${arg_FLAGS})
-  target_sources(lite PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
-  target_compile_definitions(lite PRIVATE LITE_HAS_${upper})
-endfunction()
-
-# The compiler is asked, because a 32-bit system may run on a 64-bit kernel (Raspberry Pi OS).
-include(CheckSymbolExists)
-check_symbol_exists(__x86_64__ "" LITE_FOR_X86_64)
-check_symbol_exists(__aarch64__ "" LITE_FOR_AARCH64)
-check_symbol_exists(__arm__ "" LITE_FOR_ARMV7)
-set(LITE_ARMV7_NEON_FLAGS "-march=armv7-a;-mfpu=neon" CACHE STRING "How to enable NEON on ARMv7")
-
-# gcc's early scheduling hoists loads until a GEMM tile no longer fits the registers.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(kernels/gemm/tiles.c PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
-endif()
-
-lite_add_isa(portable SOURCES ${every_isa_sources} kernels/layout/strided.c)
-if(LITE_FOR_X86_64)
-  lite_add_isa(avx2 SOURCES ${vector_isa_sources} FLAGS -mavx2 -mfma -mtune=haswell)
-  if(LITE_EMULATE_AVX512)
-    add_compile_definitions(LITE_EMULATE_AVX512)
-    lite_add_isa(avx512 FLAGS -mavx2 -mfma -Wno-psabi)
-  else()
-    lite_add_isa(avx512 FLAGS -mavx512f -mfma)
-  endif()
-elseif(LITE_FOR_AARCH64)
-  lite_add_isa(neon SOURCES ${vector_isa_sources})
-elseif(LITE_FOR_ARMV7)
-  lite_add_isa(neon SOURCES ${vector_isa_sources} FLAGS ${LITE_ARMV7_NEON_FLAGS})
-endif()
+include(simd/isas.cmake)
+include(kernels/families.cmake)
 
 if(LITE_DEVICE_BINARIES)
   add_subdirectory(device)

@@ -1,4 +1,4 @@
-"""Writes the C source of the cffi module: generate.py HEADER OUTPUT."""
+"""Writes the C source of the cffi module: generate.py OUTPUT HEADER..."""
 
 import re
 import sys
@@ -15,6 +15,8 @@ def declarations(header: str) -> str:
 
 if __name__ == "__main__":
     ffi = cffi.FFI()
-    ffi.cdef(declarations(Path(sys.argv[1]).read_text(encoding="utf-8")))
-    ffi.set_source("lite.core._native", '#include "lite.h"')
-    ffi.emit_c_code(sys.argv[2])
+    headers = sorted(map(Path, sys.argv[2:]))
+    ffi.cdef("".join(declarations(header.read_text(encoding="utf-8")) for header in headers))
+    includes = "".join(f'#include "{header.name}"\n' for header in headers)
+    ffi.set_source("lite.core._native", includes)
+    ffi.emit_c_code(sys.argv[1])

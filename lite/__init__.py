@@ -1,5 +1,8 @@
 """lite: memory layouts at memory speed, on the cores you choose."""
 
+import importlib
+from typing import Any
+
 from lite import ops
 from lite.core.context import KernelContext
 from lite.core.device import PowerMode, device_info
@@ -8,11 +11,13 @@ from lite.layout.convert import convert_layout
 from lite.layout.image import image_to_tensor
 from lite.layout.planned import NCHWToNHWC, NHWCToNCHW
 from lite.layout.transpose import nchw_to_nhwc, nhwc_to_nchw, permute
+from lite.model import Model, load
 from lite.verify.comparator import compare
 
 __all__ = [
     "KernelContext",
     "LiteError",
+    "Model",
     "NCHWToNHWC",
     "NHWCToNCHW",
     "PowerMode",
@@ -20,8 +25,18 @@ __all__ = [
     "convert_layout",
     "device_info",
     "image_to_tensor",
+    "load",
     "nchw_to_nhwc",
     "nhwc_to_nchw",
     "ops",
     "permute",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These need the extra `onnx`, so they are imported on first use."""
+    if name == "onnx_backend":
+        return importlib.import_module("lite.onnx_backend")
+    if name == "quantize":
+        return importlib.import_module("lite.quantization").quantize
+    raise AttributeError(f"module 'lite' has no attribute {name!r}")

@@ -115,6 +115,7 @@ static test_step make_sliding(uint64_t *random, lite_step_kind kind, size_t inpu
     step.views[1] = view_of(5, in, choice(random, 0, 2));
     step.views[2] = view_of(5, (size_t[]){1, 1, 1, taps, outputs}, 0);
     step.views[3] = view_of(5, (size_t[]){1, 1, 1, 1, outputs}, 0);
+    step.param_count += 6, step.params[18] = 0x3ff0000000000000; /* an epilogue with a gain of 1 */
     return step;
 }
 
@@ -135,7 +136,7 @@ static test_step make_depthwise(uint64_t *random) {
 
 static test_step make_pool(uint64_t *random) {
     test_step step = make_depthwise(random);
-    step.kind = LITE_STEP_POOL, step.view_count = 2;
+    step.kind = LITE_STEP_POOL, step.view_count = 2, step.param_count = 15;
     step.params[step.param_count++] = (int64_t)choice(random, LITE_POOL_MAX, LITE_POOL_COUNT);
     return step;
 }

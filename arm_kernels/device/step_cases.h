@@ -4,8 +4,23 @@
 #include "device/buffer.h"
 #include "device/report.h"
 #include "device/settings.h"
+#include "lite_codes.h"
 
-enum { TEST_RANK = 5, TEST_VIEWS = 4, TEST_PARAMS = 16 };
+enum { TEST_RANK = 5, TEST_VIEWS = 6, TEST_PARAMS = 21 };
+
+typedef enum {
+    LITE_STEP_ELEMENTWISE,
+    LITE_STEP_REDUCE,
+    LITE_STEP_GATHER,
+    LITE_STEP_MATMUL,
+    LITE_STEP_CONV,
+    LITE_STEP_DEPTHWISE,
+    LITE_STEP_POOL,
+    LITE_STEP_COL2IM,
+    LITE_STEP_SOFTMAX,
+    LITE_STEP_LAYER_NORM,
+    LITE_STEP_COUNT
+} lite_step_kind;
 
 /* Each view has a buffer of its own, whose first and last bytes it touches. */
 typedef struct {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WORDS = 128 };
+enum { MAX_WORDS = 192 };
 
 typedef struct {
     test_step step;
@@ -28,7 +28,10 @@ static void load(step_run *r) {
     const test_step *step = &r->step;
     int64_t words[MAX_WORDS] = {LITE_PROGRAM_MAGIC, step->view_count}, *next = words + 2;
     for (int v = 0; v < step->view_count; v++) *next++ = (int64_t)r->bytes[v];
-    *next++ = 1, *next++ = step->kind, *next++ = step->view_count;
+    *next++ = 1;
+    strcpy((char *)next, step_makers[step->kind].name);
+    next += LITE_STEP_NAME_BYTES / sizeof *next;
+    *next++ = step->view_count;
     for (int v = 0; v < step->view_count; v++) {
         const test_view *view = &step->views[v];
         *next++ = v, *next++ = 0, *next++ = (int64_t)view->element_bytes, *next++ = view->rank;
@@ -37,8 +40,8 @@ static void load(step_run *r) {
     }
     *next++ = step->param_count;
     for (int i = 0; i < step->param_count; i++) *next++ = step->params[i];
-    require_ok(
-        lite_program_load(r->context, words, (size_t)(next - words) * sizeof *words, &r->program));
+    require_ok(lite_program_load(r->context, words, (size_t)(next - words) * sizeof *words, NULL,
+                                 &r->program));
 }
 
 static void fill_view(const test_step *step, int view, size_t count, uint64_t *random,
@@ -81,8 +84,8 @@ static void set_up(step_run *r, uint64_t *random, bool is_random) {
 
 static void run(const void *argument) {
     const step_run *r = argument;
-    require_ok(
-        lite_program_run(r->context, r->program, r->buffers, r->scratch.at_end, r->scratch_bytes));
+    require_ok(lite_program_run(r->context, r->program, r->buffers, r->scratch.at_end,
+                                r->scratch_bytes, NULL));
 }
 
 static comparison judge(const step_run *r) {

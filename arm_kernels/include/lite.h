@@ -156,66 +156,8 @@ lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *d
 
 /* ---- Programs; docs/architecture.md describes their bytes ---- */
 
-typedef enum {
-    LITE_STEP_COPY,
-    LITE_STEP_ELEMENTWISE,
-    LITE_STEP_REDUCE,
-    LITE_STEP_GATHER,
-    LITE_STEP_MATMUL,
-    LITE_STEP_CONV,
-    LITE_STEP_DEPTHWISE,
-    LITE_STEP_POOL,
-    LITE_STEP_COL2IM,
-    LITE_STEP_SOFTMAX,
-    LITE_STEP_LAYER_NORM,
-    LITE_STEP_COUNT
-} lite_step_kind;
-
-/* The instructions of an elementwise step, by their number of operands. Truth is 1 or 0. */
-typedef enum {
-    LITE_OP_CONSTANT,
-    LITE_OP_IDENTITY,
-    LITE_OP_NEGATIVE,
-    LITE_OP_ABS,
-    LITE_OP_FLOOR,
-    LITE_OP_SQRT,
-    LITE_OP_EXP,
-    LITE_OP_LOG,
-    LITE_OP_TANH,
-    LITE_OP_SIGMOID,
-    LITE_OP_ERF,
-    LITE_OP_ADD,
-    LITE_OP_SUBTRACT,
-    LITE_OP_MULTIPLY,
-    LITE_OP_DIVIDE,
-    LITE_OP_POWER,
-    LITE_OP_MAXIMUM,
-    LITE_OP_MINIMUM,
-    LITE_OP_LESS,
-    LITE_OP_LESS_EQUAL,
-    LITE_OP_EQUAL,
-    LITE_OP_NOT_EQUAL,
-    LITE_OP_MULTIPLY_ADD,
-    LITE_OP_WHERE,
-    LITE_OP_COUNT
-} lite_opcode;
-
-typedef enum {
-    LITE_FOLD_SUM,
-    LITE_FOLD_MAX,
-    LITE_FOLD_MIN,
-    LITE_FOLD_PROD,
-    LITE_FOLD_COUNT
-} lite_fold;
-
-typedef enum {
-    LITE_POOL_MAX,
-    LITE_POOL_MEAN,
-    LITE_POOL_MEAN_WITH_PADDING,
-    LITE_POOL_COUNT
-} lite_pooling;
-
 #define LITE_PROGRAM_MAGIC 1163151692
+#define LITE_STEP_NAME_BYTES 16
 #define LITE_STEP_MAX_RANK 12
 #define LITE_STEP_MAX_VIEWS 9
 #define LITE_STEP_MAX_INSTRUCTIONS 24
@@ -223,17 +165,37 @@ typedef enum {
 /* Immutable once loaded, so any number of threads may run it, each with its own workspace. */
 typedef struct lite_program lite_program;
 
-/* Picks kernels for the context's instruction set. The bytes are copied. */
+/* Holds constants in the forms that kernels want, once for all the programs that are loaded with
+ * it. It and the constants must outlive those programs. One thread loads with it at a time. */
+typedef struct lite_weights lite_weights;
+
+lite_weights *lite_weights_create(void);
+size_t lite_weights_bytes(const lite_weights *weights);
+void lite_weights_free(lite_weights *weights);
+
+/* The last `count` buffers of a program, which no step writes and which never change. */
+typedef struct {
+    size_t count;
+    const void *const *data;
+    lite_weights *weights;
+} lite_constants;
+
+/* Picks kernels for the context's instruction set. The bytes are copied. `constants` may be NULL.
+ */
 lite_status lite_program_load(const lite_context *context, const void *bytes, size_t size,
-                              lite_program **program);
+                              const lite_constants *constants, lite_program **program);
 void lite_program_free(lite_program *program);
 size_t lite_program_scratch_bytes(const lite_program *program, int threads);
 /* The kernel of a step, or NULL past the last. */
 const char *lite_program_kernel(const lite_program *program, size_t step);
-/* `buffers` holds the start of each buffer that the program declares, aligned for its elements.
- * With too little scratch for the context's threads, it runs on one. It allocates nothing. */
+/* The name of a kind of step, or NULL past the last. */
+const char *lite_step_kind_at(size_t index);
+/* `buffers` holds the start of each buffer but the constants, aligned for its elements. With too
+ * little scratch for the context's threads, it runs on one. It allocates nothing.
+ * Unless `nanoseconds` is NULL, it gets each step's duration. */
 lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             void *const *buffers, void *scratch, size_t scratch_bytes);
+                             void *const *buffers, void *scratch, size_t scratch_bytes,
+                             uint64_t *nanoseconds);
 
 /* Hands `count` loops without work to the pool, to measure what one costs. */
 lite_status lite_context_run_empty_loops(lite_context *context, size_t count);

@@ -9,5 +9,3 @@ struct lite_program {
     lite_program_step *steps;
     size_t largest_work;
 };
-
-extern const lite_step_functions *const lite_step_table[LITE_STEP_COUNT];

@@ -1,5 +1,6 @@
 /* Runs a program's steps in order, within one job. */
 #include "program/program.h"
+#include "runtime/clock.h"
 
 size_t lite_program_scratch_bytes(const lite_program *program, int threads) {
     size_t most = 0;
@@ -18,13 +19,17 @@ static lite_status run_step(const lite_program_step *step, lite_job job, void *c
                             uint8_t *scratch) {
     if (job.context && step->work < job.context->tuning.parallel_floor / 4) job.threads = 1;
     lite_call call = {step, &job, .shared_scratch = scratch, scratch + step->shared_scratch};
-    for (int i = 0; i < step->view_count; i++)
-        call.data[i] = (uint8_t *)buffers[step->views[i].buffer] + step->views[i].offset;
-    return lite_step_table[step->kind]->run(&call);
+    for (int i = 0; i < step->view_count; i++) {
+        const lite_view *view = &step->views[i];
+        call.data[i] = view->constant ? (uint8_t *)view->constant
+                                      : (uint8_t *)buffers[view->buffer] + view->offset;
+    }
+    return step->functions->run(&call);
 }
 
 lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             void *const *buffers, void *scratch, size_t scratch_bytes) {
+                             void *const *buffers, void *scratch, size_t scratch_bytes,
+                             uint64_t *nanoseconds) {
     if (scratch_bytes < lite_program_scratch_bytes(program, 1))
         return lite_fail(LITE_INVALID_ARGUMENT, "the scratch memory is too small");
     lite_job job;
@@ -32,8 +37,11 @@ lite_status lite_program_run(lite_context *context, const lite_program *program,
     if (status) return status;
     if (scratch_bytes < lite_program_scratch_bytes(program, job.threads)) job.threads = 1;
     uint8_t *aligned = (uint8_t *)scratch + (0 - (uintptr_t)scratch) % LITE_CACHE_LINE;
-    for (size_t i = 0; !status && i < program->step_count; i++)
+    for (size_t i = 0; !status && i < program->step_count; i++) {
+        const uint64_t start = nanoseconds ? lite_now_ns() : 0;
         status = run_step(&program->steps[i], job, buffers, aligned);
+        if (nanoseconds) nanoseconds[i] = lite_now_ns() - start;
+    }
     const lite_status binding = lite_job_end(&job);
     return status ? status : binding;
 }

@@ -9,11 +9,15 @@ typedef struct {
     int rank;
     size_t shape[LITE_STEP_MAX_RANK];
     ptrdiff_t strides[LITE_STEP_MAX_RANK]; /* in bytes */
+    const uint8_t *constant;               /* the first element, if it is known at load */
 } lite_view;
+
+typedef struct lite_step_functions lite_step_functions;
 
 /* The first view is the only one written. The loader has checked that each lies in its buffer. */
 typedef struct {
-    lite_step_kind kind;
+    const lite_step_functions *functions;
+    lite_weights *weights; /* not NULL if any view is constant */
     int view_count;
     size_t param_count;
     lite_view views[LITE_STEP_MAX_VIEWS];
@@ -34,16 +38,25 @@ typedef struct {
     uint8_t *shared_scratch, *first_worker_scratch;
 } lite_call;
 
-typedef struct {
+struct lite_step_functions {
     /* Checks that the views and parameters agree, and decides how to compute. */
     lite_status (*prepare)(lite_program_step *step, const lite_context *context);
     lite_status (*run)(const lite_call *call);
-} lite_step_functions;
+};
 
-extern const lite_step_functions lite_copy_step, lite_elementwise_step, lite_reduce_step,
-    lite_gather_step, lite_matmul_step, lite_conv_step, lite_depthwise_step, lite_pool_step,
-    lite_col2im_step, lite_softmax_step, lite_layer_norm_step;
+typedef struct {
+    char name[LITE_STEP_NAME_BYTES];
+    const lite_step_functions *functions;
+} lite_step_kind;
 
+/* Written by kernels/families.cmake. Ends in a kind without functions. */
+extern const lite_step_kind lite_step_kinds[];
+
+/* Memory for constants in a kernel's own form, aligned to a cache line, or NULL. Steps that give
+ * equal keys share it, and the first of them gets it zeroed, with `is_new` set, and fills it. The
+ * key must hold all that the contents depend on, and no padding bytes. */
+void *lite_packed_weights(const lite_program_step *step, const void *key, size_t key_bytes,
+                          size_t bytes, bool *is_new);
 /* Zeroed memory that lives as long as the step, or NULL. */
 void *lite_new_state(lite_program_step *step, size_t bytes);
 /* The functions of the best kernel for `operation`, whose name the step takes. */

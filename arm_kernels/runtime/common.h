@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lite.h"
+#include "lite_codes.h"
 
 #include <stdbool.h>
 

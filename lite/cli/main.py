@@ -1,6 +1,6 @@
 """Picks the command, parses its flags, and turns errors into messages and exit statuses."""
 
-import importlib
+import importlib.util
 import os
 import sys
 import warnings
@@ -20,11 +20,22 @@ BROKEN_PIPE = 141
 # Each is a module of this package with define_flags(values) and run(values, arguments).
 COMMANDS = {
     "convert": "turn a photo or a .npy file into a tensor in another layout",
-    "bench": "time and check layout kernels",
-    "compare": "compare two .npy files, or a kernel with its reference",
+    "run": "run a model on arrays or a photo",
+    "inspect": "show a model's inputs, outputs, steps, layouts and memory",
+    "export": "compile a model into a .lite file",
+    "quantize": "calibrate a model and write it in int8",
+    "bench": "time and check kernels, or time a model",
+    "compare": "compare two .npy files, or a kernel or a model with its reference",
     "info": "show cores, caches, features and what each power mode chooses",
     "device build": "cross-compile static binaries for ARM",
     "device test": "build, ship, time and check kernels on a device or under QEMU",
+    "device run": "export a model, run it on a device and check its results",
+}
+
+COMMANDS = {
+    name: summary
+    for name, summary in COMMANDS.items()
+    if importlib.util.find_spec(f"lite.cli.{name.replace(' ', '_')}")
 }
 
 _HELP_FLAGS = {"-h", "--help", "-help", "--helpfull"}

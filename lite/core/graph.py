@@ -6,8 +6,8 @@ Nothing here computes. A Tensor knows its shape, and its buffer knows the steps 
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ def dense_strides(shape: Sequence[int], itemsize: int) -> Shape:
 class Buffer:
     size: int
     constant: np.ndarray | None = None
+    """C-contiguous, and never changed."""
+    is_weight: bool = False
+    """Whether the constant belongs to a model, and so is the same array in all its programs."""
     writers: list["Step"] = field(default_factory=list)
     """No byte is written twice, so a value may be read at any time after its step."""
 
@@ -45,6 +48,12 @@ class Tensor:
         return cls(Buffer(size), dtype, tuple(shape), dense_strides(shape, dtype.itemsize))
 
     @classmethod
+    def empty_in_order(cls, shape: Sequence[int], dtype: Any, order: Sequence[int]) -> "Tensor":
+        """`order` lists the axes as they lie in memory, outermost first."""
+        laid_out = cls.empty([shape[axis] for axis in order], dtype)
+        return laid_out.transpose(*sorted(range(len(order)), key=order.__getitem__))
+
+    @classmethod
     def like(cls, array: np.ndarray) -> "Tensor":
         """Has the array's strides, in a buffer that spans from its lowest byte to its highest."""
         if not array.size:
@@ -60,6 +69,38 @@ class Tensor:
         tensor = cls.empty(array.shape, array.dtype)
         tensor.buffer.constant = array
         return tensor
+
+    @classmethod
+    def weight(cls, array: np.ndarray) -> "Tensor":
+        """A constant that is not copied."""
+        tensor = cls.empty(array.shape, array.dtype)
+        tensor.buffer.constant = np.require(array, requirements=["C", "A"])
+        tensor.buffer.is_weight = True
+        return tensor
+
+    def within(self, memory: np.ndarray) -> np.ndarray:
+        """This view of an array that holds the buffer's bytes."""
+        if not self.size:
+            return np.empty(self.shape, self.dtype)
+        return np.ndarray(self.shape, self.dtype, memory, self.offset, self.strides)
+
+    @property
+    def value(self) -> np.ndarray | None:
+        """The elements, if they are constant. Do not write to them."""
+        constant = self.buffer.constant
+        return None if constant is None else self.within(constant)
+
+    @property
+    def order(self) -> list[int]:
+        """The axes as they lie in memory, outermost first. Those without a stride keep theirs."""
+        placed = [a for a, n in enumerate(self.shape) if n > 1 and self.strides[a]]
+        by_stride = iter(sorted(placed, key=lambda axis: -abs(self.strides[axis])))
+        return [next(by_stride) if axis in placed else axis for axis in range(self.ndim)]
+
+    @property
+    def distinct_size(self) -> int:
+        """The size without what is only repeated."""
+        return math.prod(n for n, stride in zip(self.shape, self.strides, strict=True) if stride)
 
     @property
     def ndim(self) -> int:
@@ -77,7 +118,7 @@ class Tensor:
         )
 
     def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "Tensor":
-        return replace(self, shape=tuple(shape), strides=tuple(strides), offset=self.offset + shift)
+        return Tensor(self.buffer, self.dtype, tuple(shape), tuple(strides), self.offset + shift)
 
     def transpose(self, *axes: int) -> "Tensor":
         return self.restride([self.shape[a] for a in axes], [self.strides[a] for a in axes])
@@ -139,6 +180,22 @@ class Step:
     views: tuple[Tensor, ...]
     params: tuple[Any, ...]
     number: int = field(default_factory=_step_numbers.__next__)
+    nodes: tuple[Any, ...] = ()
+    """The nodes of a model whose work it does, in their order."""
+
+
+class Epilogue(NamedTuple):
+    """Of a sum x: activation(x + residual before) * gain + offset + residual after.
+
+    lite_codes.h describes the activations and their parameters a and b.
+    """
+
+    activation: str = "none"
+    a: float = 0.0
+    b: float = 0.0
+    gain: float = 1.0
+    offset: float = 0.0
+    residual: str = "none"
 
 
 def emit(kind: str, destination: Tensor, *sources: Tensor, params: Sequence[Any] = ()) -> Tensor:
@@ -146,3 +203,21 @@ def emit(kind: str, destination: Tensor, *sources: Tensor, params: Sequence[Any]
     if destination.size and destination.dtype.itemsize:
         destination.buffer.writers.append(Step(kind, (destination, *sources), tuple(params)))
     return destination
+
+
+def steps_behind(tensors: Sequence[Tensor], since: int = 0) -> list[Step]:
+    """In order, the steps that the tensors depend on, as far back as the one numbered `since`."""
+    seen = {tensor.buffer for tensor in tensors}
+    pending, steps = list(seen), []
+    while pending:
+        for step in pending.pop().writers:
+            if step.number >= since:
+                steps.append(step)
+                pending += (fresh := {view.buffer for view in step.views} - seen)
+                seen |= fresh
+    return sorted(steps, key=lambda step: step.number)
+
+
+def next_step_number() -> int:
+    """Steps that are recorded from now on have higher numbers."""
+    return next(_step_numbers)

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from lite.core.arguments import as_integer
-from lite.core.graph import Shape, Tensor, emit
+from lite.core.graph import Epilogue, Shape, Tensor, emit
 from lite.ops.checks import (
     as_sizes,
     from_channels_last,
@@ -36,6 +36,24 @@ def _operands(
         f"groups={count} must divide the first axis of weight {weight.shape}",
     )
     return promoted(to_channels_last(x, layout), weight, *([bias] if bias else []))
+
+
+def convolve(
+    result: Tensor, image: Tensor, weight: Tensor, bias: Tensor, window: Window, groups: int
+) -> Tensor:
+    """The image and the result have their channels last; `weight` is [outputs, inputs, *kernel]."""
+    outputs, inputs = weight.shape[:2]
+    is_depthwise = image.shape[-1] == outputs == groups > 1
+    by_group = reshape(weight, (1, groups, outputs // groups, inputs, window.taps))
+    weights = (
+        dense(by_group.transpose(0, 2, 3, 4, 1))
+        if is_depthwise
+        else by_group.transpose(0, 1, 4, 3, 2)
+    )
+    views = with_depth(with_dense_rows(image)), weights, reshape(dense(bias), (1, 1, 1, 1, outputs))
+    kind = "depthwise" if is_depthwise else "conv"
+    emit(kind, with_depth(result), *views, params=[*window.params, Epilogue()])
+    return result
 
 
 @Operator
@@ -73,16 +91,8 @@ def conv2d(
         mixed = product(reshape(weight, (*rows, inputs)), planes, reshape(bias, (*rows, 1)))
         return reshape(mixed, (n, outputs, *size))
 
-    by_group = reshape(weight, (1, groups, outputs // groups, inputs, window.taps))
-    weights = (
-        dense(by_group.transpose(0, 2, 3, 4, 1))
-        if is_depthwise
-        else by_group.transpose(0, 1, 4, 3, 2)
-    )
     result = Tensor.empty((n, *window.counts, outputs), image.dtype)
-    views = with_depth(with_dense_rows(image)), weights, reshape(dense(bias), (1, 1, 1, 1, outputs))
-    emit("depthwise" if is_depthwise else "conv", with_depth(result), *views, params=window.params)
-    return from_channels_last(result, layout)
+    return from_channels_last(convolve(result, image, weight, bias, window, groups), layout)
 
 
 def _folded(columns: Tensor, n: int, channels: int, size: Shape, window: Window) -> Tensor:

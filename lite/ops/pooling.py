@@ -7,6 +7,14 @@ from lite.ops.windows import Padding, Sizes, Window, with_depth
 from lite.program.expressions import Value, with_dense_rows
 
 
+def pooled(image: Tensor, window: Window, mode: str) -> Tensor:
+    """Both the image and the result have their channels last."""
+    result = Tensor.empty((image.shape[0], *window.counts, image.shape[-1]), image.dtype)
+    views = with_depth(result), with_depth(with_dense_rows(image))
+    emit("pool", *views, params=[*window.params, mode])
+    return result
+
+
 def _pool(
     x: Tensor,
     rank: int,
@@ -29,14 +37,7 @@ def _pool(
         dilation,
         ceil_mode,
     )
-    result = Tensor.empty((image.shape[0], *window.counts, image.shape[-1]), x.dtype)
-    emit(
-        "pool",
-        with_depth(result),
-        with_depth(with_dense_rows(image)),
-        params=[*window.params, mode],
-    )
-    return from_channels_last(result, layout)
+    return from_channels_last(pooled(image, window, mode), layout)
 
 
 def _mean_mode(count_include_pad: bool) -> str:

@@ -23,26 +23,28 @@ from lite.ops.operator import Operator
 from lite.program.expressions import Value, apply, cast, lazy, stored
 
 
-def _picked(source: Tensor, index: Tensor) -> Tensor:
+def _picked(source: Tensor, index: Tensor, order: Sequence[int] | None = None) -> Tensor:
     """`source` has the result's shape, and then the axis to pick along."""
     require_kind(index, "iu")
     require(index.dtype != np.uint64, "index must be signed or have fewer than 64 bits")
-    result = Tensor.empty(source.shape[:-1], source.dtype)
+    result = Tensor.empty_in_order(source.shape[:-1], source.dtype, order or range(source.ndim - 1))
     require(source.shape[-1] or not result.size, "cannot pick from an axis of length 0")
     indices = index if index.dtype == np.int32 else stored(cast(index, np.int64))
     return emit("gather", result, source, indices.broadcast(result.shape))
 
 
-def _taken(x: Tensor, axis: int, index: Tensor) -> Tensor:
+def taken(x: Tensor, axis: int, index: Tensor, *, like_input: bool = False) -> Tensor:
+    """With `like_input` and one axis of indices, the result lies in memory as x does."""
     shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :], x.shape[axis])
     strides = (*x.strides[:axis], *[0] * index.ndim, *x.strides[axis + 1 :], x.strides[axis])
-    return _picked(x.restride(shape, strides), index[(..., *[None] * (x.ndim - axis - 1))])
+    order = x.order if like_input and index.ndim == 1 else None
+    return _picked(x.restride(shape, strides), index[(..., *[None] * (x.ndim - axis - 1))], order)
 
 
 @Operator
 def index_select(x: Tensor, axis: int, index: Tensor) -> Value:
     """Whole slices along `axis`, which the axes of `index` replace: NumPy's take, ONNX's Gather."""
-    return _taken(x, as_axis(axis, x.ndim), index)
+    return taken(x, as_axis(axis, x.ndim), index)
 
 
 @Operator
@@ -107,14 +109,14 @@ def _resize_axis(
     last, positions = x.shape[axis] - 1, np.arange(size)
     if mode == "nearest":  # PyTorch multiplies in float32, which decides the close cases
         nearest = (positions.astype(np.float32) * np.float32(step)).astype(np.int32)
-        return _taken(x, axis, Tensor.constant(np.minimum(nearest, last)))
+        return taken(x, axis, Tensor.constant(np.minimum(nearest, last)))
     centres = (
         positions * (last / max(size - 1, 1)) if align_corners else (positions + 0.5) * step - 0.5
     )
     below = np.clip(centres, 0, last).astype(np.int32)
     share = (np.clip(centres, 0, last) - below).reshape(-1, *[1] * (x.ndim - 1 - axis))
     low, high = (
-        _taken(x, axis, Tensor.constant(index)) for index in (below, np.minimum(below + 1, last))
+        taken(x, axis, Tensor.constant(index)) for index in (below, np.minimum(below + 1, last))
     )
     weighted = lazy(low) * Tensor.constant(1 - share, x.dtype)
     return stored(apply("multiply_add", high, Tensor.constant(share, x.dtype), weighted))

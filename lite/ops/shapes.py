@@ -28,16 +28,25 @@ from lite.ops.operator import Operator
 from lite.program.expressions import Value, assign, reshape
 
 
-def _pieces(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
+def pieces(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
     bounds = itertools.accumulate(sizes, initial=0)
     return [x.along(axis, slice(*pair)) for pair in itertools.pairwise(bounds)]
 
 
-def _joined(xs: Sequence[Tensor], axis: int) -> Tensor:
+def joined(xs: Sequence[Tensor], axis: int, *, like_inputs: bool = False) -> Tensor:
+    """With `like_inputs`, the result's axes lie in memory as those of the largest input do."""
+    axis = as_axis(axis, xs[0].ndim)
+    for number, x in enumerate(xs):
+        require_rank(x, xs[0].ndim, f"input {number}")
+        require_shape(
+            x, (*xs[0].shape[:axis], x.shape[axis], *xs[0].shape[axis + 1 :]), f"input {number}"
+        )
     xs = promoted(*xs, kinds=None)
     sizes = [x.shape[axis] for x in xs]
-    result = Tensor.empty((*xs[0].shape[:axis], sum(sizes), *xs[0].shape[axis + 1 :]), xs[0].dtype)
-    for piece, x in zip(_pieces(result, axis, sizes), xs, strict=True):
+    shape = (*xs[0].shape[:axis], sum(sizes), *xs[0].shape[axis + 1 :])
+    order = max(xs, key=lambda x: x.size).order if like_inputs else range(len(shape))
+    result = Tensor.empty_in_order(shape, xs[0].dtype, order)
+    for piece, x in zip(pieces(result, axis, sizes), xs, strict=True):
         assign(piece, x)
     return result
 
@@ -45,13 +54,7 @@ def _joined(xs: Sequence[Tensor], axis: int) -> Tensor:
 @Operator
 def concat(xs: Sequence[Tensor], axis: int = 0) -> Value:
     """Joins arrays along an axis."""
-    axis = as_axis(axis, xs[0].ndim)
-    for number, x in enumerate(xs):
-        require_rank(x, xs[0].ndim, f"input {number}")
-        require_shape(
-            x, (*xs[0].shape[:axis], x.shape[axis], *xs[0].shape[axis + 1 :]), f"input {number}"
-        )
-    return _joined(xs, axis)
+    return joined(xs, axis)
 
 
 @Operator
@@ -59,7 +62,7 @@ def stack(*xs: Tensor) -> Value:
     """Joins equally shaped arrays along a new first axis."""
     for number, x in enumerate(xs):
         require_shape(x, xs[0].shape, f"input {number}")
-    return _joined([x[None] for x in xs], 0)
+    return joined([x[None] for x in xs], 0)
 
 
 @Operator
@@ -70,7 +73,7 @@ def flatten(*xs: Tensor, order: str = "C") -> Value:
         x.transpose(*reversed(range(x.ndim))) if backwards else x for x in promoted(*xs, kinds=None)
     ]
     result = Tensor.empty([sum(x.size for x in xs)], walked[0].dtype)
-    for piece, x in zip(_pieces(result, 0, [x.size for x in xs]), walked, strict=True):
+    for piece, x in zip(pieces(result, 0, [x.size for x in xs]), walked, strict=True):
         assign(reshape(piece, x.shape), x)
     return result
 
@@ -85,12 +88,12 @@ def split(x: Tensor, sections: int | Sequence[int], axis: int = 0) -> list[Tenso
             count > 0 and length % count == 0,
             f"{count} sections must divide the axis of length {length}",
         )
-        return _pieces(x, axis, [length // count] * count)
+        return pieces(x, axis, [length // count] * count)
     sizes = as_sizes(sections, "sections")
     require(
         sum(sizes) == length, f"sections {list(sizes)} must add up to the axis's length {length}"
     )
-    return _pieces(x, axis, sizes)
+    return pieces(x, axis, sizes)
 
 
 @Operator
@@ -216,15 +219,21 @@ def _margins(body: Tensor, axis: int, before: int, after: int, mode: str) -> tup
 
 
 def padded(
-    x: Tensor, widths: Sequence[tuple[int, int]], mode: str = "constant", value: Any = 0
+    x: Tensor,
+    widths: Sequence[tuple[int, int]],
+    mode: str = "constant",
+    value: Any = 0,
+    *,
+    like_input: bool = False,
 ) -> Tensor:
-    """`widths` has a pair for every axis, none of them negative."""
+    """`widths` has a pair for every axis, none of them negative. `value` may be a scalar tensor."""
     if not any(before or after for before, after in widths):
         return x
-    result = Tensor.empty([n + sum(pair) for n, pair in zip(x.shape, widths, strict=True)], x.dtype)
+    shape = [n + sum(pair) for n, pair in zip(x.shape, widths, strict=True)]
+    result = Tensor.empty_in_order(shape, x.dtype, x.order if like_input else range(x.ndim))
     inside = [slice(before, before + n) for n, (before, _) in zip(x.shape, widths, strict=True)]
     assign(result[tuple(inside)], x)
-    constant = Tensor.constant(value, x.dtype)
+    constant = value if isinstance(value, Tensor) else Tensor.constant(value, x.dtype)
     for axis in reversed(range(x.ndim)):  # each takes in the margins of the axes after it
         band, (before, after) = result[tuple(inside[:axis])], widths[axis]
         body = band.along(axis, inside[axis])

@@ -38,11 +38,15 @@ class Window:
         padding: Padding,
         dilation: Sizes,
         ceil_mode: bool = False,
+        after: Sizes | None = None,
     ) -> "Window":
-        """Padding may be "valid", or "same": ceil(n / stride) windows, with any odd cell behind."""
+        """Padding may be "valid", or "same": ceil(n / stride) windows, with any odd cell behind.
+
+        "same_lower" puts that cell in front. `after` is the padding behind, where it differs.
+        """
         rank = len(image)
         named = (
-            as_choice(padding.lower(), "padding", ("same", "valid"))
+            as_choice(padding.lower(), "padding", ("same", "same_lower", "valid"))
             if isinstance(padding, str)
             else None
         )
@@ -52,27 +56,29 @@ class Window:
             as_sizes(dilation, "dilation", rank, least=1),
         )
         pads = as_sizes(0 if named else padding, "padding", rank)
+        ends = pads if after is None or named else as_sizes(after, "padding", rank)
         require(math.prod(sizes) <= _MAX_TAPS, f"the kernel {sizes} has more than {_MAX_TAPS} taps")
         require(all(image), f"the image must not be empty, but its size is {image}")
         axes, counts = [], []
-        for n, size, step, gap, pad in zip(image, sizes, strides, dilations, pads, strict=True):
-            reach = (size - 1) * gap + 1
-            total = max((-(-n // step) - 1) * step + reach - n, 0) if named == "same" else 2 * pad
+        each_axis = zip(image, sizes, strides, dilations, pads, ends, strict=True)
+        for n, size, step, gap, before, behind in each_axis:
+            reach, total = (size - 1) * gap + 1, before + behind
+            if named and named != "valid":
+                total = max((-(-n // step) - 1) * step + reach - n, 0)
+                before = (total + (named == "same_lower")) // 2
             require(
                 max(n + total, step, gap) <= _MAX_REACH,
                 f"sizes, strides and padding are limited to {_MAX_REACH}",
             )
             slack = n + total - reach
             count = (-(-slack // step) if ceil_mode else slack // step) + 1
-            if (
-                ceil_mode and (count - 1) * step >= n + total // 2
-            ):  # no window starts behind the image
+            if ceil_mode and (count - 1) * step >= n + before:  # none starts behind the image
                 count -= 1
             require(
                 count > 0,
                 f"a window that reaches over {reach} does not fit the padded length {n + total}",
             )
-            axes.append(WindowAxis(size, step, gap, total // 2, total - total // 2))
+            axes.append(WindowAxis(size, step, gap, before, total - before))
             counts.append(count)
         return cls(tuple(axes), tuple(counts))
 
@@ -87,5 +93,6 @@ class Window:
 
 
 def with_depth(image: Tensor) -> Tensor:
-    """NHWC as NDHWC."""
-    return image if image.ndim == 5 else image[:, None]
+    """NWC or NHWC as NDHWC."""
+    require(3 <= image.ndim <= 5, f"windows have one to three axes, not {image.ndim - 2}")
+    return image[(slice(None), *[None] * (5 - image.ndim))]

@@ -7,26 +7,30 @@ from typing import Any
 import numpy as np
 
 from lite.core.errors import LiteMemoryError
-from lite.core.executor import MAGIC, MAX_RANK, code
-from lite.core.graph import Buffer, Step
+from lite.core.executor import MAGIC, MAX_RANK, STEP_KINDS, STEP_NAME_BYTES, code
+from lite.core.graph import Buffer, Epilogue, Step
 
 Places = Mapping[Buffer, tuple[int, int]]
 """For each buffer, the number of the memory that holds it and its offset there."""
 
 _FP32, _FP64, _BOOL = np.dtype(np.float32), np.dtype(np.float64), np.dtype(bool)
 _NAMED_PARAMS = {"reduce": "fold", "pool": "pool"}
+_FP32_ONLY = {"reduce", "matmul", "conv", "depthwise", "pool", "softmax", "layer_norm"}
 
 
 def has_kernel(step: Step) -> bool:
-    """Whether C can run the step. If not, it is a host step."""
+    """Whether C can run the step. If not, it is a host step.
+
+    Kinds that are not named here are only ever recorded with dtypes that their kernels take.
+    """
     dtypes = {view.dtype for view in step.views}
-    if max(view.ndim for view in step.views) > MAX_RANK or step.kind in ("cast", "firas_sparse"):
+    if max(view.ndim for view in step.views) > MAX_RANK or step.kind not in STEP_KINDS:
         return False
-    if step.kind in ("copy", "gather"):
-        return True
     if step.kind == "elementwise":
         return _FP32 in dtypes and dtypes <= {_FP32, _BOOL}
-    return dtypes == {_FP32} or (step.kind == "col2im" and dtypes == {_FP64})
+    if step.kind == "col2im":
+        return dtypes in ({_FP32}, {_FP64})
+    return dtypes == {_FP32} or step.kind not in _FP32_ONLY
 
 
 def _bits(value: float) -> int:
@@ -42,14 +46,20 @@ def _params(step: Step) -> Iterator[int]:
             yield from (code("op", opcode), *words, *[0] * (3 - len(words)))
         elif isinstance(param, str):
             yield code(_NAMED_PARAMS[step.kind], param)
+        elif isinstance(param, Epilogue):
+            numbers = map(_bits, (param.a, param.b, param.gain, param.offset))
+            yield from (code("activation", param.activation), *numbers)
+            yield code("residual", param.residual)
         else:
-            yield from param if isinstance(param, tuple) else [_bits(param)]
+            items = param if isinstance(param, tuple) else [param]
+            yield from (_bits(item) if isinstance(item, float) else item for item in items)
 
 
 def encode(steps: Sequence[Step], places: Places, memory_sizes: Sequence[int]) -> bytes:
     words = [MAGIC, len(memory_sizes), *memory_sizes, len(steps)]
     for step in steps:
-        words += code("step", step.kind), len(step.views)
+        name = step.kind.encode().ljust(STEP_NAME_BYTES, b"\0")
+        words += *struct.unpack(f"<{STEP_NAME_BYTES // 8}q", name), len(step.views)
         for view in step.views:
             memory, offset = places[view.buffer]
             words += (

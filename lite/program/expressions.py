@@ -105,18 +105,26 @@ def assign(destination: Tensor, value: Value) -> Tensor:
     return emit("elementwise", destination, *views, params=instructions)
 
 
-def stored(value: Value) -> Tensor:
+def order_like(tensors: Sequence[Tensor], shape: Shape) -> list[int]:
+    """The order in memory of the largest of the tensors, preferring those that are not constant."""
+    views = (tensor.broadcast(shape) for tensor in tensors)
+    return max(views, key=lambda x: (x.distinct_size, x.buffer.constant is None)).order
+
+
+def stored(value: Value, *, like_operands: bool = True) -> Tensor:
     """The value in memory. An expression is computed there only once."""
     source = _unwrap(value)
     if isinstance(source, Expression):
-        source.stored = assign(Tensor.empty(source.shape, source.dtype), source)
+        shape = source.shape
+        order = order_like(_flatten(source)[0], shape) if like_operands else range(len(shape))
+        source.stored = assign(Tensor.empty_in_order(shape, source.dtype, order), source)
         return source.stored
     assert isinstance(source, Tensor)
     return source
 
 
 def dense(value: Value) -> Tensor:
-    tensor = stored(value)
+    tensor = stored(value, like_operands=False)
     return tensor if tensor.is_dense else assign(Tensor.empty(tensor.shape, tensor.dtype), tensor)
 
 
@@ -133,6 +141,7 @@ def reshape(value: Value, shape: Sequence[int]) -> Tensor:
 
 
 def cast(value: Value, dtype: Any) -> Value:
-    return (
-        value if value.dtype == dtype else assign(Tensor.empty(value.shape, dtype), stored(value))
-    )
+    if value.dtype == dtype:
+        return value
+    source = stored(value)
+    return assign(Tensor.empty_in_order(source.shape, dtype, source.order), source)

@@ -2,22 +2,21 @@
 
 import itertools
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
 from lite.core.arrays import allocate
 from lite.core.context import KernelContext
-from lite.core.errors import LiteValueError
-from lite.core.executor import NativeProgram, pointer
-from lite.core.graph import Buffer, Step, Tensor
+from lite.core.executor import NativeProgram, Weights, pointer
+from lite.core.graph import Buffer, Step, Tensor, steps_behind
 from lite.program.encoding import encode, has_kernel
+from lite.program.evaluation import run_twin
 from lite.program.expressions import Value, assign
 from lite.program.memory import ALIGNMENT, place
-from lite.reference import steps as naive_steps
 
 _KEPT_WORKSPACE_BYTES = 64 << 20
 _thread = threading.local()
@@ -45,15 +44,8 @@ def _can_stand_for(value: Value, output: Tensor, taken: set[Buffer]) -> bool:
     )
 
 
-def _steps_behind(tensors: Sequence[Tensor]) -> list[Step]:
-    seen = {tensor.buffer for tensor in tensors}
-    pending, steps = list(seen), []
-    while pending:
-        for step in pending.pop().writers:
-            steps.append(step)
-            pending += (fresh := {view.buffer for view in step.views} - seen)
-            seen |= fresh
-    return sorted(steps, key=lambda step: step.number)
+Optimiser = Callable[[Sequence[Tensor], Sequence[Tensor]], list[Step]]
+"""Given a program's inputs and outputs, returns the steps that are to compute the outputs."""
 
 
 class Program:
@@ -70,34 +62,46 @@ class Program:
         outputs: Sequence[Tensor],
         *,
         naive: bool = False,
+        optimise: Optimiser | None = None,
+        weights: Weights | None = None,
     ) -> None:
-        self._arguments = list(inputs)
+        self.arguments = list(inputs)
         for value, output in zip(results, outputs, strict=True):
-            if _can_stand_for(value, output, {tensor.buffer for tensor in self._arguments}):
+            if not optimise and _can_stand_for(value, output, {x.buffer for x in self.arguments}):
                 assert isinstance(value, Tensor)
-                self._arguments.append(replace(output, buffer=value.buffer))
+                self.arguments.append(replace(output, buffer=value.buffer))
             else:
-                self._arguments.append(assign(output, value))
-        self.steps = _steps_behind(self._arguments[len(inputs) :])
+                self.arguments.append(assign(output, value))
+        written = self.arguments[len(inputs) :]
+        self.steps = optimise(inputs, written) if optimise else steps_behind(written)
 
         used = dict.fromkeys(view.buffer for step in self.steps for view in step.views)
         constants = [buffer for buffer in used if buffer.constant is not None]
-        self._constants: list[Any] = [buffer.constant for buffer in constants]
-        external = [*(tensor.buffer for tensor in self._arguments), *constants]
-        offsets, self.arena_bytes = place(self.steps, set(external))
-        self._places = {buffer: (len(external), offset) for buffer, offset in offsets.items()}
-        self._places |= {buffer: (number, 0) for number, buffer in enumerate(external)}
-        self._offsets = [tensor.offset for tensor in self._arguments] + [0] * (len(constants) + 1)
+        weights = weights or Weights()
+        self.constants = [weights.intern(buffer) for buffer in constants]
+        arguments = [tensor.buffer for tensor in self.arguments]
+        offsets, self.arena_bytes = place(self.steps, {*arguments, *constants})
+        # The memories are the arguments, the arena and the constants.
+        self.places = {buffer: (len(arguments), offset) for buffer, offset in offsets.items()}
+        self.places |= {buffer: (number, 0) for number, buffer in enumerate(arguments)}
+        self.places |= {buffer: (len(arguments) + 1 + i, 0) for i, buffer in enumerate(constants)}
+        self.memory_sizes = [
+            *(b.size for b in arguments),
+            self.arena_bytes,
+            *(b.size for b in constants),
+        ]
+        self._offsets = [tensor.offset for tensor in self.arguments] + [0]
 
-        sizes = [*(buffer.size for buffer in external), self.arena_bytes]
         self._stretches: list[NativeProgram | Step] = []
         for in_c, group in itertools.groupby(
             self.steps, lambda step: not naive and has_kernel(step)
         ):
             steps = list(group)
-            self._stretches += (
-                [NativeProgram(context, encode(steps, self._places, sizes))] if in_c else steps
-            )
+            if in_c:
+                encoded = encode(steps, self.places, self.memory_sizes)
+                self._stretches.append(NativeProgram(context, encoded, self.constants, weights))
+            else:
+                self._stretches += steps
         self._native = [part for part in self._stretches if isinstance(part, NativeProgram)]
         self._scratch_bytes: dict[int, int] = {}
 
@@ -109,30 +113,50 @@ class Program:
     def kernels(self) -> list[str]:
         return [name for part in self._native for name in part.kernels]
 
+    @property
+    def step_kernels(self) -> list[str]:
+        """For each step, its kernel or "host"."""
+        parts = (["host"] if isinstance(part, Step) else part.kernels for part in self._stretches)
+        return [name for names in parts for name in names]
+
+    def scratch_bytes(self, threads: int) -> int:
+        if (size := self._scratch_bytes.get(threads)) is None:
+            sizes = (native.scratch_bytes(threads) for native in self._native)
+            size = self._scratch_bytes[threads] = max(sizes, default=0)
+        return size
+
     def _run_on_host(self, step: Step, memories: Sequence[np.ndarray]) -> None:
         def array_of(view: Tensor) -> np.ndarray:
-            number, offset = self._places[view.buffer]
+            if (constant := view.value) is not None:
+                return constant
+            number, offset = self.places[view.buffer]
             start = memories[number].__array_interface__["data"][0] - self._offsets[number]
             described = {"data": (start + offset + view.offset, False), "version": 3}
-            described |= {"shape": view.shape, "strides": view.strides, "typestr": view.dtype.str}
+            described |= {"shape": view.shape, "strides": view.strides}
+            described |= {"typestr": f"|V{view.dtype.itemsize}"}
             return np.asarray(SimpleNamespace(__array_interface__=described)).view(view.dtype)
 
-        try:
-            with np.errstate(all="ignore"):
-                getattr(naive_steps, step.kind)(*map(array_of, step.views), *step.params)
-        except (IndexError, ValueError) as error:
-            raise LiteValueError(str(error)) from None
+        run_twin(step, list(map(array_of, step.views)))
 
-    def run(self, context: KernelContext, arrays: Sequence[np.ndarray]) -> None:
-        """`arrays` are the inputs and then the outputs, with the strides that were compiled for."""
-        threads = context.threads
-        if (scratch_bytes := self._scratch_bytes.get(threads)) is None:
-            sizes = (native.scratch_bytes(threads) for native in self._native)
-            scratch_bytes = self._scratch_bytes[threads] = max(sizes, default=0)
-        memories = [*arrays, *self._constants, _workspace(self.arena_bytes + scratch_bytes)]
+    def run(
+        self, context: KernelContext, arrays: Sequence[np.ndarray], times: list[int] | None = None
+    ) -> None:
+        """`arrays` are the inputs and then the outputs, with the strides that were compiled for.
+
+        Each step's nanoseconds are appended to `times`.
+        """
+        scratch_bytes = self.scratch_bytes(context.threads)
+        memories = [*arrays, _workspace(self.arena_bytes + scratch_bytes)]
         pointers = list(map(pointer, memories, self._offsets))
         for part in self._stretches:
             if isinstance(part, Step):
+                start = time.perf_counter_ns()
                 self._run_on_host(part, memories)
-            else:
+                if times is not None:
+                    times.append(time.perf_counter_ns() - start)
+            elif times is None:
                 part.run(context, pointers, pointers[-1] + self.arena_bytes, scratch_bytes)
+            else:
+                times += part.time(
+                    context, pointers, pointers[-1] + self.arena_bytes, scratch_bytes
+                )

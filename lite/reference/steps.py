@@ -23,6 +23,16 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "multiply_add": lambda a, b, c: a * b + c,
 }
 
+_ACTIVATIONS: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {
+    "none": lambda x, a, b: x,
+    "clamp": lambda x, a, b: np.minimum(np.maximum(x, a), b),
+    "leaky": lambda x, a, b: np.where(x < 0, x * a, x),
+    "hard_swish": lambda x, a, b: x * np.clip(x * a + b, 0, 1),
+    "sigmoid": lambda x, a, b: _OPERATIONS["sigmoid"](x),
+    "swish": lambda x, a, b: x * _OPERATIONS["sigmoid"](x * a),
+    "gelu": lambda x, a, b: x * (1 + _OPERATIONS["erf"](x / math.sqrt(2))) / 2,
+}
+
 
 def _wide(x: np.ndarray) -> np.ndarray:
     return x.astype(np.promote_types(x.dtype, np.float64), copy=False) if x.dtype.kind == "f" else x
@@ -82,25 +92,39 @@ def _tap_values(
     return (x[(slice(None), *places)] for places in _taps(window, counts))
 
 
+def _finished(total: np.ndarray, residuals: Sequence[np.ndarray], epilogue: Any) -> Any:
+    activation, a, b, gain, offset, residual = epilogue
+    x = total + residuals[0] if residual == "before" else total
+    x = _ACTIVATIONS[activation](x, a, b) * gain + offset
+    return x + residuals[0] if residual == "after" else x
+
+
 def conv(
-    result: np.ndarray, x: np.ndarray, weights: np.ndarray, bias: np.ndarray, *window: Axis
+    result: np.ndarray, x: np.ndarray, weights: np.ndarray, bias: np.ndarray, *rest: Any
 ) -> None:
+    """The rest is any residual, any scale for each output, the window and the epilogue."""
+    *extras, d, h, w, epilogue = rest
     _, groups, _, inputs, outputs = weights.shape
-    total = np.zeros(result.shape) + bias
-    for tap, values in enumerate(_tap_values(x, window, result.shape[1:4], 0, 0)):
+    total = np.zeros(result.shape)
+    for tap, values in enumerate(_tap_values(x, (d, h, w), result.shape[1:4], 0, 0)):
         for g in range(groups):
             products = np.tensordot(
                 values[..., g * inputs : (g + 1) * inputs], _wide(weights[0, g, tap]), 1
             )
             total[..., g * outputs : (g + 1) * outputs] += products
-    result[...] = total
+    scales = extras[-1] if len(extras) > (epilogue.residual != "none") else 1
+    result[...] = _finished(total * scales + bias, extras, epilogue)
 
 
 def depthwise(
-    result: np.ndarray, x: np.ndarray, weights: np.ndarray, bias: np.ndarray, *window: Axis
+    result: np.ndarray, x: np.ndarray, weights: np.ndarray, bias: np.ndarray, *rest: Any
 ) -> None:
-    taps = zip(_tap_values(x, window, result.shape[1:4], 0, 0), weights[0, 0, 0], strict=True)
-    result[...] = sum(values * weight for values, weight in taps) + bias
+    """The rest is any residual, the window and the epilogue."""
+    *extras, d, h, w, epilogue = rest
+    taps = zip(_tap_values(x, (d, h, w), result.shape[1:4], 0, 0), weights[0, 0, 0], strict=True)
+    result[...] = _finished(
+        sum(values * weight for values, weight in taps) + bias, extras, epilogue
+    )
 
 
 def pool(result: np.ndarray, x: np.ndarray, d: Axis, h: Axis, w: Axis, mode: str) -> None:

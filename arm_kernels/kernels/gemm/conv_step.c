@@ -3,6 +3,7 @@
  * Views: the result and the input, NDHWC with dense channels; weights [1, groups, taps, inputs,
  * outputs] with any strides; and a dense bias of one value for each output. Parameters: the window.
  */
+#include "kernels/gemm/epilogue.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/window/window.h"
 
@@ -66,8 +67,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const lite_view *weights = &step->views[WEIGHTS], *bias = &step->views[BIAS];
     const size_t groups = weights->shape[GROUPS], channels = result->shape[LITE_C];
     lite_window window;
-    if (!lite_step_has(step, 4, 5, LITE_WINDOW_PARAMS) || !lite_view_count(weights) ||
-        !lite_view_count(input) ||
+    if (!lite_step_has(step, 4, 5, LITE_WINDOW_PARAMS + LITE_EPILOGUE_PARAMS) ||
+        step->params[LITE_WINDOW_PARAMS] || !lite_view_count(weights) || !lite_view_count(input) ||
         !lite_window_init(&window, step->params, input->shape + LITE_D, result->shape + LITE_D) ||
         input->shape[LITE_N] != result->shape[LITE_N] || !lite_has_dense_channels(input) ||
         !lite_has_dense_channels(result) || weights->shape[TAPS] != window.taps ||

@@ -5,6 +5,8 @@
 
 enum { COST = 4 };
 
+extern const lite_step_functions lite_softmax_step;
+
 static void normalize_rows(const void *argument, size_t begin, size_t end, int worker) {
     (void)worker;
     const lite_call *call = argument;
@@ -13,7 +15,7 @@ static void normalize_rows(const void *argument, size_t begin, size_t end, int w
     for (size_t row = begin; row < end; row++) {
         float *dst = (float *)call->data[0] + row * length;
         const float *src = (const float *)call->data[1] + row * length;
-        if (call->step->kind == LITE_STEP_SOFTMAX)
+        if (call->step->functions == &lite_softmax_step)
             kernel->softmax(dst, src, length);
         else
             kernel->layer_norm(dst, src, (const float *)call->data[2], (const float *)call->data[3],
@@ -28,8 +30,8 @@ static lite_status run(const lite_call *call) {
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     const lite_view *views = step->views;
-    bool fits = step->kind == LITE_STEP_SOFTMAX ? lite_step_has(step, 2, 2, 0)
-                                                : lite_step_has(step, 4, 2, 1);
+    bool fits = step->functions == &lite_softmax_step ? lite_step_has(step, 2, 2, 0)
+                                                      : lite_step_has(step, 4, 2, 1);
     for (int i = 0; fits && i < step->view_count; i++)
         fits = lite_view_is_dense(&views[i]) && views[i].shape[1] == views->shape[1] &&
                views[i].shape[0] == (i < 2 ? views->shape[0] : 1);

@@ -3,8 +3,11 @@
  *
  * Depthwise convolution also has dense weights [1, 1, 1, taps, C] and a bias [1, 1, 1, 1, C].
  * Pooling has one more parameter, a lite_pooling. Padding is skipped, so it is never read. */
+#include "kernels/gemm/epilogue.h"
 #include "kernels/window/taps.h"
 #include "kernels/window/window.h"
+
+extern const lite_step_functions lite_pool_step;
 
 enum { RESULT, INPUT, WEIGHTS, BIAS };
 
@@ -93,11 +96,13 @@ static bool holds_per_channel(const lite_view *view, size_t rows, size_t channel
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     const lite_view *result = &step->views[RESULT], *input = &step->views[INPUT];
-    const bool pools = step->kind == LITE_STEP_POOL;
+    const bool pools = step->functions == &lite_pool_step;
     const size_t channels = result->shape[LITE_C];
     sliding *s = lite_new_state(step, sizeof *s);
     if (!s) return lite_no_memory();
-    if (!lite_step_has(step, pools ? 2 : 4, 5, (size_t)LITE_WINDOW_PARAMS + pools) ||
+    if (!lite_step_has(step, pools ? 2 : 4, 5,
+                       (size_t)LITE_WINDOW_PARAMS + (pools ? 1 : LITE_EPILOGUE_PARAMS)) ||
+        (!pools && step->params[LITE_WINDOW_PARAMS]) ||
         !lite_window_init(&s->window, step->params, input->shape + LITE_D,
                           result->shape + LITE_D) ||
         input->shape[LITE_N] != result->shape[LITE_N] || input->shape[LITE_C] != channels ||

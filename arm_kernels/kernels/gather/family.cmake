@@ -1,0 +1,2 @@
+lite_sources(gather_step.c)
+lite_steps(gather)

@@ -1,0 +1,20 @@
+/* The activations of an epilogue, on vectors. */
+#pragma once
+
+#include "lite_codes.h"
+#include "simd/functions.h"
+
+LITE_INLINE vf32 vf32_activate(vf32 x, lite_activation activation, vf32 a, vf32 b) {
+    const vf32 zero = vf32_splat(0), half = vf32_splat(0.5f);
+    switch (activation) {
+    case LITE_ACTIVATION_CLAMP: return vf32_clamp(x, a, b);
+    case LITE_ACTIVATION_LEAKY: return vf32_select(vf32_less(x, zero), vf32_mul(x, a), x);
+    case LITE_ACTIVATION_HARD_SWISH:
+        return vf32_mul(x, vf32_clamp(vf32_fma(x, a, b), zero, vf32_splat(1)));
+    case LITE_ACTIVATION_SIGMOID: return vf32_sigmoid(x);
+    case LITE_ACTIVATION_SWISH: return vf32_mul(x, vf32_sigmoid(vf32_mul(x, a)));
+    case LITE_ACTIVATION_GELU:
+        return vf32_mul(x, vf32_fma(vf32_erf(vf32_mul(x, vf32_splat(0.707106781f))), half, half));
+    default: return x;
+    }
+}

@@ -1,0 +1,6 @@
+lite_sources(chunking.c chunks.c copy.c copy_step.c plan.c)
+lite_steps(copy)
+lite_kernels(runs runs.c ISAS portable avx2 neon)
+lite_kernels(interleave interleave.c ISAS avx2 neon)
+lite_kernels(transpose transpose.c ISAS avx2 neon)
+lite_kernels(strided strided.c ISAS portable)

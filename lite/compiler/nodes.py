@@ -1,0 +1,104 @@
+"""A model as importers give it: named values, and the nodes that compute them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lite.compiler.rules import Rule
+from lite.core.errors import LiteValueError
+
+
+class Port(NamedTuple):
+    """An input or output. A length is a number, a symbol, or None if the model does not say.
+
+    The shape is None if even the rank is open, and the dtype is None for what is not a tensor.
+    """
+
+    name: str
+    shape: tuple[int | str | None, ...] | None
+    dtype: np.dtype | None
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """An omitted input or output is the empty name."""
+
+    name: str
+    operator: str
+    rule: Rule
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    opset: int = 0
+    captures: tuple[str, ...] = ()
+    """The outer values that graphs among the attributes read."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.inputs + self.captures))
+
+    def __str__(self) -> str:
+        return f"{self.operator} node {self.name!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes come after those that they read. A name means one value, in nested graphs too."""
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    constants: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Those that have the name of one of `defaults` give way to a feed."""
+    defaults: tuple[Port, ...] = ()
+    """Inputs that need no feed."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Other names by which callers may feed and fetch values."""
+
+
+class Inline(NamedTuple):
+    """What a lowering returns to have a graph without inputs take its node's place."""
+
+    graph: Graph
+
+
+def in_order(nodes: Sequence[Node], given: Iterable[str]) -> tuple[Node, ...]:
+    """Puts each node after those that it reads, and otherwise keeps the order."""
+    ready, producers = set(given), {}
+    for node in nodes:
+        for name in filter(None, node.outputs):
+            if name in producers or name in ready:
+                raise LiteValueError(f"{node} writes {name!r}, which already has a value")
+            producers[name] = node
+    ordered: dict[Node, None] = {}
+    for last in nodes:
+        path = {} if last in ordered else {last: iter(last.reads)}
+        while path:
+            node = next(reversed(path))
+            missing = next((name for name in path[node] if name not in ready), None)
+            if missing is None:
+                ordered[node] = None
+                ready.update(node.outputs)
+                del path[node]
+            elif missing not in producers:
+                raise LiteValueError(f"{node} reads {missing!r}, which nothing computes")
+            elif (producer := producers[missing]) in path:
+                raise LiteValueError(f"the graph has a cycle through {node}")
+            else:
+                path[producer] = iter(producer.reads)
+    return tuple(ordered)
+
+
+def needed_for(
+    nodes: Sequence[Node], wanted: Iterable[str], given: Iterable[str] = ()
+) -> tuple[list[Node], set[str]]:
+    """The nodes behind the wanted values, and the values that must come from elsewhere."""
+    missing, at_hand, kept = set(wanted), set(given), []
+    for node in reversed(nodes):
+        if computed := missing.intersection(node.outputs) - at_hand:
+            missing -= computed
+            missing.update(node.reads)
+            kept.append(node)
+    return kept[::-1], missing

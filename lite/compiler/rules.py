@@ -1,0 +1,75 @@
+"""How a node of a model is computed. Importers make a table of these."""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Known = np.ndarray
+"""Marks an input whose value decides a shape. It is folded, or else joins the cache key."""
+
+PROVIDED = ("opset", "output_count", "captured", "runtime")
+"""Keyword parameters that are not attributes. Only rules on the host may ask for the last two."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The function's positional parameters are a node's inputs, with None for omitted ones.
+
+    Attributes go to the parameters of their names. It returns one result or a tuple of them.
+
+    A lowering takes Tensors, but arrays where a parameter is annotated `Known`. It records steps
+    and returns Tensors, Expressions or constant arrays, or else an `Inline`.
+    A rule `on_host` takes and returns values at every run: arrays, lists of them, or None.
+    """
+
+    function: Callable[..., Any]
+    on_host: bool = False
+    foldable: bool = True
+    """Whether constant inputs give constant results, and computing them has no other effect."""
+    _signature: inspect.Signature = field(init=False, repr=False, compare=False)
+    _known: frozenset[str] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        signature = inspect.signature(self.function)
+        known = (
+            name
+            for name, parameter in signature.parameters.items()
+            if Known in (parameter.annotation, *typing.get_args(parameter.annotation))
+            and parameter.kind is not parameter.KEYWORD_ONLY
+        )
+        object.__setattr__(self, "_signature", signature)
+        object.__setattr__(self, "_known", frozenset(known))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rule, (self.function, self.on_host, self.foldable)
+
+    def needs_value(self, position: int) -> bool:
+        if self.on_host:
+            return True
+        if not self._known:
+            return False
+        names = [n for n, p in self._signature.parameters.items() if p.kind is not p.KEYWORD_ONLY]
+        return names[min(position, len(names) - 1)] in self._known
+
+    def check(self, input_count: int, attributes: Mapping[str, Any]) -> None:
+        """Raises a TypeError if the function does not take these."""
+        provided = {name: None for name in PROVIDED if name in self._signature.parameters}
+        self._signature.bind(*[None] * input_count, **attributes, **provided)
+
+    def __call__(self, inputs: list[Any], attributes: Mapping[str, Any], **provided: Any) -> Any:
+        keywords = {name: x for name, x in provided.items() if name in self._signature.parameters}
+        for name, value in attributes.items():  # older opsets have attributes for some inputs
+            keywords[name] = np.asarray(value) if name in self._known else value
+        return self.function(*inputs, **keywords)
+
+
+def _same(x: Any) -> Any:
+    return x
+
+
+IDENTITY = Rule(_same)
+"""The one lowering that also takes sequences, optionals and strings."""

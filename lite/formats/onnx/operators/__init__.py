@@ -1,0 +1,1 @@
+"""ONNX's operators, one module for each family."""

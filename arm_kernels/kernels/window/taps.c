@@ -1,6 +1,7 @@
 /* The loops of depthwise convolution and pooling. Compiled once per instruction set. */
 #include "kernels/window/taps.h"
 
+#include "kernels/gemm/activations.h"
 #include "simd/partial.h"
 
 #include <math.h>
@@ -114,10 +115,28 @@ LITE_INLINE void combine_run(const lite_tap_run *run, lite_tap_mode mode) {
         combine_pixels(&r, p, (tile){mode, 1, LONE_PIXEL_VECTORS, VF32_COUNT});
 }
 
+static void finish(const lite_tap_run *r) {
+    const lite_epilogue e = *r->epilogue;
+    for (size_t p = 0; p < r->pixels; p++)
+        for (size_t c = 0; c < r->channels; c += VF32_COUNT) {
+            const size_t left = r->channels - c;
+            float *dst = (float *)(r->dst + lite_step(p, r->dst_stride)) + c;
+            vf32 x = vf32_load_first(dst, left, 0), other = x;
+            if (e.residual)
+                other = vf32_load_first(
+                    (const float *)(r->residual + lite_step(p, r->residual_stride)) + c, left, 0);
+            if (e.residual == LITE_RESIDUAL_BEFORE) x = vf32_add(x, other);
+            x = vf32_fma(vf32_activate(x, e.activation, vf32_splat(e.a), vf32_splat(e.b)),
+                         vf32_splat(e.gain), vf32_splat(e.offset));
+            vf32_store_first(dst, e.residual == LITE_RESIDUAL_AFTER ? vf32_add(x, other) : x, left);
+        }
+}
+
 static void combine(const lite_tap_run *run) {
     switch (run->mode) {
     case LITE_TAPS_WEIGHTED:
         if (!weigh_in_bands(run)) combine_run(run, LITE_TAPS_WEIGHTED);
+        if (run->epilogue) finish(run);
         break;
     case LITE_TAPS_MAX: combine_run(run, LITE_TAPS_MAX); break;
     case LITE_TAPS_MEAN: combine_run(run, LITE_TAPS_MEAN); break;

@@ -1,7 +1,7 @@
 /* What a "window" kernel does: combines the same taps for a run of pixels, channel by channel. */
 #pragma once
 
-#include "runtime/registry.h"
+#include "kernels/gemm/epilogue.h"
 
 typedef enum { LITE_TAPS_WEIGHTED, LITE_TAPS_MAX, LITE_TAPS_MEAN } lite_tap_mode;
 
@@ -19,6 +19,9 @@ typedef struct {
     ptrdiff_t src_stride, dst_stride; /* in bytes, from pixel to pixel */
     const float *bias;
     float divisor;
+    const lite_epilogue *epilogue; /* or NULL */
+    const uint8_t *residual;
+    ptrdiff_t residual_stride;
 } lite_tap_run;
 
 typedef struct {

@@ -9,13 +9,14 @@
 
 extern const lite_step_functions lite_pool_step;
 
-enum { RESULT, INPUT, WEIGHTS, BIAS };
+enum { RESULT, INPUT, WEIGHTS, BIAS, RESIDUAL };
 
 typedef struct {
     const lite_tap_functions *kernel;
     lite_window window;
     lite_tap_mode mode;
-    bool counts_padding;
+    bool counts_padding, has_epilogue;
+    lite_epilogue epilogue;
     lite_range interior; /* of the windows along W, those that lie wholly on the image */
 } sliding;
 
@@ -65,7 +66,10 @@ static void slide_rows(const void *argument, size_t begin, size_t end, int worke
                         .channels = result->shape[LITE_C],
                         .src_stride = s->window.axes[2].stride * input->strides[LITE_W],
                         .dst_stride = result->strides[LITE_W],
-                        .bias = (const float *)call->data[BIAS]};
+                        .bias = (const float *)call->data[BIAS],
+                        .epilogue = s->has_epilogue ? &s->epilogue : NULL};
+    const ptrdiff_t *other = call->step->views[RESIDUAL].strides;
+    run.residual_stride = other[LITE_W];
     for (size_t row = begin; row < end; row++) {
         const size_t n = row / height / depth;
         ptrdiff_t out[3] = {(ptrdiff_t)(row / height % depth), (ptrdiff_t)(row % height), 0};
@@ -78,6 +82,10 @@ static void slide_rows(const void *argument, size_t begin, size_t end, int worke
             run.dst = call->data[RESULT] + lite_step(n, result->strides[LITE_N]) +
                       out[0] * result->strides[LITE_D] + out[1] * result->strides[LITE_H] +
                       out[2] * result->strides[LITE_W];
+            if (s->epilogue.residual)
+                run.residual = call->data[RESIDUAL] + lite_step(n, other[LITE_N]) +
+                               out[0] * other[LITE_D] + out[1] * other[LITE_H] +
+                               out[2] * other[LITE_W];
             s->kernel->combine(&run);
         }
     }
@@ -100,9 +108,18 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const size_t channels = result->shape[LITE_C];
     sliding *s = lite_new_state(step, sizeof *s);
     if (!s) return lite_no_memory();
-    if (!lite_step_has(step, pools ? 2 : 4, 5,
-                       (size_t)LITE_WINDOW_PARAMS + (pools ? 1 : LITE_EPILOGUE_PARAMS)) ||
-        (!pools && step->params[LITE_WINDOW_PARAMS]) ||
+    const lite_epilogue *e = &s->epilogue;
+    if (!pools && (step->param_count != (size_t)LITE_WINDOW_PARAMS + LITE_EPILOGUE_PARAMS ||
+                   !lite_epilogue_init(&s->epilogue, step->params + LITE_WINDOW_PARAMS)))
+        return lite_malformed("a depthwise step has a bad epilogue");
+    s->has_epilogue = !pools && (e->activation || e->residual || e->gain != 1 || e->offset != 0);
+    if (!lite_step_has(step,
+                       pools         ? 2
+                       : e->residual ? 5
+                                     : 4,
+                       5, (size_t)LITE_WINDOW_PARAMS + (pools ? 1 : LITE_EPILOGUE_PARAMS)) ||
+        (e->residual && (!lite_same_shape(result, &step->views[RESIDUAL]) ||
+                         !lite_has_dense_channels(&step->views[RESIDUAL]))) ||
         !lite_window_init(&s->window, step->params, input->shape + LITE_D,
                           result->shape + LITE_D) ||
         input->shape[LITE_N] != result->shape[LITE_N] || input->shape[LITE_C] != channels ||

@@ -61,6 +61,11 @@ static void set_value(const flag *f, const char *text) {
             if (list->count == LITE_MAX_THREADS) fail_usage("--%s lists too many numbers", f->name);
             list->values[list->count++] = parse_number(f, text, &text);
         }
+    } else if (f->kind == FLAG_TEXTS) {
+        text_list *list = f->value;
+        list->values = realloc(list->values, (list->count + 1) * sizeof *list->values);
+        if (!list->values || !(list->values[list->count++] = strdup(text)))
+            fail_usage("no memory for --%s", f->name);
     } else if (snprintf(f->value, FLAG_TEXT_BYTES, "%s", text) >= FLAG_TEXT_BYTES) {
         fail_usage("--%s is too long", f->name);
     }
@@ -138,4 +143,17 @@ static void parse_arguments(const flag *flags, char **arguments, size_t count, i
 
 void parse_flags(const flag *flags, int argc, char **argv) {
     parse_arguments(flags, argv + 1, (size_t)argc - 1, 0);
+}
+
+int choice_of(const char *name, const char *value, const char *choices) {
+    const size_t length = strlen(value);
+    int index = 0;
+    for (const char *word = choices; *word; word = strchr(word, ' ') + 1, index++)
+        if (!strncasecmp(word, value, length) && word[length] == ' ') return index;
+    fail_usage("unknown %s '%s'; use one of: %s", name, value, choices);
+}
+
+lite_power_mode power_mode_of(const char *value) {
+    const char *modes = "0 1 2 3 4 5 HIGH LOW FULL NO_BIND RAND_HIGH RAND_LOW ";
+    return (lite_power_mode)(choice_of("power mode", value, modes) % 6);
 }

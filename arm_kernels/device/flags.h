@@ -1,7 +1,7 @@
 /* Command-line flags and flagfiles, in absl's syntax. */
 #pragma once
 
-#include "lite.h"
+#include "runtime/common.h"
 
 #include <stdbool.h>
 
@@ -12,8 +12,14 @@ typedef struct {
     int64_t values[LITE_MAX_THREADS];
 } number_list;
 
-/* `value` points at a bool, an int64_t, a number_list or char[FLAG_TEXT_BYTES]. */
-typedef enum { FLAG_BOOL, FLAG_NUMBER, FLAG_LIST, FLAG_TEXT } flag_kind;
+/* Every value of a flag that may be repeated. They live as long as the process. */
+typedef struct {
+    size_t count;
+    char **values;
+} text_list;
+
+/* `value` points at a bool, an int64_t, a number_list, char[FLAG_TEXT_BYTES] or a text_list. */
+typedef enum { FLAG_BOOL, FLAG_NUMBER, FLAG_LIST, FLAG_TEXT, FLAG_TEXTS } flag_kind;
 
 typedef struct {
     const char *name;
@@ -25,6 +31,10 @@ typedef struct {
 
 /* `flags` ends in an entry without a name. Exits on bad usage and after --help. */
 void parse_flags(const flag *flags, int argc, char **argv);
+
+/* The place of `value` among `choices`, a list of words that are each followed by a space. */
+int choice_of(const char *name, const char *value, const char *choices);
+lite_power_mode power_mode_of(const char *value);
 
 _Noreturn void fail_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -3,7 +3,6 @@
 #include "runtime/common.h"
 
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { MAX_REPEATS = 1000000, MAX_ELEMENT_BYTES = 1 << 20 };
@@ -51,18 +50,8 @@ static const flag flags[] = {
     {0},
 };
 
-/* `choices` is a list of words, each followed by a space. */
-static int choice_of(const char *name, const char *value, const char *choices) {
-    const size_t length = strlen(value);
-    int index = 0;
-    for (const char *word = choices; *word; word = strchr(word, ' ') + 1, index++)
-        if (!strncasecmp(word, value, length) && word[length] == ' ') return index;
-    fail_usage("unknown %s '%s'; use one of: %s", name, value, choices);
-}
-
 static void check_choices(void) {
-    const char *modes = "0 1 2 3 4 5 HIGH LOW FULL NO_BIND RAND_HIGH RAND_LOW ";
-    options.mode = (lite_power_mode)(choice_of("power mode", options.power_mode, modes) % 6);
+    options.mode = power_mode_of(options.power_mode);
     static const char *const precisions[] = {"fp32", "int8", "all"};
     strcpy(options.precision,
            precisions[choice_of("precision", options.precision, "fp32 int8 all ")]);

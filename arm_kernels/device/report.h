@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/compare.h"
-#include "lite.h"
+#include "runtime/common.h"
 
 typedef struct {
     const char *operation, *precision, *kernel;

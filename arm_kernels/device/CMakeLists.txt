@@ -1,6 +1,16 @@
+file(GLOB step_families CONFIGURE_DEPENDS steps/*.c)
+foreach(source ${step_families})
+  get_filename_component(family ${source} NAME_WE)
+  string(APPEND step_declarations "extern const step_maker ${family}_steps[];\n")
+  string(APPEND step_tables "${family}_steps, ")
+endforeach()
+file(CONFIGURE OUTPUT step_families.c CONTENT "#include \"device/step_cases.h\"
+${step_declarations}const step_maker *const step_families[] = {${step_tables}NULL};\n")
+
 add_executable(lite_test
   buffer.c compare.c flags.c lite_test.c random_cases.c reference.c report.c
-  step_cases.c step_reference.c step_runs.c timed_cases.c timing.c)
+  step_cases.c step_runs.c timed_cases.c timing.c window_cases.c
+  ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
 target_link_libraries(lite_test PRIVATE lite)
 set_target_properties(lite_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 

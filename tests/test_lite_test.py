@@ -7,6 +7,7 @@ import pytest
 from builds import HOST, HOST_COMPILER, SOURCES, cross, native, toolchain
 from helpers import ROOT, layout_isa, run_program
 
+from lite.core.executor import STEP_KINDS
 from lite.deploy.build import build
 from lite.deploy.toolchains import TARGETS, Toolchain
 
@@ -55,10 +56,9 @@ def test_avx512_tiles_run_on_avx2_too():
 def test_a_row_for_each_kind_of_step(target):
     command = [TARGETS[target].qemu, cross(target), "--op=all", "--json"]
     results = run_program(*command, LITE_ISA="").json()["results"]
-    assert [result["passed"] for result in results] == [True] * 10
-    assert all(
-        r["kernel"].endswith("_neon") or r["kernel"] in ("gather", "col2im") for r in results
-    )
+    assert all(result["passed"] for result in results)
+    assert {result["operation"] for result in results} == STEP_KINDS - {"copy"}
+    assert not [result for result in results if result["kernel"].endswith("_portable")]
 
 
 def test_pool_has_no_races():

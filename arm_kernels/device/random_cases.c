@@ -29,8 +29,8 @@ static size_t pick(tester *t, const size_t *choices, size_t count) {
 static bool one_in(tester *t, size_t odds) { return !random_below(&t->random, odds); }
 
 /* Mostly dense, as those are the views that reach the vector kernels. */
-static placement place(tester *t, int rank, const size_t *shape, size_t width, bool shuffles,
-                       bool broadcasts) {
+static placement random_placement(tester *t, int rank, const size_t *shape, size_t width,
+                                  bool shuffles, bool broadcasts) {
     int order[MAX_RANK] = {0, 1, 2, 3, 4};
     for (int i = rank - 1; shuffles && i > 0; i--) {
         const int j = (int)random_below(&t->random, (size_t)i + 1), axis = order[i];
@@ -121,8 +121,8 @@ static void check_copy(tester *t, lite_context *context) {
         written[i] = shape[i] = 1 + random_below(&t->random, one_in(t, 3) ? 8 : longest[rank]);
     const size_t padding = rank && one_in(t, 8) ? 8 - shape[rank - 1] % 8 : 0;
     if (padding) written[rank - 1] += padding;
-    const placement from = place(t, rank, shape, width, true, true);
-    const placement to = place(t, rank, written, width, one_in(t, 4), false);
+    const placement from = random_placement(t, rank, shape, width, true, true);
+    const placement to = random_placement(t, rank, written, width, one_in(t, 4), false);
     check_view(t, context, &(lite_copy_desc){rank, shape, NULL, NULL, width, padding}, from, to);
 }
 
@@ -151,8 +151,8 @@ static void check_image(tester *t, lite_context *context) {
     image.swap_rb = image.shape[3] >= 3 && one_in(t, 2);
     fill_random_floats((uint8_t *)image.gain, 4, &t->random);
     fill_random_floats((uint8_t *)image.offset, 4, &t->random);
-    const placement from = place(t, 4, image.shape, 1, one_in(t, 4), true);
-    const placement to = place(t, 4, image.shape, sizeof(float), one_in(t, 2), false);
+    const placement from = random_placement(t, 4, image.shape, 1, one_in(t, 4), true);
+    const placement to = random_placement(t, 4, image.shape, sizeof(float), one_in(t, 2), false);
     memcpy(image.src_strides, from.strides, sizeof image.src_strides);
     memcpy(image.dst_strides, to.strides, sizeof image.dst_strides);
 

@@ -35,7 +35,7 @@ static test_step make_conv(uint64_t *random) {
         swapped(view_of(5, (size_t[]){1, groups, outputs, inputs, step.products}, 0), 2, 4));
     step.views[step.view_count++] =
         often_constant(random, view_of(5, (size_t[]){1, 1, 1, 1, groups * outputs}, 0));
-    add_epilogue(random, &step);
+    add_epilogue(NULL, &step);
     step.products *= inputs;
     return step;
 }

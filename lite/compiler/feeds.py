@@ -55,9 +55,19 @@ def _as_tensor(port: Port, value: Any) -> np.ndarray:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
+def _as_untyped(value: Any, name: str) -> Any:
+    """A sequence, an empty optional, or a tensor of any dtype."""
+    if isinstance(value, list | tuple):
+        return [_as_untyped(item, name) for item in value]
+    if value is None or (type(value) is np.ndarray and value.dtype.isnative):
+        return value
+    array = as_array(value, f"input {name!r}")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
 def checked_feed(port: Port, value: Any) -> Any:
     if port.dtype is None:
-        return value
+        return _as_untyped(value, port.name)
     is_ready = type(value) is np.ndarray and value.dtype == port.dtype
     array = value if is_ready else _as_tensor(port, value)
     if not is_ready and array.dtype != port.dtype:
@@ -72,18 +82,18 @@ def checked_feed(port: Port, value: Any) -> Any:
 
 def checked_feeds(graph: Graph, feeds: Any) -> dict[str, Any]:
     """Takes a dict, None for an empty one, or the only input's array."""
-    if type(feeds) is np.ndarray or not (feeds is None or isinstance(feeds, Mapping)):
+    if type(feeds) is np.ndarray or not (feeds is None or isinstance(feeds, (dict, Mapping))):
         if len(graph.inputs) != 1:
             raise LiteValueError(f"feed a dict, as the model's inputs are {_names(graph)}")
         return {graph.inputs[0].name: checked_feed(graph.inputs[0], feeds)}
     checked = {}
     for given, value in (feeds or {}).items():
-        name = graph.aliases.get(given, given)
-        port = next((port for port in graph.inputs + graph.defaults if port.name == name), None)
-        if port is None:
+        if (port := graph.feedable.get(given)) is None:
             raise LiteValueError(
                 f"the model has no input {given!r}; its inputs are {_names(graph)}"
             )
+        if (name := port.name) in checked:
+            raise LiteValueError(f"input {name!r} is fed twice")
         checked[name] = checked_feed(port, value)
     return checked
 

@@ -1,8 +1,9 @@
 """A model as importers give it: named values, and the nodes that compute them."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Node:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     opset: int = 0
     captures: tuple[str, ...] = ()
-    """The outer values that graphs among the attributes read."""
+    """The outer values that graphs among the attributes read, and any that must come first."""
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -57,11 +58,31 @@ class Graph:
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names by which callers may feed and fetch values."""
 
+    @functools.cached_property
+    def feedable(self) -> dict[str, Port]:
+        """By name and by alias."""
+        ports = {port.name: port for port in self.inputs + self.defaults}
+        return ports | {alias: ports[name] for alias, name in self.aliases.items() if name in ports}
+
 
 class Inline(NamedTuple):
     """What a lowering returns to have a graph without inputs take its node's place."""
 
     graph: Graph
+
+
+class Runtime(Protocol):
+    """What a loop needs to work on arrays, and on Tensors too."""
+
+    max_iterations: int
+
+    def call(self, graph: Graph, inputs: Sequence[Any]) -> list[Any]:
+        """The outputs of a graph among the node's attributes."""
+
+    def known(self, value: Any) -> np.ndarray:
+        """The elements of a value that decides what the loop does next."""
+
+    def stack(self, values: Sequence[Any], axis: int) -> Any: ...
 
 
 def in_order(nodes: Sequence[Node], given: Iterable[str]) -> tuple[Node, ...]:
@@ -102,3 +123,12 @@ def needed_for(
             missing.update(node.reads)
             kept.append(node)
     return kept[::-1], missing
+
+
+def captures_of(*graphs: Graph) -> tuple[str, ...]:
+    """The values that the graphs read from around them."""
+    outer: set[str] = set()
+    for graph in graphs:
+        missing = needed_for(graph.nodes, [port.name for port in graph.outputs])[1]
+        outer |= missing.difference(graph.constants, (port.name for port in graph.inputs))
+    return tuple(sorted(outer))

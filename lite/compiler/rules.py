@@ -11,8 +11,8 @@ import numpy as np
 Known = np.ndarray
 """Marks an input whose value decides a shape. It is folded, or else joins the cache key."""
 
-PROVIDED = ("opset", "output_count", "captured", "runtime")
-"""Keyword parameters that are not attributes. Only rules on the host may ask for the last two."""
+PROVIDED = ("opset", "output_count", "runtime")
+"""Keyword parameters that are not attributes. Only rules on the host may ask for the last."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Rule:
     A lowering takes Tensors, but arrays where a parameter is annotated `Known`. It records steps
     and returns Tensors, Expressions or constant arrays, or else an `Inline`.
     A rule `on_host` takes and returns values at every run: arrays, lists of them, or None.
+    If it asks for a `runtime`, it is first tried on Tensors, which unrolls a short loop.
     """
 
     function: Callable[..., Any]
@@ -46,6 +47,14 @@ class Rule:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rule, (self.function, self.on_host, self.foldable)
+
+    @property
+    def calls_graphs(self) -> bool:
+        return "runtime" in self._signature.parameters
+
+    @property
+    def is_identity(self) -> bool:
+        return self.function is _same
 
     def needs_value(self, position: int) -> bool:
         if self.on_host:

@@ -1,22 +1,35 @@
 """Lowers nodes one after another for inputs of known shapes, and folds what is constant."""
 
 import contextlib
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lite.compiler.counted import Counted, keeps_rows
-from lite.compiler.nodes import Inline, Node, needed_for
+from lite.compiler.nodes import Graph, Inline, Node, needed_for
 from lite.compiler.rules import IDENTITY
+from lite.compiler.tasks import Task, chained
 from lite.core.errors import LiteError, LiteMemoryError, LiteTypeError, LiteValueError
 from lite.core.graph import Tensor, next_step_number, steps_behind
+from lite.ops.shapes import joined
 from lite.program.evaluation import evaluate, fold
-from lite.program.expressions import stored
+from lite.program.expressions import Expression, stored
 
 MAX_TENSOR_BYTES = 4 << 30
-_MAX_KEY_ELEMENTS = 64
+MAX_UNROLLED_NODES = 1024
+"""Of a loop and those inside it, over all their passes."""
+MAX_KEY_ELEMENTS = 64
+
+_CHOSEN = replace(IDENTITY, foldable=False)
+"""Passes on a result of a branch that another run may not take."""
+_MISFITS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class _MustRunError(Exception):
+    """A loop cannot be unrolled."""
 
 
 class Opaque(NamedTuple):
@@ -50,7 +63,7 @@ def blaming(node: Node) -> Iterator[None]:
         raise type(error)(f"{node}: {error}") from None
     except MemoryError:
         raise LiteMemoryError(f"{node}: out of memory") from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _MISFITS as error:
         raise LiteValueError(f"{node} has inputs or attributes that do not fit: {error}") from error
 
 
@@ -61,51 +74,102 @@ def results_of(node: Node, returned: Any) -> dict[str, Any]:
     return {name: result for name, result in zip(node.outputs, results, strict=False) if name}
 
 
+def adopt(arrays: Mapping[str, np.ndarray], constants: dict[str, Any]) -> None:
+    for name, array in arrays.items():
+        if name not in constants:
+            constants[name] = Tensor.weight(array) if is_plain(array) else array
+
+
+def _as_traced(value: Any) -> Any:
+    return Tensor.constant(value) if isinstance(value, np.generic) or is_plain(value) else value
+
+
+@dataclass
+class Scope:
+    """The values that nodes still need, but for the model's constants, which these hide."""
+
+    fed: set[str]
+    """Those that a run has before it starts the segment."""
+    values: dict[str, Any]
+    """Each is a Tensor, an Opaque, or a constant that is not a plain array."""
+    counters: dict[str, Tensor]
+    """For counted values, the number of rows in use."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.values or name in self.fed
+
+    def release(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.fed.discard(name)
+            self.values.pop(name, None)
+            self.counters.pop(name, None)
+
+
 class Tracer:
     """`constants` holds for every run of the model, and gains what is folded from it alone.
 
-    `known` holds the constants that earlier stages found for these shapes.
+    With `derives`, a needed value that comes from a few fed integers is computed while tracing.
     """
 
     def __init__(
-        self, feeds: Mapping[str, Any], known: Mapping[str, Any], constants: dict[str, Any]
+        self,
+        feeds: Mapping[str, Any],
+        scope: Scope,
+        constants: dict[str, Any],
+        max_iterations: int,
+        derives: bool,
     ) -> None:
-        self._feeds, self._constants = feeds, constants
-        self.inputs = {n: Tensor.empty(x.shape, x.dtype) for n, x in feeds.items() if is_plain(x)}
-        self.values: dict[str, Any] = {**known, **{n: Opaque(n) for n in feeds}, **self.inputs}
-        self.counters: dict[str, Tensor] = {}
-        """For counted values, the number of rows in use."""
+        self._feeds, self._constants, self._derives = feeds, constants, derives
+        self.scope, self.max_iterations = scope, max_iterations
+        self._unrolled_nodes = self._loop_depth = 0
+        self.read: dict[str, Tensor | Opaque] = {}
+        """The feeds whose shapes the steps depend on."""
         self.keyed: set[str] = set()
-        """The feeds whose values, and not only shapes, the steps depend on."""
+        """The feeds whose values they depend on."""
+
+    @property
+    def inputs(self) -> dict[str, Tensor]:
+        return {name: x for name, x in self.read.items() if isinstance(x, Tensor)}
 
     def __getitem__(self, name: str) -> Any:
-        """A Tensor, an Opaque, or a constant that is not a plain array."""
-        return self.values[name] if name in self.values else self._constants[name]
+        if name in self.scope.values:
+            return self.scope.values[name]
+        if name not in self.scope.fed:
+            return self._constants[name]
+        if name not in self.read:
+            x = self._feeds[name]
+            self.read[name] = Tensor.empty(x.shape, x.dtype) if is_plain(x) else Opaque(name)
+        return self.read[name]
 
     def _key_value(self, tensor: Tensor) -> np.ndarray | None:
         """Computes a tensor now if it is a feed, or comes from a few whole numbers in the feeds."""
         steps = steps_behind([tensor])
         buffers = {tensor.buffer, *(view.buffer for step in steps for view in step.views)}
         used = {name: x for name, x in self.inputs.items() if x.buffer in buffers}
-        if steps and any(
-            x.dtype.kind not in "biu" or x.size > _MAX_KEY_ELEMENTS for x in used.values()
-        ):
+        is_feed = not steps and all(x.size <= tensor.distinct_size for x in used.values())
+        touched = [*used.values(), *(step.views[0] for step in steps)]
+        is_small = all(x.size <= MAX_KEY_ELEMENTS for x in touched)
+        is_whole = all(x.dtype.kind in "biu" for x in used.values())
+        if not (is_feed or (self._derives and is_small and is_whole)):
             return None
         self.keyed.update(used)
         given = {x.buffer: np.array(self._feeds[name], order="C") for name, x in used.items()}
         return evaluate(tensor, given)
 
-    def _counters_of(self, node: Node) -> set[Tensor]:
-        return {self.counters[name] for name in node.inputs if name in self.counters}
+    def _counters_of(self, names: Iterable[str]) -> set[Tensor]:
+        return {self.scope.counters[name] for name in names if name in self.scope.counters}
 
     def _arguments(self, node: Node) -> list[Any] | None:
         """None if the node needs a value that only running can give."""
-        arguments = [self[name] if name else None for name in node.inputs]
         rule = node.rule
-        if rule.on_host and (node.captures or not rule.foldable):
+        if rule.on_host and not rule.foldable:
             return None
-        if counters := self._counters_of(node):
-            counted = [name in self.counters for name in node.inputs]
+        arguments = [self[name] if name else None for name in node.inputs]
+        if rule.calls_graphs:
+            are_tensors = all(x is None or isinstance(x, Tensor) for x in arguments)
+            return arguments if are_tensors and not self._counters_of(node.reads) else None
+        if counters := self._counters_of(node.inputs):
+            counted = [name in self.scope.counters for name in node.inputs]
             if len(counters) > 1 or not keeps_rows(node, arguments, counted):
                 return None
         for position, x in enumerate(arguments):
@@ -115,77 +179,122 @@ class Tracer:
                     if value is None and (rule.on_host or (value := self._key_value(x)) is None):
                         return None
                     arguments[position] = value
-            elif x is not None and rule != IDENTITY:
+            elif node.inputs[position] and not rule.is_identity:
                 if not rule.on_host:
                     raise LiteTypeError(f"input {position} must be a tensor of numbers")
                 if isinstance(x, Opaque):
                     return None
         return arguments
 
+    def _is_model_constant(self, node: Node) -> bool:
+        return node.rule.foldable and not any(name in self.scope for name in node.reads)
+
     def _record(self, node: Node, results: dict[str, Any], first_step: int) -> None:
-        inherited = self._counters_of(node)
+        counters = dict.fromkeys(results, *self._counters_of(node.inputs))
         for name, result in results.items():
-            self.counters.update((name, counter) for counter in inherited)
             if isinstance(result, Counted):
-                result, self.counters[name] = result
+                result, counters[name] = result
             if hasattr(result, "shape"):
                 require_bearable(result.shape, result.dtype)
-            if isinstance(result, np.generic) or is_plain(result):
-                results[name] = Tensor.constant(result)
-            elif not node.rule.on_host and node.rule != IDENTITY:
-                results[name] = stored(result)
-        tensors = [x for x in results.values() if isinstance(x, Tensor)]
+                if not math.prod(result.shape) and not counters[name]:  # no step would write it
+                    result = np.empty(result.shape, result.dtype)
+            results[name] = stored(result) if isinstance(result, Expression) else _as_traced(result)
+        counted = {name: counter for name, counter in counters.items() if counter}
+        tensors = [x for x in (*results.values(), *counted.values()) if isinstance(x, Tensor)]
         steps = steps_behind(tensors, since=first_step)
         for step in steps:
             require_bearable([step.views[0].buffer.size], np.dtype(np.uint8))
-            step.nodes = (node,)
+            step.nodes = step.nodes or (node,)
         fold(steps)
-        if all(x not in self.values for x in node.reads) and self.counters.keys().isdisjoint(
-            results
-        ):
+        is_folded = not counted and all(x.buffer.constant is not None for x in tensors)
+        if is_folded and self._is_model_constant(node):
             for tensor in tensors:
                 tensor.buffer.is_weight = True
             self._constants.update(results)
         else:
-            self.values.update(results)
+            self.scope.values.update(results)
+            self.scope.counters.update(counted)
 
-    def _inline(self, node: Node, inline: Inline, pending: deque[Node]) -> None:
-        graph = inline.graph
+    def _inline(self, task: Task, graph: Graph) -> Task | None:
+        """Puts the graph's nodes in the place of the task's."""
+        node = task.node
         adopt(graph.constants, self._constants)
-        # They capture the condition, so that what a branch gives is not taken for a model constant.
+        is_fixed = not any(name in self.scope for name in node.inputs)
         links = [
-            Node(node.name, "Identity", IDENTITY, (port.name,), (name,), captures=node.inputs)
+            Node(node.name, "Identity", IDENTITY if is_fixed else _CHOSEN, (port.name,), (name,))
             for name, port in results_of(node, tuple(graph.outputs)).items()
         ]
-        nodes = needed_for([*graph.nodes, *links], node.outputs)[0]
-        pending.extendleft(reversed(nodes))
+        wanted = set(node.outputs) - task.last_uses - {""}
+        inner = {name for each in (*graph.nodes, *links) for name in (*each.reads, *each.outputs)}
+        at_hand = {name for name in inner if name in self.scope}
+        nodes, missing = needed_for([*graph.nodes, *links], wanted, at_hand)
+        self.scope.release(task.last_uses - missing)
+        return chained(nodes, wanted | (at_hand - task.last_uses), task.next)
 
-    def trace(self, nodes: Sequence[Node]) -> list[Node]:
-        """Returns the nodes from the first on that must wait for a run."""
-        pending = deque(nodes)
-        while pending:
-            node = pending[0]
-            with blaming(node):
-                if (arguments := self._arguments(node)) is None:
-                    break
-                pending.popleft()
-                if all(
-                    x in self._constants and x not in self.values
-                    for x in (*node.reads, *filter(None, node.outputs))
-                ):
-                    continue
-                first_step = next_step_number()
+    def _lower(self, task: Task) -> Task | None:
+        """Returns the next task, or the same one if it must wait for a run."""
+        node = task.node
+        is_done = all(name in self._constants for name in node.outputs if name)
+        if not (is_done and self._is_model_constant(node)):
+            if (arguments := self._arguments(node)) is None:
+                return task
+            if not self._loop_depth:
+                self._unrolled_nodes = 0
+            first_step = next_step_number()
+            try:
                 returned = node.rule(
-                    arguments, node.attributes, opset=node.opset, output_count=len(node.outputs)
+                    arguments,
+                    node.attributes,
+                    opset=node.opset,
+                    output_count=len(node.outputs),
+                    runtime=self,
                 )
-                if isinstance(returned, Inline):
-                    self._inline(node, returned, pending)
-                else:
-                    self._record(node, results_of(node, returned), first_step)
-        return list(pending)
+            except _MustRunError:
+                return task
+            if isinstance(returned, Inline):
+                return self._inline(task, returned.graph)
+            self._record(node, results_of(node, returned), first_step)
+        self.scope.release(task.last_uses)
+        return task.next
 
+    def trace(self, task: Task | None) -> Task | None:
+        """Returns the first task that must wait for a run."""
+        while task:
+            self._unrolled_nodes += 1
+            with blaming(task.node):
+                following = self._lower(task)
+            if following is task:
+                break
+            task = following
+        return task
 
-def adopt(arrays: Mapping[str, np.ndarray], constants: dict[str, Any]) -> None:
-    for name, array in arrays.items():
-        if name not in constants:
-            constants[name] = Tensor.weight(array) if is_plain(array) else array
+    def call(self, graph: Graph, inputs: Sequence[Any]) -> list[Any]:
+        """One pass of an unrolled loop. With `known` and `stack`, it makes this a Runtime."""
+        self._unrolled_nodes += 1
+        if self._unrolled_nodes > MAX_UNROLLED_NODES:
+            raise _MustRunError
+        adopt(graph.constants, self._constants)
+        wanted = [port.name for port in graph.outputs]
+        values = {port.name: _as_traced(x) for port, x in zip(graph.inputs, inputs, strict=True)}
+        nodes, missing = needed_for(graph.nodes, wanted)
+        values |= {name: self[name] for name in sorted(missing - {*values}) if name in self.scope}
+        outer, self.scope = self.scope, Scope(set(), values, {})
+        self._loop_depth += 1
+        try:
+            if self.trace(chained(nodes, {*wanted})) or self._counters_of(wanted):
+                raise _MustRunError
+            return [self[name] for name in wanted]
+        finally:
+            self.scope = outer
+            self._loop_depth -= 1
+
+    def known(self, value: Any) -> np.ndarray:
+        traced = _as_traced(value)
+        if not isinstance(traced, Tensor) or (elements := traced.value) is None:
+            raise _MustRunError
+        return elements
+
+    def stack(self, values: Sequence[Any], axis: int) -> Any:
+        if not all(isinstance(x, Tensor) for x in values):
+            raise _MustRunError
+        return joined([x[None] for x in values], 0).move_axis(0, axis)

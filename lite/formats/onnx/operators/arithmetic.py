@@ -11,7 +11,7 @@ from lite.core.graph import Tensor
 from lite.formats.onnx.table import lowering, register
 from lite.ops import elementwise
 from lite.ops.checks import broadcast_shape, require
-from lite.program.expressions import Expression, Operand, Value, apply, cast, lazy, stored
+from lite.program.expressions import Expression, Value, apply, cast, lazy, stored
 
 _UNARY = {
     "Neg": "negative",
@@ -69,22 +69,6 @@ def power(x: Tensor, exponent: Tensor) -> Value:
 @lowering("Where")
 def where(condition: Tensor, a: Tensor, b: Tensor) -> Any:
     return elementwise.where.lower(condition, a, b)
-
-
-@lowering("Relu")
-def relu(x: Tensor) -> Value:
-    return apply("maximum", x, 0)
-
-
-@lowering("Clip")
-def clip(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Value:
-    above = x if min is None else apply("maximum", x, min)
-    return above if max is None else apply("minimum", above, max)
-
-
-@lowering("HardSigmoid")
-def hard_sigmoid(x: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Expression:
-    return apply("minimum", apply("maximum", apply("multiply_add", x, alpha, beta), 0), 1)
 
 
 @lowering("Cast")

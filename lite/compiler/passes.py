@@ -1,15 +1,44 @@
 """The passes over a segment's steps, in their order."""
 
+import math
 from collections.abc import Sequence
 
-from lite.core.graph import Step, Tensor, steps_behind
+from lite.compiler.chains import join_chains
+from lite.compiler.copies import convert_across_layouts, read_from_sources, write_to_destinations
+from lite.compiler.epilogues import fuse_epilogues, products_as_convolutions
+from lite.compiler.flow import Flow
+from lite.compiler.layouts import WINDOWED, choose_layouts
+from lite.compiler.views import transposes
+from lite.core.graph import Step, Tensor
+
+_PASSES = (
+    choose_layouts,
+    products_as_convolutions,
+    read_from_sources,
+    fuse_epilogues,
+    join_chains,
+    convert_across_layouts,
+    write_to_destinations,
+)
+
+
+def _has_two_layouts(image: Tensor) -> bool:
+    return image.shape[-1] > 1 and math.prod(image.shape[1:-1]) > 1
 
 
 class Passes:
     """An Optimiser that keeps a record of what it did."""
 
     transposes_before = 0
+    """Those into and out of NHWC kernels, if every tensor were kept in NCHW."""
     transposes_after = 0
 
     def __call__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> list[Step]:
-        return steps_behind(outputs)
+        flow = Flow(inputs, outputs)
+        images = (view for step in flow.steps() if step.kind in WINDOWED for view in step.views[:2])
+        self.transposes_before = sum(map(_has_two_layouts, images))
+        for improve in _PASSES:
+            improve(flow)
+        steps = flow.steps()
+        self.transposes_after = sum(step.kind == "copy" and transposes(*step.views) for step in steps)
+        return steps

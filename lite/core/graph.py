@@ -23,6 +23,8 @@ def dense_strides(shape: Sequence[int], itemsize: int) -> Shape:
 @dataclass(eq=False)
 class Buffer:
     size: int
+    shape: Shape = ()
+    """Its axes as they lie in memory, if it is dense."""
     constant: np.ndarray | None = None
     """C-contiguous, and never changed."""
     is_weight: bool = False
@@ -45,7 +47,7 @@ class Tensor:
     def empty(cls, shape: Sequence[int], dtype: Any) -> "Tensor":
         dtype = np.dtype(dtype)
         size = math.prod(shape) * dtype.itemsize
-        return cls(Buffer(size), dtype, tuple(shape), dense_strides(shape, dtype.itemsize))
+        return cls(Buffer(size, tuple(shape)), dtype, tuple(shape), dense_strides(shape, dtype.itemsize))
 
     @classmethod
     def empty_in_order(cls, shape: Sequence[int], dtype: Any, order: Sequence[int]) -> "Tensor":
@@ -101,6 +103,18 @@ class Tensor:
     def distinct_size(self) -> int:
         """The size without what is only repeated."""
         return math.prod(n for n, stride in zip(self.shape, self.strides, strict=True) if stride)
+
+    @property
+    def fills_buffer(self) -> bool:
+        """Whether it has each element of its buffer once."""
+        is_as_large = self.size * self.dtype.itemsize == self.buffer.size
+        return is_as_large and self.transpose(*self.order).is_dense
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """Equal for views of the same elements in the same order."""
+        strides = (stride for n, stride in zip(self.shape, self.strides, strict=True) if n > 1)
+        return self.buffer, self.dtype, self.shape, self.offset, *strides
 
     @property
     def ndim(self) -> int:
@@ -179,7 +193,8 @@ class Step:
     kind: str
     views: tuple[Tensor, ...]
     params: tuple[Any, ...]
-    number: int = field(default_factory=_step_numbers.__next__)
+    number: float = field(default_factory=_step_numbers.__next__)
+    """Steps run in the order of these. A fraction fits one in between two others."""
     nodes: tuple[Any, ...] = ()
     """The nodes of a model whose work it does, in their order."""
 

@@ -1,33 +1,95 @@
 """Places a program's inner buffers in one arena."""
 
-from collections.abc import Collection, Sequence
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lite.core.graph import Buffer, Step
 
 ALIGNMENT = 64
 
 
-def place(steps: Sequence[Step], external: Collection[Buffer]) -> tuple[dict[Buffer, int], int]:
-    """Each inner buffer's offset, and the arena's size.
+class Placement(NamedTuple):
+    offsets: dict[Buffer, int]
+    arena_bytes: int
+    live_bytes: int
+    """The most that is in use at one time, which no arena can be smaller than."""
 
-    Largest first, each goes in the lowest gap among those that are alive at the same time.
-    """
-    lives: dict[Buffer, tuple[int, int]] = {}
+
+@dataclass(eq=False)
+class _Block:
+    """Memory for one buffer, or for several that overwrite each other."""
+
+    size: int
+    first: int
+    last: int
+    buffers: list[Buffer] = field(default_factory=list)
+
+
+def _overwritable(step: Step, last_uses: dict[Buffer, Step]) -> Buffer | None:
+    """An input that dies here, and each element of which the step reads just where it writes."""
+    result, *sources = step.views
+    if step.kind != "elementwise" or not result.fills_buffer:
+        return None
+    for buffer in (view.buffer for view in sources):
+        views = (view for view in sources if view.buffer is buffer)
+        is_free = last_uses.get(buffer) is step and buffer.size == result.buffer.size
+        if is_free and all(view.identity[1:] == result.identity[1:] for view in views):
+            return buffer
+    return None
+
+
+def _blocks(steps: Sequence[Step], external: Collection[Buffer]) -> list[_Block]:
+    last_uses = {view.buffer: step for step in steps for view in step.views if view.buffer not in external}
+    blocks: dict[Buffer, _Block] = {}
     for time, step in enumerate(steps):
-        for view in step.views:
-            if view.buffer not in external:
-                lives[view.buffer] = (lives.get(view.buffer, (time,))[0], time)
+        for position, buffer in reversed(list(enumerate(view.buffer for view in step.views))):
+            if buffer in last_uses and buffer not in blocks:
+                taken = None if position else _overwritable(step, last_uses)
+                size = -(-buffer.size // ALIGNMENT) * ALIGNMENT
+                blocks[buffer] = blocks[taken] if taken else _Block(size, time, time)
+                blocks[buffer].buffers.append(buffer)
+            if buffer in blocks:
+                blocks[buffer].last = time
+    return list(dict.fromkeys(blocks.values()))
 
-    offsets: dict[Buffer, int] = {}
-    alive_at: list[list[tuple[int, int]]] = [[] for _ in steps]
-    for buffer in sorted(lives, key=lambda buffer: -buffer.size):
-        times = alive_at[lives[buffer][0] : lives[buffer][1] + 1]
-        size, offset = -(-buffer.size // ALIGNMENT) * ALIGNMENT, 0
+
+def _first_fit(blocks: Sequence[_Block], step_count: int) -> tuple[int, dict[_Block, int]]:
+    """Each goes in the lowest gap among those that are alive at the same time."""
+    offsets: dict[_Block, int] = {}
+    alive_at: list[list[tuple[int, int]]] = [[] for _ in range(step_count)]
+    for block in blocks:
+        times, offset = alive_at[block.first : block.last + 1], 0
         for start, end in sorted({span for spans in times for span in spans}):
-            if start - offset >= size:
+            if start - offset >= block.size:
                 break
             offset = max(offset, end)
-        offsets[buffer] = offset
+        offsets[block] = offset
         for spans in times:
-            spans.append((offset, offset + size))
-    return offsets, max((end for spans in alive_at for _, end in spans), default=0)
+            spans.append((offset, offset + block.size))
+    return max((offset + block.size for block, offset in offsets.items()), default=0), offsets
+
+
+def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
+    """Tries the blocks in several orders, until one leaves next to no gaps."""
+    blocks = _blocks(steps, external)
+    changes = [0] * (len(steps) + 1)
+    for block in blocks:
+        changes[block.first] += block.size
+        changes[block.last + 1] -= block.size
+    live = list(itertools.accumulate(changes))
+    orders: list[Callable[[_Block], tuple[int, ...]]] = [
+        lambda block: (-block.size,),
+        lambda block: (-max(live[block.first : block.last + 1]), -block.size),
+        lambda block: (-max(live[block.first : block.last + 1]), block.first),
+        lambda block: (-block.size * (block.last - block.first + 1),),
+        lambda block: (-block.last,),
+    ]
+    tried = []
+    for order in orders:
+        tried.append(_first_fit(sorted(blocks, key=order), len(steps)))
+        if tried[-1][0] <= 1.05 * max(live):
+            break
+    size, offsets = min(tried, key=lambda fit: fit[0])
+    return Placement({buffer: offsets[block] for block in blocks for buffer in block.buffers}, size, max(live))

@@ -80,7 +80,7 @@ class Program:
         weights = weights or Weights()
         self.constants = [weights.intern(buffer) for buffer in constants]
         arguments = [tensor.buffer for tensor in self.arguments]
-        offsets, self.arena_bytes = place(self.steps, {*arguments, *constants})
+        offsets, self.arena_bytes, self.live_bytes = place(self.steps, {*arguments, *constants})
         # The memories are the arguments, the arena and the constants.
         self.places = {buffer: (len(arguments), offset) for buffer, offset in offsets.items()}
         self.places |= {buffer: (number, 0) for number, buffer in enumerate(arguments)}

@@ -1,0 +1,122 @@
+"""Chooses for each buffer whether its channels come first or last, by a minimum cut.
+
+Kernels that slide a window want them last, and the model declares its inputs and outputs. Pointwise
+steps work either way, and cost a transposition of each source that differs from their result.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from lite.compiler.flow import Flow
+from lite.compiler.kinds import POINTWISE
+from lite.compiler.min_cut import source_side
+from lite.compiler.views import Relocation
+from lite.core.graph import Buffer, Step, Tensor, dense_strides
+
+WINDOWED = {"conv", "depthwise", "pool"}
+FIRST, LAST = "channels first", "channels last"
+
+
+class Channels(NamedTuple):
+    """One axis of a dense buffer."""
+
+    axis: int
+    stride: int
+    length: int
+    side: str
+
+    def axis_in(self, view: Tensor) -> int | None:
+        steps = ((abs(stride), axis) for axis, stride in enumerate(view.strides) if view.shape[axis] > 1)
+        found = [pair for pair in steps if self.stride <= pair[0] < self.stride * self.length]
+        return min(found)[1] if found else None
+
+
+def _channels_along(view: Tensor, axis: int) -> Channels | None:
+    """None unless that axis of the view runs along the second or last axis of an image."""
+    shape = view.buffer.shape
+    strides = dense_strides(shape, view.dtype.itemsize)
+    for own, side in ((len(shape) - 1, LAST), (1, FIRST)) if len(shape) > 2 else ():
+        is_along = strides[own] <= abs(view.strides[axis]) < strides[own] * shape[own]
+        if is_along and view.shape[axis] > 1 and math.prod(shape[1:]) > shape[own]:
+            return Channels(own, strides[own], shape[own], side)
+    return None
+
+
+def _find_channels(flow: Flow, steps: list[Step]) -> dict[Buffer, Channels]:
+    """Follows the channel axis outwards from the windowed steps."""
+    found: dict[Buffer, Channels] = {}
+    pending = [(view, 4) for step in steps if step.kind in WINDOWED for view in step.views[:2]]
+    while pending:
+        view, axis = pending.pop()
+        buffer = view.buffer
+        if buffer in found or buffer.constant is not None or not (channels := _channels_along(view, axis)):
+            continue
+        found[buffer] = channels
+        for step, position in flow.uses(buffer):
+            along = channels.axis_in(step.views[position]) if step.kind in POINTWISE else None
+            if along is not None and along < step.views[0].ndim:
+                pending += ((other, along) for other in step.views)
+    return found
+
+
+class _Flip:
+    """A buffer with its channels at the other end, and the uses that can and cannot move there."""
+
+    def __init__(self, flow: Flow, buffer: Buffer, channels: Channels) -> None:
+        dtype = buffer.writers[0].views[0].dtype
+        self.old = Tensor(buffer, dtype, buffer.shape, dense_strides(buffer.shape, dtype.itemsize))
+        order = list(range(self.old.ndim))
+        order.insert(1 if channels.side == LAST else len(order), order.pop(channels.axis))
+        self.new = Tensor.empty_in_order(buffer.shape, dtype, order)
+        relocation = Relocation(self.old, self.new)
+        self.moves: list[tuple[Step, int, Tensor]] = []
+        self.stuck: list[Step] = []
+        for step, position in flow.uses(buffer):
+            if step.kind in POINTWISE and (view := relocation(step.views[position])):
+                self.moves.append((step, position, view))
+            else:
+                self.stuck.append(step)
+        self.is_possible = not set(self.stuck).intersection(buffer.writers)
+
+    def apply(self, flow: Flow) -> None:
+        last_writer = max(self.old.buffer.writers, key=lambda step: step.number)
+        for step, position, view in self.moves:
+            flow.replace(step, position, view)
+        if self.stuck:
+            flow.add_copy(self.old, self.new, last_writer.number + 0.25, last_writer)
+
+
+def _crossings(steps: list[Step], found: dict[Buffer, Channels]) -> Iterator[tuple[Buffer, Buffer, int]]:
+    """Pairs of buffers, and the bytes that are transposed if their layouts differ."""
+    for step in steps:
+        result, *sources = step.views
+        if step.kind in POINTWISE and result.buffer in found:
+            axis = found[result.buffer].axis_in(result)
+            for source in sources if axis is not None else ():
+                if source.buffer in found and found[source.buffer].axis_in(source) == axis:
+                    size = min(source.distinct_size, result.size) * source.dtype.itemsize
+                    yield result.buffer, source.buffer, size
+
+
+def choose_layouts(flow: Flow) -> None:
+    steps = flow.steps()
+    found = _find_channels(flow, steps)
+    flips = {
+        buffer: flip
+        for buffer, channels in found.items()
+        if flow.is_inner(buffer)
+        and all(step.kind in POINTWISE for step in buffer.writers)
+        and (flip := _Flip(flow, buffer, channels)).is_possible
+    }
+    costs: Counter[tuple[Hashable, Hashable]] = Counter()
+    for *pair, size in _crossings(steps, found):
+        a, b = (buffer if buffer in flips else found[buffer].side for buffer in pair)
+        costs[a, b] += size * (len(flips) + 1)
+    for buffer, flip in flips.items():  # the 1 settles ties in favour of leaving things as they are
+        costs[buffer, found[buffer].side] += 1 + bool(flip.stuck) * buffer.size * (len(flips) + 1)
+    last = source_side(costs, LAST, FIRST)
+    for buffer, flip in flips.items():
+        if (buffer in last) != (found[buffer].side == LAST):
+            flip.apply(flow)

@@ -46,11 +46,19 @@ class Term:
         """The sum with the slope and the intercept in it."""
         if self.sum.residual and self.slope != 1:
             return None
-        return Sum(self.sum.scale * self.slope, self.sum.shift * self.slope + self.intercept, self.sum.residual)
+        return Sum(
+            self.sum.scale * self.slope,
+            self.sum.shift * self.slope + self.intercept,
+            self.sum.residual,
+        )
 
     def as_epilogue(self) -> tuple[Sum, Epilogue, Tensor | None] | None:
         total = self.merged_sum()
-        if not total or self.function in ("erf", "is_negative") or (total.residual and self.residual):
+        if (
+            not total
+            or self.function in ("erf", "is_negative")
+            or (total.residual and self.residual)
+        ):
             return None
         numbers = (total.scale, total.shift, self.gain, self.offset)
         if not all(np.all(np.abs(number) < 1e18) for number in numbers):
@@ -101,7 +109,9 @@ def _gated(x: Term, gate: Term) -> Term | None:
         return replace(x, function="swish", a=slope, gain=gate.gain)
     if gate.function == "erf" and gate.gain == gate.offset and slope:
         stretch = 1.0 if math.isclose(slope, math.sqrt(0.5), rel_tol=2e-7) else slope * math.sqrt(2)
-        return Term(x.sum, x.slope * stretch, x.intercept * stretch, "gelu", gain=2 * gate.gain / stretch)
+        return Term(
+            x.sum, x.slope * stretch, x.intercept * stretch, "gelu", gain=2 * gate.gain / stretch
+        )
     return None
 
 

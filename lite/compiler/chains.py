@@ -28,7 +28,9 @@ class _Formula:
         self._instructions: dict[tuple[Any, ...], _Reference] = {}
 
     def _instruction(self, opcode: str, *operands: Any) -> _Reference:
-        return self._instructions.setdefault((opcode, *operands), ("result", len(self._instructions)))
+        return self._instructions.setdefault(
+            (opcode, *operands), ("result", len(self._instructions))
+        )
 
     def _constant(self, value: float) -> _Reference:
         return self._instruction("constant", struct.pack("d", value))  # -0.0 is not 0.0
@@ -93,6 +95,8 @@ def join_chains(flow: Flow) -> None:
     for step in reversed(flow.steps()):
         if flow.has(step) and is_fp32_arithmetic(step):
             formula = _Formula()
-            formula.become(flow, step, formula.compute(list(map(formula.read, step.views[1:])), step.params))
+            formula.become(
+                flow, step, formula.compute(list(map(formula.read, step.views[1:])), step.params)
+            )
             while any(_take_in_writer(flow, step, view) for view in step.views[1:]):
                 pass

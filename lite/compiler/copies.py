@@ -35,7 +35,9 @@ def read_from_sources(flow: Flow) -> None:
         if flow.only_writer(result.buffer) is not copy:
             continue
         read = sum(step.views[i].size for step, i in flow.uses(result.buffer) if i)
-        if (read <= result.size or not transposes(result, source)) and _relocate(flow, copy, result, source):
+        if (read <= result.size or not transposes(result, source)) and _relocate(
+            flow, copy, result, source
+        ):
             continue
         same = earlier.setdefault((source.identity, result.strides), result)
         if same is not result:
@@ -46,10 +48,18 @@ def write_to_destinations(flow: Flow) -> None:
     """Lets the inputs of a concat or a pad, and a program's results, be computed in place."""
     for copy in _copies(flow, reversed(flow.steps())):
         result, source = copy.views
-        if flow.is_inner(source.buffer) and source.fills_buffer and source.buffer is not result.buffer:
+        if (
+            flow.is_inner(source.buffer)
+            and source.fills_buffer
+            and source.buffer is not result.buffer
+        ):
             writers = source.buffer.writers
             # Several copies would each become a transposition, and their runs would be shorter.
-            if len(writers) == 1 or not transposes(result, source) or _are_planes(writers, source, result):
+            if (
+                len(writers) == 1
+                or not transposes(result, source)
+                or _are_planes(writers, source, result)
+            ):
                 _relocate(flow, copy, source, result)
 
 

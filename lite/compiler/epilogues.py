@@ -26,7 +26,9 @@ def products_as_convolutions(flow: Flow) -> None:
             if matrix.buffer.constant is not None and is_shared and result.ndim <= 5:
                 bias = Tensor.constant(np.zeros(result.shape[-1], result.dtype))
                 step.kind, step.params = "conv", (*[WindowAxis()] * 3, Epilogue())
-                flow.rewire(step, [x[(None,) * (5 - x.ndim)] for x in (result, rows, one_matrix, bias)])
+                flow.rewire(
+                    step, [x[(None,) * (5 - x.ndim)] for x in (result, rows, one_matrix, bias)]
+                )
 
 
 class _Derived(NamedTuple):
@@ -57,11 +59,15 @@ def _follow(step: Step, derived: dict[Buffer, _Derived]) -> _Derived | None:
     values = [_operand(source, derived) for source in sources]
     for opcode, *operands in step.params:
         is_number = opcode == "constant"
-        values.append(float(operands[0]) if is_number else combine(opcode, *(values[i] for i in operands)))
+        values.append(
+            float(operands[0]) if is_number else combine(opcode, *(values[i] for i in operands))
+        )
     return _Derived(values[-1], matrix) if matrix and values[-1] else None
 
 
-def _longest_chain(flow: Flow, matrix: Tensor, may_scale: bool) -> tuple[list[Step], _Derived] | None:
+def _longest_chain(
+    flow: Flow, matrix: Tensor, may_scale: bool
+) -> tuple[list[Step], _Derived] | None:
     """The most steps that amount to an epilogue, and of whose values only the last is used again."""
     derived = {matrix.buffer: _Derived(Term(Sum()), matrix)}
     waiting, chain, best = set(flow.readers[matrix.buffer]), [], None
@@ -88,7 +94,9 @@ def _folded_views(step: Step, total: Sum) -> tuple[Tensor, Tensor, list[Tensor]]
         bias = Tensor.constant(bias.value * total.scale + total.shift, bias.dtype)
     if is_scaled and step.kind == "depthwise":
         return Tensor.constant(weights.value * total.scale, weights.dtype), bias, []
-    scales = [Tensor.constant(np.broadcast_to(total.scale, bias.shape), bias.dtype)] if is_scaled else []
+    scales = (
+        [Tensor.constant(np.broadcast_to(total.scale, bias.shape), bias.dtype)] if is_scaled else []
+    )
     return weights, bias, scales
 
 
@@ -98,18 +106,26 @@ def _fuse(flow: Flow, buffer: Buffer) -> None:
     first = writers[0].views[0]
     channels, width = first.shape[-1], first.dtype.itemsize
     if not all(
-        step.kind in ("conv", "depthwise") and has_kernel(step) and step.params[-1] == Epilogue() and len(step.views) == 4
+        step.kind in ("conv", "depthwise")
+        and has_kernel(step)
+        and step.params[-1] == Epilogue()
+        and len(step.views) == 4
         and step.views[0].shape[-1] == channels == buffer.shape[-1]
         for step in writers
     ):
         return
-    matrix = Tensor(buffer, first.dtype, (buffer.size // width // channels, channels), (channels * width, width))
+    matrix = Tensor(
+        buffer, first.dtype, (buffer.size // width // channels, channels), (channels * width, width)
+    )
     may_scale = all(view.buffer.constant is not None for step in writers for view in step.views[2:])
     if not (found := _longest_chain(flow, matrix, may_scale)):
         return
     chain, (term, target) = found
     total, epilogue, residual = term.as_epilogue() or ()
-    moved = [[Relocation(matrix, x)(step.views[0]) for x in filter(None, (target, residual))] for step in writers]
+    moved = [
+        [Relocation(matrix, x)(step.views[0]) for x in filter(None, (target, residual))]
+        for step in writers
+    ]
     if any(None in views for views in moved):
         return
     for step, (result, *residuals) in zip(writers, moved, strict=True):

@@ -28,7 +28,9 @@ class Channels(NamedTuple):
     side: str
 
     def axis_in(self, view: Tensor) -> int | None:
-        steps = ((abs(stride), axis) for axis, stride in enumerate(view.strides) if view.shape[axis] > 1)
+        steps = (
+            (abs(stride), axis) for axis, stride in enumerate(view.strides) if view.shape[axis] > 1
+        )
         found = [pair for pair in steps if self.stride <= pair[0] < self.stride * self.length]
         return min(found)[1] if found else None
 
@@ -51,7 +53,11 @@ def _find_channels(flow: Flow, steps: list[Step]) -> dict[Buffer, Channels]:
     while pending:
         view, axis = pending.pop()
         buffer = view.buffer
-        if buffer in found or buffer.constant is not None or not (channels := _channels_along(view, axis)):
+        if (
+            buffer in found
+            or buffer.constant is not None
+            or not (channels := _channels_along(view, axis))
+        ):
             continue
         found[buffer] = channels
         for step, position in flow.uses(buffer):
@@ -78,17 +84,19 @@ class _Flip:
                 self.moves.append((step, position, view))
             else:
                 self.stuck.append(step)
-        self.is_possible = not set(self.stuck).intersection(buffer.writers)
+        self._last_writer = max(buffer.writers, key=lambda step: step.number)
+        self.is_possible = all(step.number > self._last_writer.number for step in self.stuck)
 
     def apply(self, flow: Flow) -> None:
-        last_writer = max(self.old.buffer.writers, key=lambda step: step.number)
         for step, position, view in self.moves:
             flow.replace(step, position, view)
         if self.stuck:
-            flow.add_copy(self.old, self.new, last_writer.number + 0.25, last_writer)
+            flow.add_copy(self.old, self.new, self._last_writer.number + 0.25, self._last_writer)
 
 
-def _crossings(steps: list[Step], found: dict[Buffer, Channels]) -> Iterator[tuple[Buffer, Buffer, int]]:
+def _crossings(
+    steps: list[Step], found: dict[Buffer, Channels]
+) -> Iterator[tuple[Buffer, Buffer, int]]:
     """Pairs of buffers, and the bytes that are transposed if their layouts differ."""
     for step in steps:
         result, *sources = step.views

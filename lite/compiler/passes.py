@@ -40,5 +40,7 @@ class Passes:
         for improve in _PASSES:
             improve(flow)
         steps = flow.steps()
-        self.transposes_after = sum(step.kind == "copy" and transposes(*step.views) for step in steps)
+        self.transposes_after = sum(
+            step.kind == "copy" and transposes(*step.views) for step in steps
+        )
         return steps

@@ -47,7 +47,9 @@ class Tensor:
     def empty(cls, shape: Sequence[int], dtype: Any) -> "Tensor":
         dtype = np.dtype(dtype)
         size = math.prod(shape) * dtype.itemsize
-        return cls(Buffer(size, tuple(shape)), dtype, tuple(shape), dense_strides(shape, dtype.itemsize))
+        return cls(
+            Buffer(size, tuple(shape)), dtype, tuple(shape), dense_strides(shape, dtype.itemsize)
+        )
 
     @classmethod
     def empty_in_order(cls, shape: Sequence[int], dtype: Any, order: Sequence[int]) -> "Tensor":

@@ -41,7 +41,9 @@ def _overwritable(step: Step, last_uses: dict[Buffer, Step]) -> Buffer | None:
 
 
 def _blocks(steps: Sequence[Step], external: Collection[Buffer]) -> list[_Block]:
-    last_uses = {view.buffer: step for step in steps for view in step.views if view.buffer not in external}
+    last_uses = {
+        view.buffer: step for step in steps for view in step.views if view.buffer not in external
+    }
     blocks: dict[Buffer, _Block] = {}
     for time, step in enumerate(steps):
         for position, buffer in reversed(list(enumerate(view.buffer for view in step.views))):
@@ -92,4 +94,6 @@ def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
         if tried[-1][0] <= 1.05 * max(live):
             break
     size, offsets = min(tried, key=lambda fit: fit[0])
-    return Placement({buffer: offsets[block] for block in blocks for buffer in block.buffers}, size, max(live))
+    return Placement(
+        {buffer: offsets[block] for block in blocks for buffer in block.buffers}, size, max(live)
+    )

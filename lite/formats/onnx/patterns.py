@@ -1,6 +1,5 @@
 """Operators that exporters spell out, and that have a kernel of their own."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,10 +11,17 @@ from lite.compiler.rules import Rule
 from lite.core.graph import Tensor
 from lite.ops import reductions
 from lite.ops.checks import as_axes
-from lite.program.expressions import apply, lazy, reshape, stored
+from lite.program.expressions import apply
 
 
-def layer_norm(x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, *, axes: list[int], epsilon: float) -> Any:
+def layer_norm(
+    x: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    axes: list[int],
+    epsilon: float,
+) -> Any:
     listed = as_axes(axes, x.ndim)
     order = [axis for axis in range(x.ndim) if axis not in listed] + listed
     rows = x.transpose(*order)
@@ -46,14 +52,20 @@ class _Matcher:
     def operands(self, name: str, operator: str, count: int) -> tuple[str, ...]:
         """The inputs of the value's node, or empty names if it is another operator."""
         node = self._writers.get(name)
-        return node.inputs if node and (node.operator, len(node.inputs)) == (operator, count) else ("",) * count
+        return (
+            node.inputs
+            if node and (node.operator, len(node.inputs)) == (operator, count)
+            else ("",) * count
+        )
 
     def mean(self, name: str) -> tuple[str, list[int]]:
         """The input and the axes of a ReduceMean that keeps them."""
         node = self._writers.get(name)
         if not node or node.operator != "ReduceMean" or not node.attributes.get("keepdims", 1):
             return "", []
-        axes = self.constant(node.inputs[1]) if len(node.inputs) > 1 else node.attributes.get("axes")
+        axes = (
+            self.constant(node.inputs[1]) if len(node.inputs) > 1 else node.attributes.get("axes")
+        )
         return node.inputs[0], [] if axes is None else np.ravel(axes).tolist()
 
     def standardised(self, name: str) -> tuple[str, dict[str, Any]] | None:
@@ -63,8 +75,16 @@ class _Matcher:
         variance, epsilon = self.operands(self.operands(deviation, "Sqrt", 1)[0], "Add", 2)
         squares, axes = self.mean(variance)
         base, exponent = self.operands(squares, "Pow", 2)
-        is_square = (base, self.number(exponent)) == (centred, 2) or self.operands(squares, "Mul", 2) == (centred, centred)
-        if x and axes and is_square and self.mean(mean) == (x, axes) and self.number(epsilon) is not None:
+        is_square = (base, self.number(exponent)) == (centred, 2) or self.operands(
+            squares, "Mul", 2
+        ) == (centred, centred)
+        if (
+            x
+            and axes
+            and is_square
+            and self.mean(mean) == (x, axes)
+            and self.number(epsilon) is not None
+        ):
             return x, {"axes": axes, "epsilon": self.number(epsilon)}
         return None
 
@@ -78,7 +98,13 @@ class _Matcher:
         if not (found := self.standardised(name)):
             return node
         x, attributes = found
-        return replace(node, operator="LayerNormalization", rule=_LAYER_NORM, inputs=(x, *parameters), attributes=attributes)
+        return replace(
+            node,
+            operator="LayerNormalization",
+            rule=_LAYER_NORM,
+            inputs=(x, *parameters),
+            attributes=attributes,
+        )
 
 
 _LAYER_NORM = Rule(layer_norm)
@@ -87,4 +113,7 @@ _LAYER_NORM = Rule(layer_norm)
 def fuse_patterns(nodes: tuple[Node, ...], constants: Mapping[str, np.ndarray]) -> tuple[Node, ...]:
     """Only a pattern's last node is replaced. The others run if a caller asks for their values."""
     matcher = _Matcher(nodes, constants)
-    return tuple(matcher.fused(node) if node.operator in ("Add", "Div") and node.outputs else node for node in nodes)
+    return tuple(
+        matcher.fused(node) if node.operator in ("Add", "Div") and node.outputs else node
+        for node in nodes
+    )

@@ -127,7 +127,7 @@ def test_a_converters_transposes_cancel(compiled, b):
 
 
 def test_the_cut_beats_following_the_first_operand(compiled, b):
-    """One transposition of the convolution's result serves, in place of two inputs and an output."""
+    """Transposing the convolution's result saves transposing two inputs and an output."""
     x = b.conv(b.feed((1, 3, 8, 8)), 16, 3, 1)
     for _ in range(2):
         x = b.op("Mul", x, b.feed((1, 16, 8, 8)))

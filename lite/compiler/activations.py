@@ -115,7 +115,7 @@ def _gated(x: Term, gate: Term) -> Term | None:
     return None
 
 
-def _leaky(condition: Any, below: Any, x: Any) -> Term | None:
+def _leaky(condition: Term, below: Term, x: Term) -> Term | None:
     if not all(isinstance(each, Term) for each in (condition, below, x)) or not x.slope:
         return None
     slope = below.slope / x.slope

@@ -68,9 +68,10 @@ def _follow(step: Step, derived: dict[Buffer, _Derived]) -> _Derived | None:
 def _longest_chain(
     flow: Flow, matrix: Tensor, may_scale: bool
 ) -> tuple[list[Step], _Derived] | None:
-    """The most steps that amount to an epilogue, and of whose values only the last is used again."""
+    """The most steps that amount to an epilogue, with only the last value used again."""
     derived = {matrix.buffer: _Derived(Term(Sum()), matrix)}
-    waiting, chain, best = set(flow.readers[matrix.buffer]), [], None
+    waiting, best = set(flow.readers[matrix.buffer]), None
+    chain: list[Step] = []
     while waiting and len(chain) < _LONGEST_CHAIN:
         waiting.remove(step := min(waiting, key=lambda each: each.number))
         buffer = step.views[0].buffer
@@ -121,7 +122,9 @@ def _fuse(flow: Flow, buffer: Buffer) -> None:
     if not (found := _longest_chain(flow, matrix, may_scale)):
         return
     chain, (term, target) = found
-    total, epilogue, residual = term.as_epilogue() or ()
+    parts = term.as_epilogue()
+    assert parts
+    total, epilogue, residual = parts
     moved = [
         [Relocation(matrix, x)(step.views[0]) for x in filter(None, (target, residual))]
         for step in writers

@@ -78,10 +78,10 @@ def main() -> int:
     if arguments.json:
         arguments.json.write_text(json.dumps({"machine": describe_machine(), "seconds": results}))
 
-    mean = geometric_mean(speedups)
-    print(f"geometric mean: {geometric_mean(shares):.2f} of memcpy's speed")
-    met = verdict(f"geometric mean {mean:.2f}x the best peer, target 1.25x", mean >= 1.25)
-    met &= verdict(f"worst case {min(speedups):.2f}x, target 0.9x", min(speedups) >= 0.9)
+    mean, share = geometric_mean(speedups), geometric_mean(shares)
+    met = verdict(f"geometric mean {mean:.2f}x the best peer, target 1.5x", mean >= 1.5)
+    met &= verdict(f"worst case {min(speedups):.2f}x, target 0.95x", min(speedups) >= 0.95)
+    met &= verdict(f"geometric mean {share:.2f} of memcpy's speed, target 0.8", share >= 0.8)
     return int(not met)
 
 

@@ -1,4 +1,3 @@
-import itertools
 import struct
 
 import numpy as np
@@ -10,7 +9,6 @@ from lite.core.executor import NativeProgram
 from lite.core.graph import Tensor, emit
 from lite.program.encoding import encode
 from lite.program.expressions import lazy, stored
-from lite.program.memory import place
 from lite.program.program import Program
 
 
@@ -40,19 +38,19 @@ def test_arithmetic_is_fused_and_float64_runs_on_the_host():
     assert ops.gelu.compile(x.astype("f8"))[0].program.host_steps == ["elementwise"]
 
 
-def test_live_buffers_never_share_memory_and_dead_ones_do():
+@pytest.mark.parametrize(("step", "slots"), [(1, 2), (-1, 3)])
+def test_memory_is_reused_only_when_its_value_is_dead(step, slots):
+    """A step may overwrite an input that it reads in order, but not one that it reads backwards."""
     x = value = Tensor.empty([1000], "f4")
+    expected = given = np.linspace(-0.9, 0, 1000, dtype="f4")
     for _ in range(9):
-        value = stored(lazy(stored(lazy(value) + 1)) * value)
-    output = Tensor.empty([1000], "f4")
-    program = Program(lite.KernelContext(), [x], [value], [output])
-    offsets, size = place(program.steps, {x.buffer, value.buffer})
-    assert size == 3 * 4032
-    for step in program.steps:
-        inner = {view.buffer for view in step.views} & offsets.keys()
-        assert all(
-            abs(offsets[a] - offsets[b]) >= 4000 for a, b in itertools.combinations(inner, 2)
-        )
+        value = stored(lazy(stored(lazy(value) + 1)[::step]) * value[::step])
+        expected = (expected + 1)[::step] * expected[::step]
+    ctx, result = lite.KernelContext(), np.empty(1000, "f4")
+    program = Program(ctx, [x], [value], [Tensor.empty([1000], "f4")])
+    program.run(ctx, [given, result])
+    assert program.arena_bytes == program.live_bytes == slots * 4032
+    np.testing.assert_array_equal(result, expected)
 
 
 def test_malformed_bytes_are_refused():

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 import pytest
+from step_helpers import run_step
 
 from lite import ops
 
 erf = np.vectorize(math.erf)
 SPECIAL = [0.0, np.inf, np.nan, 3.4e38, 1e-45, 1.2e-38, 88.72, 88.73, 103.9, 0.625, 1, 4, 1e10]
+SPECIAL += [0.5, 1.5, 2.5, 2**23 - 0.5, *(np.arange(2700) * np.pi / 2)]
 EVERY_MAGNITUDE = np.arange(0, 0x7F800000, 49999, np.uint32).view(np.float32)
 POSITIVE = np.concatenate([SPECIAL, EVERY_MAGNITUDE, np.linspace(0, 12, 40000)], dtype=np.float32)
 X = np.concatenate([POSITIVE, -POSITIVE])
@@ -36,11 +38,14 @@ def assert_same_specials(actual, rounded):
         ("sigmoid", lambda x: 1 / (1 + np.exp(-x)), 3),
         ("erf", erf, 2),
         ("sqrt", np.sqrt, 0.5),
-        ("floor", np.floor, 0),
+        ("sin", np.sin, 2.5),
+        ("cos", np.cos, 2.5),
+        *((name, getattr(np, name), 0) for name in ("floor", "ceil", "rint", "trunc")),
     ],
 )
 def test_units_in_the_last_place(isa_context, name, function, ulps):
-    actual, (exact, rounded) = getattr(ops, name)(X, ctx=isa_context), exactly(function, X)
+    actual = run_step(isa_context, "elementwise", np.empty_like(X), X, params=[(name, 0)])
+    exact, rounded = exactly(function, X)
     assert_same_specials(actual, rounded)
     finite = np.isfinite(rounded)
     assert (

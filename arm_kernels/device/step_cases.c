@@ -44,6 +44,19 @@ test_view often_constant(uint64_t *random, test_view view) {
     return view;
 }
 
+void add_like_views(uint64_t *random, test_step *step, int count, const size_t *widths) {
+    size_t shape[3] = {random_size(random, 1, 3)};
+    shape[1] = random_size(random, 256, 40), shape[2] = random_size(random, 768, 260);
+    for (int v = 0; v < count; v++) {
+        size_t own[3];
+        for (int i = 0; i < 3; i++) own[i] = v && random_choice(random, 1, 4) == 0 ? 1 : shape[i];
+        test_view view = view_of_width(widths[v], 3, own, random_choice(random, 0, 4) / 3);
+        for (int i = 0; i < 3; i++)
+            if (own[i] != shape[i]) view = repeated(view, i, shape[i]);
+        step->views[step->view_count++] = view;
+    }
+}
+
 void add_param(test_step *step, int64_t value) { step->params[step->param_count++] = value; }
 
 void add_float_param(test_step *step, double value) {

@@ -62,6 +62,8 @@ test_view swapped(test_view view, int a, int b);
 test_view repeated(test_view view, int axis, size_t length);
 /* Makes it constant in the typical case, and in half of the others. */
 test_view often_constant(uint64_t *random, test_view view);
+/* Views of one shape, with gaps. Some axes of the inputs are repeated. */
+void add_like_views(uint64_t *random, test_step *step, int count, const size_t *widths);
 void add_param(test_step *step, int64_t value);
 void add_float_param(test_step *step, double value);
 

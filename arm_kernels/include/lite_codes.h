@@ -1,7 +1,7 @@
 /* The numbers that steps take as parameters. Files hold them, so new ones go at the end. */
 #pragma once
 
-/* The instructions of an elementwise step, by their number of operands. Truth is 1 or 0. */
+/* The instructions of an elementwise step. Truth is 1 or 0. */
 typedef enum {
     LITE_OP_CONSTANT,
     LITE_OP_IDENTITY,
@@ -27,8 +27,36 @@ typedef enum {
     LITE_OP_NOT_EQUAL,
     LITE_OP_MULTIPLY_ADD,
     LITE_OP_WHERE,
+    LITE_OP_SIN,
+    LITE_OP_COS,
+    LITE_OP_CEIL,
+    LITE_OP_RINT, /* to the nearest, and halves to even */
+    LITE_OP_TRUNC,
+    LITE_OP_LOGICAL_NOT,
+    LITE_OP_LOGICAL_AND,
+    LITE_OP_LOGICAL_OR,
+    LITE_OP_LOGICAL_XOR,
+    LITE_OP_FLOOR_DIVIDE, /* this and the next two are for integers only */
+    LITE_OP_FMOD,         /* has the sign of the dividend */
+    LITE_OP_REMAINDER,    /* has the sign of the divisor */
     LITE_OP_COUNT
 } lite_opcode;
+
+typedef enum {
+    LITE_NUMBER_BOOL,
+    LITE_NUMBER_INT8,
+    LITE_NUMBER_UINT8,
+    LITE_NUMBER_INT16,
+    LITE_NUMBER_UINT16,
+    LITE_NUMBER_INT32,
+    LITE_NUMBER_UINT32,
+    LITE_NUMBER_INT64,
+    LITE_NUMBER_UINT64,
+    LITE_NUMBER_FLOAT16,
+    LITE_NUMBER_FLOAT32,
+    LITE_NUMBER_FLOAT64,
+    LITE_NUMBER_COUNT
+} lite_number_type;
 
 typedef enum {
     LITE_FOLD_SUM,

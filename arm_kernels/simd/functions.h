@@ -116,6 +116,43 @@ LITE_INLINE vf32 vf32_erf(vf32 x) {
     return vf32_with_sign_of(vf32_select(vf32_below(a, 1), small, large), x);
 }
 
+LITE_INLINE vf32 vf32_rint(vf32 x) {
+    const vf32 a = vf32_abs(x), whole = vf32_splat(0x1p23f); /* from here on, all floats are */
+    return vf32_with_sign_of(
+        vf32_select(vf32_less(a, whole), vf32_sub(vf32_add(a, whole), whole), a), x);
+}
+
+/* Whether all lanes of a mask are set. */
+LITE_INLINE bool vf32_all(vf32 mask) {
+    uint64_t pairs[VF32_COUNT / 2], all = UINT64_MAX;
+    memcpy(pairs, &mask, sizeof pairs);
+    LITE_UNROLL
+    for (size_t i = 0; i < LITE_COUNT(pairs); i++) all &= pairs[i];
+    return all == UINT64_MAX;
+}
+
+/* The sine or cosine, by Taylor's series about the nearest zero. The C library takes large x. */
+LITE_INLINE vf32 vf32_sine(vf32 x, bool is_cosine) {
+    static const float series[] = {1 / 6227020800.0f, -1 / 39916800.0f, 1 / 362880.0f,
+                                   -1 / 5040.0f,      1 / 120.0f,       -1 / 6.0f};
+    /* Pi, in parts of which all but the last are exact when multiplied by 12 bits. */
+    static const float pi[] = {0x1.92p1f, 0x1.fb4p-11f, 0x1.444p-23f, 0x1.68c234p-38f};
+    const vf32 a = vf32_abs(x), rounder = vf32_splat(ROUNDER),
+               phase = vf32_splat(is_cosine ? 0.5f : 0);
+    const vf32 shifted = vf32_add(vf32_fma(a, vf32_splat(0.318309886f), phase), rounder);
+    const vf32 n = vf32_sub(vf32_sub(shifted, rounder), phase), is_small = vf32_below(a, 4096);
+    vf32 r = a;
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++) r = vf32_fma(n, vf32_splat(-pi[i]), r);
+    const vf32 z = vf32_mul(r, r), sine = vf32_fma(vf32_mul(r, z), polynomial(z, series, 6), r);
+    const vi32 flips = -((vi32)shifted & 1) ^ (is_cosine ? (vi32){0} : (vi32)x);
+    vf32 y = (vf32)((vi32)vf32_clamp(sine, vf32_splat(-1), vf32_splat(1)) ^ (flips & INT32_MIN));
+    if (vf32_all(is_small)) return y;
+    for (int i = 0; i < VF32_COUNT; i++)
+        if (!((vi32)is_small)[i]) y[i] = is_cosine ? cosf(x[i]) : sinf(x[i]);
+    return y;
+}
+
 LITE_INLINE float vf32_sum_lanes(vf32 v) {
     float sum = 0;
     LITE_UNROLL

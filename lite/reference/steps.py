@@ -66,6 +66,11 @@ def reduce(result: np.ndarray, x: np.ndarray, fold: str) -> None:
     result[...] = getattr(np, fold)(_wide(x), axis=1, keepdims=True)
 
 
+def arg_reduce(result: np.ndarray, x: np.ndarray, fold: str, takes_last: bool) -> None:
+    places = getattr(np, f"arg{fold}")(x[:, ::-1] if takes_last else x, axis=1, keepdims=True)
+    result[...] = x.shape[1] - 1 - places if takes_last else places
+
+
 def gather(result: np.ndarray, source: np.ndarray, index: np.ndarray) -> None:
     result[...] = np.take_along_axis(source, index[..., None], -1)[..., 0]
 

@@ -2,24 +2,11 @@
 
 #include <math.h>
 
-/* Views of one shape, with gaps. Some axes of the inputs are repeated. */
-static void add_views(uint64_t *random, test_step *step, int count, const size_t *widths) {
-    size_t shape[3] = {random_size(random, 1, 3)};
-    shape[1] = random_size(random, 256, 40), shape[2] = random_size(random, 768, 260);
-    for (int v = 0; v < count; v++) {
-        size_t own[3];
-        for (int i = 0; i < 3; i++) own[i] = v && random_choice(random, 1, 4) == 0 ? 1 : shape[i];
-        test_view view = view_of_width(widths[v], 3, own, random_choice(random, 0, 4) / 3);
-        for (int i = 0; i < 3; i++)
-            if (own[i] != shape[i]) view = repeated(view, i, shape[i]);
-        step->views[step->view_count++] = view;
-    }
-}
-
 static test_step make_elementwise(uint64_t *random) {
-    const int64_t opcode = 1 + (int64_t)random_choice(random, LITE_OP_TANH - 1, LITE_OP_COUNT - 1);
+    const int64_t opcode =
+        1 + (int64_t)random_choice(random, LITE_OP_TANH - 1, LITE_OP_FLOOR_DIVIDE - 1);
     test_step step = {.param_count = 4, .params = {opcode, 0, 1, 2}};
-    add_views(random, &step, 4, (size_t[]){4, 4, 4, 4});
+    add_like_views(random, &step, 4, (size_t[]){4, 4, 4, 4});
     return step;
 }
 
@@ -61,6 +48,15 @@ static double elementwise(const test_step *step, const place at) {
     case LITE_OP_NOT_EQUAL: return a != b;
     case LITE_OP_MULTIPLY_ADD: return a * b + c;
     case LITE_OP_WHERE: return a != 0 ? b : c;
+    case LITE_OP_SIN: return sin(a);
+    case LITE_OP_COS: return cos(a);
+    case LITE_OP_CEIL: return ceil(a);
+    case LITE_OP_RINT: return rint(a);
+    case LITE_OP_TRUNC: return trunc(a);
+    case LITE_OP_LOGICAL_NOT: return a == 0;
+    case LITE_OP_LOGICAL_AND: return a != 0 && b != 0;
+    case LITE_OP_LOGICAL_OR: return a != 0 || b != 0;
+    case LITE_OP_LOGICAL_XOR: return (a != 0) != (b != 0);
     default: return a;
     }
 }

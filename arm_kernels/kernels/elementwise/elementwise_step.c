@@ -1,9 +1,7 @@
 /* Evaluates a fused expression tile by tile, keeping its inner values in L1.
  *
  * Views: the result, then the inputs, all of one shape; each is fp32 or, if a byte wide, boolean.
- * Parameters: four for each instruction, an opcode and three operands. An operand is the number of
- * an input or, past those, of an earlier instruction. A constant has its value in their place. The
- * last instruction gives the result, which may be the very view of an input. */
+ * Parameters: the instructions. The result may be the very view of an input. */
 #include "kernels/elementwise/strips.h"
 #include "kernels/layout/block.h"
 #include "program/step.h"
@@ -21,12 +19,6 @@ enum {
     FUNCTION_COST = 4,
 };
 
-typedef struct {
-    lite_opcode opcode;
-    int operands[3];
-    float constant[LITE_STRIP_STEP];
-} instruction;
-
 /* How a view's part of a tile lies in memory. */
 typedef enum { DENSE, SINGLE_VALUE, VALUE_PER_ROW, STRIDED } tile_form;
 
@@ -36,8 +28,8 @@ typedef struct {
     tile_form forms[LITE_STEP_MAX_VIEWS];
     size_t tile_rows, tile_cols, tiles_down, tiles_across;
     bool streams;
-    int instruction_count;
-    instruction instructions[LITE_STEP_MAX_INSTRUCTIONS];
+    lite_instructions code;
+    float constants[LITE_STEP_MAX_INSTRUCTIONS][LITE_STRIP_STEP];
 } expression;
 
 /* ---- Running ---- */
@@ -108,13 +100,13 @@ static void compute_tile(tile_state *t, uint8_t *const *data, bool streams) {
     lite_operand values[MAX_VALUES], *next = values;
     for (int view = 1; view < views; view++) *next++ = fetch(t, view, data[view]);
     float *dst = NULL;
-    for (int i = 0; i < e->instruction_count; i++) {
-        const instruction *in = &e->instructions[i];
+    for (int i = 0; i < e->code.count; i++) {
+        const lite_instruction *in = &e->code.list[i];
         if (in->opcode == LITE_OP_CONSTANT) {
-            *next++ = (lite_operand){in->constant, 0};
+            *next++ = (lite_operand){e->constants[i], 0};
             continue;
         }
-        const bool is_direct = i + 1 == e->instruction_count && e->forms[0] == DENSE;
+        const bool is_direct = i + 1 == e->code.count && e->forms[0] == DENSE;
         const lite_operand operands[3] = {values[in->operands[0]], values[in->operands[1]],
                                           values[in->operands[2]]};
         dst = is_direct ? (float *)data[0] : t->slots + (views + i) * SLOT_FLOATS;
@@ -162,26 +154,7 @@ static lite_status run(const lite_call *call) {
 
 /* ---- Preparing ---- */
 
-static bool decode(expression *e, const lite_program_step *step) {
-    if (!step->param_count || step->param_count % 4 ||
-        step->param_count / 4 > LITE_STEP_MAX_INSTRUCTIONS)
-        return false;
-    e->instruction_count = (int)(step->param_count / 4);
-    for (int i = 0; i < e->instruction_count; i++) {
-        const int64_t *words = step->params + 4 * i;
-        if (words[0] < 0 || words[0] >= LITE_OP_COUNT) return false;
-        instruction *in = &e->instructions[i];
-        const int operands = lite_operand_count(in->opcode = (lite_opcode)words[0]);
-        for (int j = 0; !operands && j < LITE_STRIP_STEP; j++)
-            in->constant[j] = lite_float_param(words[1]);
-        for (int j = 0; operands && j < 3; j++) {
-            const int64_t value = words[j < operands ? 1 + j : 1];
-            if (value < 0 || value >= step->view_count - 1 + i) return false;
-            in->operands[j] = (int)value;
-        }
-    }
-    return e->instructions[e->instruction_count - 1].opcode != LITE_OP_CONSTANT;
-}
+static bool takes_floats(lite_opcode opcode) { return opcode < LITE_OP_FLOOR_DIVIDE; }
 
 static tile_form form_of(const expression *e, const lite_view *views, int view) {
     const ptrdiff_t *strides = e->loops.strides[view];
@@ -207,8 +180,8 @@ static void choose_tiles(expression *e, const lite_view *views) {
     if (e->tile_rows < rows && e->tile_rows > LITE_STRIP_STEP)
         e->tile_rows -= e->tile_rows % LITE_STRIP_STEP;
     bool needs_slots = false;
-    for (int i = 0; i + 1 < e->instruction_count; i++)
-        needs_slots |= e->instructions[i].opcode != LITE_OP_CONSTANT;
+    for (int i = 0; i + 1 < e->code.count; i++)
+        needs_slots |= e->code.list[i].opcode != LITE_OP_CONSTANT;
     for (int view = 0; view < e->loops.views; view++)
         needs_slots |= (e->forms[view] = form_of(e, views, view)) > SINGLE_VALUE;
     e->tile_cols =
@@ -226,7 +199,11 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     }
     expression *e = lite_new_state(step, sizeof *e);
     if (!e) return lite_no_memory();
-    if (!decode(e, step)) return lite_malformed("an elementwise step has a bad instruction");
+    if (!lite_decode_instructions(&e->code, step, 0, takes_floats))
+        return lite_malformed("an elementwise step has a bad instruction");
+    for (int i = 0; i < e->code.count; i++)
+        for (int j = 0; j < LITE_STRIP_STEP; j++)
+            e->constants[i][j] = lite_float_param(e->code.list[i].constant);
     e->kernel = lite_choose_kernel(step, context, "elementwise");
     lite_loops_init(&e->loops, step->views, step->view_count);
     choose_tiles(e, step->views);
@@ -234,14 +211,14 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const size_t bytes = lite_view_count(step->views) * sizeof(float);
     e->streams = bytes >= context->tuning.stream_floor;
     size_t cost = 1;
-    for (int i = 0; i < e->instruction_count; i++) {
-        const lite_opcode opcode = e->instructions[i].opcode;
-        if ((opcode >= LITE_OP_EXP && opcode <= LITE_OP_ERF) || opcode == LITE_OP_POWER)
+    for (int i = 0; i < e->code.count; i++) {
+        const lite_opcode opcode = e->code.list[i].opcode;
+        if ((opcode >= LITE_OP_EXP && opcode <= LITE_OP_ERF) || opcode == LITE_OP_POWER ||
+            opcode == LITE_OP_SIN || opcode == LITE_OP_COS)
             cost += FUNCTION_COST;
     }
     step->work = lite_work(bytes, cost);
-    step->worker_scratch =
-        (size_t)(step->view_count + e->instruction_count) * SLOT_FLOATS * sizeof(float);
+    step->worker_scratch = (size_t)(step->view_count + e->code.count) * SLOT_FLOATS * sizeof(float);
     return LITE_OK;
 }
 

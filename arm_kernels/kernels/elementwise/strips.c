@@ -8,6 +8,8 @@ enum { PREFETCH_BYTES = 2048 };
 
 LITE_INLINE vf32 as_number(vf32 mask) { return (vf32)((vi32)mask & (vi32)vf32_splat(1)); }
 
+LITE_INLINE vi32 truth(vf32 x) { return ~(vi32)vf32_is(x, 0); }
+
 LITE_INLINE vf32 compute(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
     switch (opcode) {
     case LITE_OP_NEGATIVE: return vf32_negate(a);
@@ -32,6 +34,15 @@ LITE_INLINE vf32 compute(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
     case LITE_OP_NOT_EQUAL: return as_number((vf32) ~(vi32)vf32_equal(a, b));
     case LITE_OP_MULTIPLY_ADD: return vf32_fma(a, b, c);
     case LITE_OP_WHERE: return vf32_select(vf32_is(a, 0), c, b);
+    case LITE_OP_SIN: return vf32_sine(a, false);
+    case LITE_OP_COS: return vf32_sine(a, true);
+    case LITE_OP_CEIL: return vf32_negate(vf32_floor(vf32_negate(a)));
+    case LITE_OP_RINT: return vf32_rint(a);
+    case LITE_OP_TRUNC: return vf32_with_sign_of(vf32_floor(vf32_abs(a)), a);
+    case LITE_OP_LOGICAL_NOT: return as_number(vf32_is(a, 0));
+    case LITE_OP_LOGICAL_AND: return as_number((vf32)(truth(a) & truth(b)));
+    case LITE_OP_LOGICAL_OR: return as_number((vf32)(truth(a) | truth(b)));
+    case LITE_OP_LOGICAL_XOR: return as_number((vf32)(truth(a) ^ truth(b)));
     default: return a;
     }
 }
@@ -87,6 +98,15 @@ LITE_NOINLINE void apply_whole(lite_opcode opcode, float *dst, const lite_operan
         LOOP_CASE(NOT_EQUAL);
         LOOP_CASE(MULTIPLY_ADD);
         LOOP_CASE(WHERE);
+        LOOP_CASE(SIN);
+        LOOP_CASE(COS);
+        LOOP_CASE(CEIL);
+        LOOP_CASE(RINT);
+        LOOP_CASE(TRUNC);
+        LOOP_CASE(LOGICAL_NOT);
+        LOOP_CASE(LOGICAL_AND);
+        LOOP_CASE(LOGICAL_OR);
+        LOOP_CASE(LOGICAL_XOR);
     default: loop(LITE_OP_IDENTITY, dst, operands, count, streams);
     }
 }

@@ -1,7 +1,7 @@
 /* What an "elementwise" kernel does: one instruction over one strip of floats. */
 #pragma once
 
-#include "runtime/registry.h"
+#include "kernels/elementwise/instructions.h"
 
 enum { LITE_STRIP_STEP = 16 }; /* floats; the loops take two vectors at a time */
 
@@ -22,9 +22,3 @@ typedef struct {
     void (*from_bools)(float *dst, const uint8_t *src, size_t count);
     void (*to_bools)(uint8_t *dst, const float *src, size_t count);
 } lite_strip_functions;
-
-static inline int lite_operand_count(lite_opcode opcode) {
-    return opcode >= LITE_OP_MULTIPLY_ADD ? 3
-           : opcode >= LITE_OP_ADD        ? 2
-                                          : opcode != LITE_OP_CONSTANT;
-}

@@ -1,0 +1,70 @@
+/* The place of the largest or smallest element along an axis. NaN beats every number.
+ *
+ * Views: the int64 result [outer, 1, inner] and the input [outer, length, inner]. Parameters: the
+ * input's lite_number_type, LITE_FOLD_MAX or LITE_FOLD_MIN, and whether the last of equals wins. */
+#include "kernels/numbers/numbers.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { RESULT, INPUT };
+enum { TYPE, FOLD, TAKES_LAST, PARAM_COUNT };
+
+/* An integer that is larger for a better element. `flip` has all bits set if smaller is better. */
+static int64_t merit(const lite_numbers *strip, size_t i, lite_number_type type, int64_t flip) {
+    const int64_t bits = strip->integers[i];
+    if (!lite_is_real(type)) return (type == LITE_NUMBER_UINT64 ? bits ^ INT64_MIN : bits) ^ flip;
+    return isnan(strip->reals[i]) ? INT64_MAX : (bits < 0 ? INT64_MIN - bits : bits) ^ flip;
+}
+
+static void search(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const lite_view *result = &call->step->views[RESULT], *input = &call->step->views[INPUT];
+    const int64_t *params = call->step->params, flip = params[FOLD] == LITE_FOLD_MIN ? -1 : 0;
+    const lite_number_type type = (lite_number_type)params[TYPE];
+    const bool takes_last = params[TAKES_LAST];
+    lite_numbers strip;
+    for (size_t item = begin; item < end; item++) {
+        const size_t outer = item / input->shape[2], inner = item % input->shape[2];
+        const uint8_t *src = call->data[INPUT] + lite_step(outer, input->strides[0]) +
+                             lite_step(inner, input->strides[2]);
+        int64_t best = INT64_MIN, place = 0;
+        for (size_t first = 0; first < input->shape[1]; first += LITE_NUMBER_STRIP) {
+            const size_t count = lite_min(LITE_NUMBER_STRIP, input->shape[1] - first);
+            lite_read_numbers(&strip, type, src + lite_step(first, input->strides[1]),
+                              input->strides[1], count);
+            for (size_t i = 0; i < count; i++) {
+                const int64_t own = merit(&strip, i, type, flip);
+                if (own >= best && (takes_last || own > best))
+                    best = own, place = (int64_t)(first + i);
+            }
+        }
+        memcpy(call->data[RESULT] + lite_step(outer, result->strides[0]) +
+                   lite_step(inner, result->strides[2]),
+               &place, sizeof place);
+    }
+}
+
+static lite_status run(const lite_call *call) {
+    lite_call_loop(call, lite_view_count(&call->step->views[RESULT]), search);
+    return LITE_OK;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    (void)context;
+    const lite_view *result = &step->views[RESULT], *input = &step->views[INPUT];
+    if (step->view_count != 2 || step->param_count != PARAM_COUNT || result->rank != 3 ||
+        input->rank != 3 || result->shape[0] != input->shape[0] || result->shape[1] != 1 ||
+        !input->shape[1] || result->shape[2] != input->shape[2] ||
+        result->element_bytes != sizeof(int64_t) ||
+        !lite_view_has_type(input, step->params[TYPE]) ||
+        (step->params[FOLD] != LITE_FOLD_MAX && step->params[FOLD] != LITE_FOLD_MIN) ||
+        (uint64_t)step->params[TAKES_LAST] > 1)
+        return lite_malformed("a search for extremes has the wrong views or parameters");
+    step->kernel = "arg_reduce";
+    step->work = lite_work(lite_view_count(input), 4 * sizeof(int64_t));
+    return LITE_OK;
+}
+
+const lite_step_functions lite_arg_reduce_step = {prepare, run};

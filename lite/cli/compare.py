@@ -11,10 +11,10 @@ from absl import flags
 
 from lite.bench.layout import run_layout_cases
 from lite.bench.operators import run_operator_cases
-from lite.cli.inputs import read_array
 from lite.cli.options import define_json, define_settings, read_settings
 from lite.cli.output import print_json, print_table
 from lite.core.errors import LiteValueError
+from lite.formats.arrays import read_array
 from lite.verify.comparator import MAX_DIFF, MAX_RATIO, Comparison, compare
 from lite.verify.report import neighbourhood
 

@@ -16,12 +16,19 @@ import numpy as np
 from absl import flags
 
 from lite.bench.timing import time_laps
-from lite.cli.inputs import is_array_file, read_array, read_photo
-from lite.cli.options import define_json, define_numbers, define_power_mode
+from lite.cli.options import (
+    define_context_flags,
+    define_flagfile,
+    define_json,
+    define_numbers,
+    define_pixel_flags,
+)
 from lite.cli.output import joined, print_json, print_table
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.core.files import replacing
+from lite.formats.arrays import is_array_file, read_array
+from lite.formats.photos import read_photo
 from lite.layout.convert import convert_layout
 from lite.layout.image import image_to_tensor
 from lite.layout.transpose import permute
@@ -42,15 +49,9 @@ def define_flags(values: Any) -> None:
     flags.DEFINE_string("dst", None, "The result's layout.", values)
     flags.DEFINE_integer("channels", None, "Real channels of a blocked --src.", flag_values=values)
     define_numbers(values, "axes", "A permutation of the input's axes; a photo's are H, W, C.")
-    define_numbers(values, "mean", "Subtracted after scaling; one, or one per channel.", float)
-    define_numbers(values, "std", "Divides the result; one, or one per channel.", float)
-    flags.DEFINE_float(
-        "scale", None, "Multiplies each pixel first; by default 1/255.", flag_values=values
-    )
-    flags.DEFINE_bool("swap_rb", False, "Exchange red and blue first.", values)
-    define_power_mode(values)
-    flags.DEFINE_integer("threads", 1, "0 is all that the mode allows.", flag_values=values)
-    flags.DEFINE_string("flagfile", None, "Read more flags from this file.", values)
+    define_pixel_flags(values)
+    define_context_flags(values)
+    define_flagfile(values)
     define_json(values)
 
 

@@ -55,6 +55,23 @@ def define_power_mode(values: Any) -> None:
     _define(values, "power_mode", _DEFAULTS.power_mode, text, lambda name: int(as_power_mode(name)))
 
 
+def define_context_flags(values: Any) -> None:
+    define_power_mode(values)
+    flags.DEFINE_integer("threads", 1, "0 is all that the mode allows.", flag_values=values)
+
+
+def define_flagfile(values: Any) -> None:
+    flags.DEFINE_string("flagfile", None, "Read more flags from this file.", values)
+
+
+def define_pixel_flags(values: Any) -> None:
+    define_numbers(values, "mean", "Subtracted after scaling; one, or one per channel.", float)
+    define_numbers(values, "std", "Divides the result; one, or one per channel.", float)
+    text = "Multiplies each pixel first; by default 1/255."
+    flags.DEFINE_float("scale", None, text, flag_values=values)
+    flags.DEFINE_bool("swap_rb", False, "Exchange red and blue first.", values)
+
+
 def define_settings(values: Any) -> None:
     """One flag for each field of Settings."""
 
@@ -89,7 +106,7 @@ def define_settings(values: Any) -> None:
     define_numbers(values, "axes", "The permutation; by default the axes are reversed.")
     integer("element_bytes", "Element width, in place of --precision.", most=_MAX_ELEMENT_BYTES)
     flags.DEFINE_string("op", "", "Time this operator; on a device, this kind of step.", values)
-    flags.DEFINE_string("flagfile", None, "Read more flags from this file.", values)
+    define_flagfile(values)
 
 
 def read_settings(values: Any) -> Settings:

@@ -1,0 +1,27 @@
+"""Random inputs for a model."""
+
+import numpy as np
+
+from lite.compiler.feeds import describe_shape
+from lite.compiler.nodes import Port
+from lite.compiler.tracer import require_bearable
+from lite.core.errors import LiteValueError
+
+
+def random_feed(port: Port, rng: np.random.Generator) -> np.ndarray:
+    """An open batch is 1. Whole numbers wider than a byte may be indices, so they are 0 or 1."""
+    if port.dtype is None or port.dtype.kind not in "biuf":
+        raise LiteValueError(
+            f"input {port.name!r} is not an array of real numbers; it needs a feed"
+        )
+    if port.shape is None or not all(isinstance(length, int) for length in port.shape[1:]):
+        raise LiteValueError(
+            f"input {port.name!r} is declared as {describe_shape(port.shape)}; "
+            "give --input_shape or --input"
+        )
+    shape = [length if isinstance(length, int) else 1 for length in port.shape]
+    require_bearable(shape, port.dtype)
+    if port.dtype.kind == "f":
+        return rng.random(shape, np.float32).astype(port.dtype, copy=False)
+    is_byte = port.dtype.kind != "b" and port.dtype.itemsize == 1
+    return rng.integers(0, 256 if is_byte else 2, shape, np.uint8).astype(port.dtype)

@@ -1,0 +1,200 @@
+"""The flags that say how to load a model and what to feed it."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+from lite.bench.feeds import random_feed
+from lite.cli.options import define_numbers, define_pixel_flags
+from lite.cli.output import print_note
+from lite.compiler.feeds import describe_shape
+from lite.compiler.nodes import Port
+from lite.compiler.session import MAX_ITERATIONS
+from lite.core.context import KernelContext
+from lite.core.errors import LiteValueError
+from lite.formats.arrays import is_archive, is_array_file, read_archive, read_array
+from lite.formats.photos import FITS, Preprocessing, photo_tensor, read_photo
+from lite.model import Model, load
+
+Shapes = dict[str, tuple[int, ...]]
+
+
+def define_model_flags(values: Any) -> None:
+    """For `load_model` and `read_shape_sets`."""
+    text = "[NAME:]LENGTHS, such as 1,3,224,224; repeatable."
+    flags.DEFINE_multi_string("input_shape", [], text, values)
+    text = "NAME:VALUE fixes an input to a number, a list such as 1,2 or a .npy file; repeatable."
+    flags.DEFINE_multi_string("constant", [], text, values)
+    text = "A loop that goes on for longer is an error."
+    flags.DEFINE_integer("max_iterations", MAX_ITERATIONS, text, lower_bound=0, flag_values=values)
+
+
+def define_photo_flags(values: Any) -> None:
+    """For `read_preprocessing`."""
+    define_numbers(values, "resize", "HEIGHT,WIDTH of a photo, if the model leaves them open.")
+    flags.DEFINE_enum("fit", FITS[0], FITS, "How a photo is brought to its size.", values)
+    define_pixel_flags(values)
+
+
+def define_feed_flags(values: Any) -> None:
+    """All of the above, and what `read_feeds` needs."""
+    text = "[NAME:]FILE: a .npy, a .npz or a photo; repeatable. By default, random values."
+    flags.DEFINE_multi_string("input", [], text, values)
+    define_model_flags(values)
+    define_photo_flags(values)
+
+
+def model_argument(arguments: list[str], command: str) -> str:
+    if len(arguments) != 1:
+        raise LiteValueError(f"{command} takes one model file; flags look like --name=value")
+    return arguments[0]
+
+
+def _constant(text: str) -> Any:
+    if text.lower().endswith(".npy"):
+        return read_array(text)
+    try:
+        return json.loads(f"[{text}]".lower() if "," in text and text[0] != "[" else text.lower())
+    except (ValueError, RecursionError):
+        raise LiteValueError(
+            f"--constant: {text!r} is not a number, true, false, a list or a .npy file"
+        ) from None
+
+
+def read_constants(values: Any) -> dict[str, Any]:
+    constants = {}
+    for argument in values.constant:
+        name, _, text = argument.rpartition(":")
+        if not name:
+            raise LiteValueError(f"--constant={argument} must look like NAME:VALUE")
+        constants[name] = _constant(text)
+    return constants
+
+
+def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Model:
+    constants = read_constants(values) or None
+    return load(path, ctx=ctx, constants=constants, max_iterations=values.max_iterations)
+
+
+def _takers(shape: tuple[int, ...], inputs: Sequence[Port]) -> list[str]:
+    """A shape without a name is for the only input, or for all of its rank that are open."""
+    names = [
+        port.name
+        for port in inputs
+        if len(inputs) == 1
+        or port.shape is None
+        or (len(port.shape) == len(shape) and not all(isinstance(n, int) for n in port.shape))
+    ]
+    if not names:
+        known = [port.name for port in inputs]
+        raise LiteValueError(f"--input_shape needs NAME:LENGTHS, as the inputs are {known}")
+    return names
+
+
+def read_shape_sets(values: Any, inputs: Sequence[Port]) -> list[Shapes]:
+    """The nth shape of each input goes in the nth set, and an input's only shape in all."""
+    named: dict[str, list[tuple[int, ...]]] = {}
+    unnamed: dict[str, list[tuple[int, ...]]] = {}
+    for argument in values.input_shape:
+        name, _, text = argument.rpartition(":")
+        lengths = text.replace("x", ",").split(",") if text else []
+        if not all(length.strip().isdecimal() and len(length) < 20 for length in lengths):
+            raise LiteValueError(f"--input_shape: {text!r} is not like 1,3,224,224")
+        shape = tuple(map(int, lengths))
+        for taker in [name] if name else _takers(shape, inputs):
+            (named if name else unnamed).setdefault(taker, []).append(shape)
+    shapes = unnamed | named
+    count = max(map(len, shapes.values()), default=1)
+    for name, given in shapes.items():
+        if len(given) not in (1, count):
+            raise LiteValueError(
+                f"--input_shape: {name!r} needs 1 or {count} shapes, not {len(given)}"
+            )
+    return [{name: given[i % len(given)] for name, given in shapes.items()} for i in range(count)]
+
+
+def read_preprocessing(values: Any) -> Preprocessing:
+    scale = Preprocessing.scale if values.scale is None else values.scale
+    return Preprocessing(
+        scale, values.mean or None, values.std or None, values.swap_rb, values.resize, values.fit
+    )
+
+
+def _name_and_file(argument: str, names: Sequence[str]) -> tuple[str, str]:
+    """Both may hold colons: TensorFlow's names end in ":0"."""
+    if matches := [name for name in names if argument.startswith(f"{name}:")]:
+        name = max(matches, key=len)
+        return name, argument[len(name) + 1 :]
+    name, _, file = argument.rpartition(":")
+    return ("", argument) if Path(argument).exists() else (name, file)
+
+
+def _as_declared(array: np.ndarray, port: Port) -> np.ndarray:
+    """NumPy saves float64 and int64 unless it is told otherwise."""
+    dtype = array.dtype if port.dtype is None else port.dtype
+    if {array.dtype.kind, dtype.kind} not in ({"f"}, {"i"}, {"u"}, {"i", "u"}):
+        return array
+    with np.errstate(over="ignore"):
+        converted = array.astype(dtype, copy=False)
+    return converted if dtype.kind == "f" or np.array_equal(converted, array) else array
+
+
+def _read_files(values: Any, ports: dict[str, Port]) -> dict[str, np.ndarray]:
+    """What has no name goes to the inputs that are left, in their order."""
+    given: list[tuple[str, np.ndarray | str]] = []
+    for name, file in (_name_and_file(argument, list(ports)) for argument in values.input):
+        if is_archive(file):
+            arrays = read_archive(file)
+            if name and name not in arrays and len(arrays) != 1:
+                raise LiteValueError(f"{file} has no array {name!r}, only {list(arrays)}")
+            if name or len(arrays) == len(ports) == 1:
+                given.append((name, arrays[name if name in arrays else next(iter(arrays))]))
+            else:  # np.savez calls those without a name arr_0, arr_1 and so on
+                given += [("" if key.startswith("arr_") else key, x) for key, x in arrays.items()]
+        else:
+            given.append((name, read_array(file) if is_array_file(file) else file))
+    left = (name for name in ports if all(name != taken for taken, _ in given))
+    feeds = {}
+    for name, source in given:
+        if not (name := name or next(left, "")):
+            raise LiteValueError(f"--input gives more arrays than the inputs {list(ports)}")
+        if name in feeds:
+            raise LiteValueError(f"--input gives {name!r} twice")
+        if isinstance(source, np.ndarray):
+            feeds[name] = _as_declared(source, ports[name]) if name in ports else source
+        else:
+            how = read_preprocessing(values)
+            feeds[name] = photo_tensor(read_photo(source), _port(name, ports), how)
+    return feeds
+
+
+def _port(name: str, ports: dict[str, Port]) -> Port:
+    if name not in ports:
+        raise LiteValueError(f"the model has no input {name!r}; its inputs are {list(ports)}")
+    return ports[name]
+
+
+def read_feeds(values: Any, model: Model, *, quiet: bool = False) -> dict[str, np.ndarray]:
+    """Without --input every input is random, and with it those that have only an --input_shape."""
+    shapes, *others = read_shape_sets(values, model.inputs)
+    if others:
+        raise LiteValueError("--input_shape takes one shape for each input here")
+    ports = {port.name: port for port in model.inputs}
+    ports |= {name: _port(name, ports)._replace(shape=shape) for name, shape in shapes.items()}
+    feeds = _read_files(values, ports)
+    for name in shapes.keys() & feeds.keys():
+        if feeds[name].shape != shapes[name]:
+            raise LiteValueError(
+                f"--input_shape gives {name!r} the shape {describe_shape(shapes[name])}, "
+                f"but --input {describe_shape(feeds[name].shape)}"
+            )
+    unfed = [name for name in ports if name not in feeds and (name in shapes or not values.input)]
+    rng = np.random.default_rng(0)
+    feeds |= {name: random_feed(ports[name], rng) for name in unfed}
+    if unfed and not quiet:
+        print_note(f"note: feeding random values to {', '.join(map(repr, unfed))}")
+    return feeds

@@ -17,7 +17,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # The kernels say what to unroll and vectorise; -O3 would only add bulk.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -pthread
                     $<$<BOOL:${LITE_WERROR}>:-Werror>)
 include_directories(. include)
@@ -27,7 +27,7 @@ if(LITE_SANITIZE)
   add_link_options(-fsanitize=${LITE_SANITIZE})
 endif()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c model/*.c)
 add_library(lite STATIC ${runtime_sources})
 target_include_directories(lite PUBLIC include)
 target_link_libraries(lite PUBLIC -pthread m)

@@ -2,18 +2,29 @@
 
 import importlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lite.compiler.feeds import checked_feeds
+from lite.compiler.feeds import checked_feeds, describe_shape
 from lite.compiler.nodes import Graph, Port
-from lite.compiler.session import MAX_ITERATIONS, Lap, Session
-from lite.core.context import KernelContext, as_context
+from lite.compiler.session import MAX_ITERATIONS, Lap, Session, as_feed
+from lite.core.context import KernelContext, as_context, default_context
 from lite.core.errors import LiteTypeError, LiteValueError
+from lite.core.files import replacing
+from lite.core.model_file import FilePort, ModelFile, Variant, has_magic
+from lite.formats.native.export import Shapes, plan_variants
+from lite.formats.native.writer import write
 
 _READERS = {".onnx": "onnx", ".fb": "samediff"}
+_ALREADY_COMPILED = "a .lite file's shapes and constants are fixed; export its source model again"
+
+
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise LiteTypeError(f"path must be a file name, not {type(path).__name__}")
+    return Path(path)
 
 
 class Model:
@@ -41,6 +52,16 @@ class Model:
     def outputs(self) -> list[Port]:
         return list(self._graph.outputs)
 
+    def _asked(self, outputs: Iterable[str] | str, names: Container[str]) -> list[str]:
+        if not isinstance(outputs, Iterable):
+            raise LiteTypeError(f"outputs must be a list of names, not {type(outputs).__name__}")
+        asked = [outputs] if isinstance(outputs, str) else list(outputs)
+        for name in asked:
+            if not isinstance(name, str) or self._graph.aliases.get(name, name) not in names:
+                known = ", ".join(map(repr, self._output_names))
+                raise LiteValueError(f"the model has no tensor {name!r}; its outputs are {known}")
+        return asked
+
     def _run(
         self, feeds: Any, outputs: Iterable[str] | str | None, laps: list[Lap] | None
     ) -> dict[str, Any]:
@@ -48,13 +69,7 @@ class Model:
         arrays = checked_feeds(graph, feeds)
         if outputs is None:
             return self._session.run(graph, arrays, self._output_names, laps)
-        if not isinstance(outputs, Iterable):
-            raise LiteTypeError(f"outputs must be a list of names, not {type(outputs).__name__}")
-        asked = [outputs] if isinstance(outputs, str) else list(outputs)
-        for name in asked:
-            if not isinstance(name, str) or graph.aliases.get(name, name) not in self._names:
-                known = ", ".join(map(repr, self._output_names))
-                raise LiteValueError(f"the model has no tensor {name!r}; its outputs are {known}")
+        asked = self._asked(outputs, self._names)
         names = [graph.aliases.get(name, name) for name in asked]
         results = self._session.run(graph, arrays, names, laps)
         return {alias: results[name] for alias, name in zip(asked, names, strict=True)}
@@ -63,12 +78,84 @@ class Model:
         """Takes a dict of arrays, or the one input's array. Any tensor may be among `outputs`."""
         return self._run(feeds, outputs, None)
 
+    def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:
+        data = write(plan_variants(with_constants(self._graph, constants), input_shapes))
+        ModelFile(data, default_context())  # what the loader would refuse must not be written
+        return data
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        input_shapes: Shapes | Sequence[Shapes] | None = None,
+        *,
+        constants: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Writes a .lite file for a dict of input shapes, or for each of a list of them.
+
+        Inputs whose shapes the model fixes need not be named. `constants` fixes inputs' values.
+        """
+        target, data = _as_path(path), self._exported(input_shapes, constants)
+        with replacing(target) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._graph, *self._settings)
 
     def __repr__(self) -> str:
         inputs = [port.name for port in self.inputs]
         return f"<lite model from {inputs} to {list(self._output_names)}>"
+
+
+def _common_port(ports: Sequence[FilePort]) -> Port:
+    """A length is None if it differs among the variants or among runs."""
+    name, _, dtype, _ = ports[0]
+    shapes = [(None, *port.shape[1:]) if port.is_counted else port.shape for port in ports]
+    if len(set(map(len, shapes))) > 1:
+        return Port(name, None, dtype)
+    axes = zip(*shapes, strict=True)
+    return Port(name, tuple(axis[0] if len(set(axis)) == 1 else None for axis in axes), dtype)
+
+
+class ExportedModel(Model):
+    """A .lite file. It has no nodes, and runs only the shapes that it was exported for."""
+
+    def __init__(self, source: Path | bytes, ctx: KernelContext | None = None) -> None:
+        self.file = ModelFile(source, as_context(ctx))
+        variants = self.file.variants
+        inputs, outputs = (
+            tuple(map(_common_port, zip(*ports, strict=True)))
+            for ports in ([v.inputs for v in variants], [v.outputs for v in variants])
+        )
+        super().__init__(Graph((), inputs, outputs), ctx)
+        self._variants = {tuple(port.shape for port in v.inputs): v for v in variants}
+
+    def bind(self, feeds: Any) -> tuple[Variant, list[Any]]:
+        """For tools: the variant that takes the feeds, and its arrays."""
+        given = checked_feeds(self._graph, feeds)
+        try:
+            arrays = [as_feed(given[port.name]) for port in self._graph.inputs]
+        except KeyError as error:
+            raise LiteValueError(f"no value was fed for {error}") from None
+        shapes = tuple(x.shape for x in arrays)
+        if shapes not in self._variants:
+            fed, *known = (" and ".join(map(describe_shape, x)) for x in (shapes, *self._variants))
+            raise LiteValueError(f"the model was exported for {', or '.join(known)}; not for {fed}")
+        return self._variants[shapes], arrays
+
+    def run(self, feeds: Any = None, outputs: Iterable[str] | None = None) -> dict[str, Any]:
+        results = dict(zip(self._output_names, self.file.run(*self.bind(feeds)), strict=True))
+        asked = self._output_names if outputs is None else self._asked(outputs, results)
+        return {name: results[name] for name in asked}
+
+    def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:
+        if input_shapes or constants:
+            raise LiteValueError(_ALREADY_COMPILED)
+        return bytes(self.file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExportedModel, (bytes(self.file), self._settings[0])
 
 
 def traced_run(model: Model, feeds: Any) -> tuple[dict[str, Any], list[Lap]]:
@@ -79,6 +166,10 @@ def traced_run(model: Model, feeds: Any) -> tuple[dict[str, Any], list[Lap]]:
 
 def naive_twin(model: Model) -> Model:
     """For tools: the same graph without fusion or planning, run by the NumPy twins."""
+    if isinstance(model, ExportedModel):
+        raise LiteValueError(
+            "a .lite file has no graph to run layer by layer; give its source model"
+        )
     return Model(model._graph, None, model._session.max_iterations, naive=True)
 
 
@@ -102,14 +193,16 @@ def load(
     constants: Mapping[str, Any] | None = None,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Model:
-    """Opens an ONNX model or a SameDiff graph.
+    """Opens an ONNX model, a SameDiff graph or a .lite file.
 
     `constants` fixes inputs. A loop that goes on past `max_iterations` is an error.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise LiteTypeError(f"path must be a file name, not {type(path).__name__}")
-    file = Path(path)
+    file = _as_path(path)
     if not file.is_file():
         raise LiteValueError(f"cannot read {file}: there is no such file")
+    if file.suffix.lower() == ".lite" or has_magic(file):
+        if constants:
+            raise LiteValueError(_ALREADY_COMPILED)
+        return ExportedModel(file, ctx)
     reader = importlib.import_module(f"lite.formats.{_READERS.get(file.suffix.lower(), 'onnx')}")
     return Model(with_constants(reader.read(file), constants), ctx, max_iterations)

@@ -1,4 +1,4 @@
-/* lite's C interface. The Python binding takes its declarations from this file. */
+/* lite's C interface. docs/c_api.md shows it in use. */
 #ifndef LITE_INCLUDED
 #define LITE_INCLUDED
 
@@ -8,10 +8,11 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 #define LITE_MAX_RANK 64
 #define LITE_MAX_THREADS 256
-#define LITE_MAX_CPUS 1024
+#define LITE_FORMAT_VERSION 1
 
 /* ---- Errors ---- */
 
@@ -20,14 +21,15 @@ typedef enum {
     LITE_INVALID_ARGUMENT,
     LITE_OUT_OF_MEMORY,
     LITE_SYSTEM_ERROR,
-    LITE_OVERLAP,    /* source and destination share memory; nothing was written */
-    LITE_BIND_FAILED /* the call did its work, but a thread is not on the core chosen for it */
+    LITE_OVERLAP,     /* source and destination share memory; nothing was written */
+    LITE_BIND_FAILED, /* the call did its work, but a thread is not on the core chosen for it */
+    LITE_BAD_FILE     /* truncated, corrupt, malformed or from a newer lite */
 } lite_status;
 
 /* The cause of this thread's latest status other than LITE_OK. */
 const char *lite_last_error(void);
 
-/* ---- The device ---- */
+/* ---- Contexts ---- */
 
 typedef enum {
     LITE_POWER_HIGH,
@@ -38,88 +40,107 @@ typedef enum {
     LITE_POWER_RAND_LOW
 } lite_power_mode;
 
-/* Facts that the system does not give are 0. */
-typedef struct {
-    int id;
-    int tier; /* 0 is the fastest */
-    unsigned capacity;
-    unsigned max_khz;
-    unsigned midr;         /* implementer and part fields only */
-    size_t cache_bytes[3]; /* L1 data, L2, L3 */
-} lite_core;
-
-typedef struct {
-    char name[128];
-    int tier_count;
-    int core_count;
-    lite_core cores[LITE_MAX_CPUS]; /* online and allowed; by tier, then by id */
-} lite_topology;
-
-/* Reads `root`/sys and `root`/proc. `allowed` is a CPU list such as "0-3,6". A NULL root is this
- * machine; a NULL list is the calling thread's affinity there, and every core elsewhere. */
-lite_status lite_topology_read(const char *root, const char *allowed, lite_topology *topology);
-
-/* Writes the cores that a mode uses, one per thread, and returns their number. `threads` = 0 asks
- * for all it allows. `turn` counts earlier jobs and moves the window of the RAND modes. */
-int lite_choose_cores(const lite_topology *topology, lite_power_mode mode, int threads,
-                      unsigned turn, int cores[LITE_MAX_THREADS]);
-
-/* "Cortex-A76" and the like, or NULL for a core that lite does not know. */
-const char *lite_core_type_name(unsigned midr);
-
-/* Space-separated names. Instruction sets are those that this build can run here, best first. */
-const char *lite_cpu_features(void);
-const char *lite_cpu_isas(void);
-
-int lite_binding_available(void);
-
-/* ---- Kernels ---- */
-
-typedef struct {
-    const char *name;
-    const char *operation;
-    const char *precision; /* "fp32", "x32" for any 32-bit type, or "any" */
-    const char *layout;    /* of the result, or "any" */
-    const char *isa;
-} lite_kernel_info;
-
-/* The kernels that this CPU can run, in order of preference; NULL past the last. */
-const lite_kernel_info *lite_kernel_at(size_t index);
-
-/* ---- Contexts ---- */
-
 typedef struct lite_context lite_context;
 
 /* One unbound thread, on the best instruction set or the one that LITE_ISA names. */
 lite_status lite_context_create(lite_context **context);
+/* `threads` = 0 asks for all that the mode allows. */
 lite_status lite_context_set_run_mode(lite_context *context, lite_power_mode mode, int threads);
 /* One thread on each listed core. */
 lite_status lite_context_set_cores(lite_context *context, const int *cores, int count);
-/* Stops the threads. Later jobs are refused, so this is safe while others use the context. */
-void lite_context_close(lite_context *context);
 void lite_context_free(lite_context *context);
 
+/* ---- Models ---- */
+
+typedef struct lite_model lite_model;
+
+/* What a file may ask for. A field that is 0 takes its default. */
 typedef struct {
-    const char *isa;
-    int threads;
-    int bound_count;
-    int bound_cores[LITE_MAX_THREADS];
-    size_t shared_loops; /* loops that were handed to the pool so far */
-} lite_context_state;
+    uint64_t memory_bytes; /* for the model and one set of inputs and outputs; 4 GiB */
+    uint64_t work;         /* of one run, in about multiplications; 2^43 */
+} lite_limits;
 
-void lite_context_describe(lite_context *context, lite_context_state *state);
+/* Reads the whole file, checks it and packs its weights for this CPU. The model runs on `context`,
+ * which must outlive it and should already have its threads. `limits` may be NULL. */
+lite_status lite_model_load(lite_context *context, const char *path, const lite_limits *limits,
+                            lite_model **model);
+/* The bytes are copied, so they need no alignment and may be freed at once. */
+lite_status lite_model_load_memory(lite_context *context, const void *bytes, size_t size,
+                                   const lite_limits *limits, lite_model **model);
+void lite_model_free(lite_model *model);
 
-/* For tests and kernel authors. Change these before the context plans or runs anything. */
+/* The numbers are ONNX's. */
+typedef enum {
+    LITE_FLOAT32 = 1,
+    LITE_UINT8 = 2,
+    LITE_INT8 = 3,
+    LITE_UINT16 = 4,
+    LITE_INT16 = 5,
+    LITE_INT32 = 6,
+    LITE_INT64 = 7,
+    LITE_BOOL = 9,
+    LITE_FLOAT16 = 10,
+    LITE_FLOAT64 = 11,
+    LITE_UINT32 = 12,
+    LITE_UINT64 = 13
+} lite_dtype;
+
+/* "float32" and the like, or NULL for another number. */
+const char *lite_dtype_name(lite_dtype dtype);
+
+/* An input or output: a dense array in row-major order. */
 typedef struct {
-    size_t parallel_floor; /* jobs that write fewer bytes stay, unbound, on the calling thread */
-    size_t stream_floor;   /* jobs that write this many bytes bypass the caches */
-    const lite_kernel_info *kernel; /* the only kernel that copy plans may use, or NULL */
-} lite_tuning;
+    const char *name;
+    lite_dtype dtype;
+    int rank;
+    const int64_t *shape;
+    size_t element_bytes, bytes;
+    int is_counted; /* shape[0] is a capacity, and each run says how many rows it has used */
+} lite_port;
 
-lite_tuning *lite_context_tuning(lite_context *context);
+typedef struct {
+    const char *kind, *kernel;
+    const char *layers, *operators; /* of the source model, joined by " + " */
+} lite_step_info;
 
-/* ---- Copying one strided view into another ---- */
+/* The model for one set of input shapes. All variants have the same names and dtypes. */
+typedef struct {
+    size_t input_count, output_count, step_count;
+    const lite_port *inputs, *outputs;
+    const lite_step_info *steps;
+    size_t arena_bytes;
+} lite_variant;
 
+/* NULL past the last; there is always one. It lives as long as the model. */
+const lite_variant *lite_model_variant(const lite_model *model, size_t index);
+
+typedef struct {
+    const void *data; /* aligned for its elements */
+    size_t bytes;     /* the port's */
+} lite_input;
+
+typedef struct {
+    void *data;   /* aligned for its elements; overlaps no input and no other output */
+    size_t bytes; /* at least the port's */
+    size_t rows;  /* set by a run: how much of the first axis is in use, or 1 for a scalar */
+} lite_output;
+
+/* Allocates nothing. Runs of one model from several threads take turns. */
+lite_status lite_model_run(lite_model *model, size_t variant, const lite_input *inputs,
+                           size_t input_count, lite_output *outputs, size_t output_count);
+/* A run that also writes the duration of each of the variant's steps. */
+lite_status lite_model_profile(lite_model *model, size_t variant, const lite_input *inputs,
+                               size_t input_count, lite_output *outputs, size_t output_count,
+                               uint64_t *nanoseconds);
+
+/* ---- Changing layouts ---- */
+
+/* Axis i of the dense `dst` is axis axes[i] of the dense `src`, whose shape is given. From NCHW to
+ * NHWC, the axes are {0, 2, 3, 1}. */
+lite_status lite_permute(lite_context *context, int rank, const size_t *shape, const int *axes,
+                         size_t element_bytes, const void *src, void *dst);
+
+/* A copy of any strided view into another. */
 typedef struct {
     int rank;
     const size_t *shape;
@@ -133,7 +154,6 @@ typedef struct lite_copy_plan lite_copy_plan;
 
 lite_status lite_copy_plan_create(const lite_context *context, const lite_copy_desc *desc,
                                   lite_copy_plan **plan);
-const char *lite_copy_plan_kernel(const lite_copy_plan *plan);
 void lite_copy_plan_free(lite_copy_plan *plan);
 /* `src` and `dst` point at the elements whose indices are all zero. */
 lite_status lite_copy_run(lite_context *context, const lite_copy_plan *plan, const void *src,
@@ -154,52 +174,7 @@ typedef struct {
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
                                  const void *src, void *dst);
 
-/* ---- Programs; docs/architecture.md describes their bytes ---- */
-
-#define LITE_PROGRAM_MAGIC 1163151692
-#define LITE_STEP_NAME_BYTES 16
-#define LITE_STEP_MAX_RANK 12
-#define LITE_STEP_MAX_VIEWS 9
-#define LITE_STEP_MAX_INSTRUCTIONS 24
-
-/* Immutable once loaded, so any number of threads may run it, each with its own workspace. */
-typedef struct lite_program lite_program;
-
-/* Holds constants in the forms that kernels want, once for all the programs that are loaded with
- * it. It and the constants must outlive those programs. One thread loads with it at a time. */
-typedef struct lite_weights lite_weights;
-
-lite_weights *lite_weights_create(void);
-size_t lite_weights_bytes(const lite_weights *weights);
-void lite_weights_free(lite_weights *weights);
-
-/* The last `count` buffers of a program, which no step writes and which never change. */
-typedef struct {
-    size_t count;
-    const void *const *data;
-    lite_weights *weights;
-} lite_constants;
-
-/* Picks kernels for the context's instruction set. The bytes are copied. `constants` may be NULL.
- */
-lite_status lite_program_load(const lite_context *context, const void *bytes, size_t size,
-                              const lite_constants *constants, lite_program **program);
-void lite_program_free(lite_program *program);
-size_t lite_program_scratch_bytes(const lite_program *program, int threads);
-/* The kernel of a step, or NULL past the last. */
-const char *lite_program_kernel(const lite_program *program, size_t step);
-/* The name of a kind of step, or NULL past the last. */
-const char *lite_step_kind_at(size_t index);
-/* `buffers` holds the start of each buffer but the constants, aligned for its elements. With too
- * little scratch for the context's threads, it runs on one. It allocates nothing.
- * Unless `nanoseconds` is NULL, it gets each step's duration. */
-lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             void *const *buffers, void *scratch, size_t scratch_bytes,
-                             uint64_t *nanoseconds);
-
-/* Hands `count` loops without work to the pool, to measure what one costs. */
-lite_status lite_context_run_empty_loops(lite_context *context, size_t count);
-
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 void *lite_new_state(lite_program_step *step, size_t bytes) {
-    return step->state = calloc(1, bytes);
+    return step->state = lite_spend(step->budget, 1, bytes) ? calloc(1, bytes) : NULL;
 }
 
 const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,

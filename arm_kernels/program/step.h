@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/context.h"
+#include "runtime/memory.h"
 #include "runtime/registry.h"
 
 typedef struct {
@@ -16,8 +17,10 @@ typedef struct lite_step_functions lite_step_functions;
 
 /* The first view is the only one written. The loader has checked that each lies in its buffer. */
 typedef struct {
+    const char *kind;
     const lite_step_functions *functions;
     lite_weights *weights; /* not NULL if any view is constant */
+    lite_budget *budget;   /* may be NULL */
     int view_count;
     size_t param_count;
     lite_view views[LITE_STEP_MAX_VIEWS];
@@ -28,6 +31,7 @@ typedef struct {
     void *state; /* from lite_new_state() */
     size_t work; /* in the bytes that a copy of the same duration would write */
     size_t shared_scratch, worker_scratch;
+    unsigned packed_views; /* a bit for each constant view whose elements no run reads */
 } lite_program_step;
 
 /* What one run of a step works on. */

@@ -6,8 +6,9 @@
 
 typedef struct entry {
     struct entry *next;
+    void *data;
     size_t key_bytes, bytes;
-    uint8_t key[]; /* and then, aligned, the data */
+    uint8_t key[];
 } entry;
 
 enum { BUCKETS = 256 };
@@ -23,13 +24,9 @@ size_t lite_weights_bytes(const lite_weights *weights) { return weights->bytes; 
 
 void lite_weights_free(lite_weights *weights) {
     for (size_t i = 0; weights && i < BUCKETS; i++)
-        for (entry *e = weights->buckets[i], *next; e; e = next) next = e->next, free(e);
+        for (entry *e = weights->buckets[i], *next; e; e = next)
+            next = e->next, free(e->data), free(e);
     free(weights);
-}
-
-static void *data_of(entry *e) {
-    uint8_t *end = e->key + e->key_bytes;
-    return end + (0 - (uintptr_t)end) % LITE_CACHE_LINE;
 }
 
 void *lite_packed_weights(const lite_program_step *step, const void *key, size_t key_bytes,
@@ -40,12 +37,11 @@ void *lite_packed_weights(const lite_program_step *step, const void *key, size_t
     while (e && (e->key_bytes != key_bytes || e->bytes != bytes || memcmp(e->key, key, key_bytes)))
         e = e->next;
     if ((*is_new = !e)) {
-        if (bytes > PTRDIFF_MAX / 2 ||
-            !(e = calloc(1, sizeof *e + key_bytes + LITE_CACHE_LINE + bytes)))
-            return NULL;
-        *e = (entry){*bucket, key_bytes, bytes};
+        void *data = lite_spend(step->budget, 1, bytes) ? lite_allocate(bytes) : NULL;
+        if (!data || !(e = malloc(sizeof *e + key_bytes))) return free(data), NULL;
+        *e = (entry){*bucket, memset(data, 0, bytes), key_bytes, bytes};
         memcpy(e->key, key, key_bytes);
         *bucket = e, step->weights->bytes += bytes;
     }
-    return data_of(e);
+    return e->data;
 }

@@ -1,8 +1,8 @@
 /* Small helpers that all of lite's C shares. */
 #pragma once
 
-#include "lite.h"
 #include "lite_codes.h"
+#include "lite_internal.h"
 
 #include <stdbool.h>
 

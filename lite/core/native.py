@@ -10,7 +10,11 @@ from lite.core.errors import LiteError, LiteMemoryError, LiteValueError
 
 ffi, lib, EXTENSION_FILE = _native.ffi, _native.lib, _native.__file__
 
-_ERRORS = {lib.LITE_INVALID_ARGUMENT: LiteValueError, lib.LITE_OUT_OF_MEMORY: LiteMemoryError}
+_ERRORS = {
+    lib.LITE_INVALID_ARGUMENT: LiteValueError,
+    lib.LITE_BAD_FILE: LiteValueError,
+    lib.LITE_OUT_OF_MEMORY: LiteMemoryError,
+}
 
 
 def text(string: Any) -> str:

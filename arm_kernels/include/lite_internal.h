@@ -1,0 +1,152 @@
+/* What the Python binding and the device binaries need beyond lite.h. It may change at any time. */
+#pragma once
+
+#include "lite.h"
+
+#define LITE_MAX_CPUS 1024
+
+/* ---- The device ---- */
+
+/* Facts that the system does not give are 0. */
+typedef struct {
+    int id;
+    int tier; /* 0 is the fastest */
+    unsigned capacity;
+    unsigned max_khz;
+    unsigned midr;         /* implementer and part fields only */
+    size_t cache_bytes[3]; /* L1 data, L2, L3 */
+} lite_core;
+
+typedef struct {
+    char name[128];
+    int tier_count;
+    int core_count;
+    lite_core cores[LITE_MAX_CPUS]; /* online and allowed; by tier, then by id */
+} lite_topology;
+
+/* Reads `root`/sys and `root`/proc. `allowed` is a CPU list such as "0-3,6". A NULL root is this
+ * machine; a NULL list is the calling thread's affinity there, and every core elsewhere. */
+lite_status lite_topology_read(const char *root, const char *allowed, lite_topology *topology);
+
+/* Writes the cores that a mode uses, one per thread, and returns their number. `threads` = 0 asks
+ * for all it allows. `turn` counts earlier jobs and moves the window of the RAND modes. */
+int lite_choose_cores(const lite_topology *topology, lite_power_mode mode, int threads,
+                      unsigned turn, int cores[LITE_MAX_THREADS]);
+
+/* "Cortex-A76" and the like, or NULL for a core that lite does not know. */
+const char *lite_core_type_name(unsigned midr);
+
+/* Space-separated names. Instruction sets are those that this build can run here, best first. */
+const char *lite_cpu_features(void);
+const char *lite_cpu_isas(void);
+
+int lite_binding_available(void);
+
+/* ---- Kernels ---- */
+
+typedef struct {
+    const char *name;
+    const char *operation;
+    const char *precision; /* "fp32", "x32" for any 32-bit type, or "any" */
+    const char *layout;    /* of the result, or "any" */
+    const char *isa;
+} lite_kernel_info;
+
+/* The kernels that this CPU can run, in order of preference; NULL past the last. */
+const lite_kernel_info *lite_kernel_at(size_t index);
+
+/* ---- Contexts ---- */
+
+/* Stops the threads. Later jobs are refused, so this is safe while others use the context. */
+void lite_context_close(lite_context *context);
+
+typedef struct {
+    const char *isa;
+    int threads;
+    int bound_count;
+    int bound_cores[LITE_MAX_THREADS];
+    size_t shared_loops; /* loops that were handed to the pool so far */
+} lite_context_state;
+
+void lite_context_describe(lite_context *context, lite_context_state *state);
+
+/* For tests and kernel authors. Change these before the context plans or runs anything. */
+typedef struct {
+    size_t parallel_floor; /* jobs that write fewer bytes stay, unbound, on the calling thread */
+    size_t stream_floor;   /* jobs that write this many bytes bypass the caches */
+    const lite_kernel_info *kernel; /* the only kernel that copy plans may use, or NULL */
+} lite_tuning;
+
+lite_tuning *lite_context_tuning(lite_context *context);
+
+/* Hands `count` loops without work to the pool, to measure what one costs. */
+lite_status lite_context_run_empty_loops(lite_context *context, size_t count);
+
+const char *lite_copy_plan_kernel(const lite_copy_plan *plan);
+
+/* ---- Programs; docs/format.md describes their bytes ---- */
+
+#define LITE_PROGRAM_MAGIC 1163151692
+#define LITE_STEP_NAME_BYTES 16
+#define LITE_STEP_MAX_RANK 12
+#define LITE_STEP_MAX_VIEWS 9
+#define LITE_STEP_MAX_INSTRUCTIONS 24
+
+/* Immutable once loaded, so any number of threads may run it, each with its own workspace. */
+typedef struct lite_program lite_program;
+
+/* Holds constants in the forms that kernels want, once for all the programs that are loaded with
+ * it. It and the constants must outlive those programs. One thread loads with it at a time. */
+typedef struct lite_weights lite_weights;
+
+lite_weights *lite_weights_create(void);
+size_t lite_weights_bytes(const lite_weights *weights);
+void lite_weights_free(lite_weights *weights);
+
+/* The last `count` buffers of a program, which no step writes and which never change. */
+typedef struct {
+    size_t count;
+    const void *const *data;
+    lite_weights *weights;
+} lite_constants;
+
+/* Picks kernels for the context's instruction set. The bytes are copied. `constants` may be NULL.
+ */
+lite_status lite_program_load(const lite_context *context, const void *bytes, size_t size,
+                              const lite_constants *constants, lite_program **program);
+void lite_program_free(lite_program *program);
+size_t lite_program_scratch_bytes(const lite_program *program, int threads);
+/* The kernel of a step, or NULL past the last. */
+const char *lite_program_kernel(const lite_program *program, size_t step);
+/* The name of a kind of step, or NULL past the last. */
+const char *lite_step_kind_at(size_t index);
+/* `buffers` holds the start of each buffer but the constants, aligned for its elements. With too
+ * little scratch for the context's threads, it runs on one. It allocates nothing.
+ * Unless `nanoseconds` is NULL, it gets each step's duration. */
+lite_status lite_program_run(lite_context *context, const lite_program *program,
+                             void *const *buffers, void *scratch, size_t scratch_bytes,
+                             uint64_t *nanoseconds);
+
+/* ---- Models ---- */
+
+#define LITE_FILE_ALIGNMENT 64
+#define LITE_FILE_MAX_RANK 32
+#define LITE_FILE_MAX_PORTS 4096
+
+/* Writes the magic, version, size and checksum of a file whose size is a multiple of 64. */
+void lite_file_seal(void *file, size_t bytes);
+
+/* The memory that one run works in. With one each, threads may run a model at the same time. */
+typedef struct lite_workspace lite_workspace;
+
+/* Loads from `path` or, if that is NULL, from memory. The model keeps its whole file, and has no
+ * workspace of its own. */
+lite_status lite_model_open(lite_context *context, const char *path, const void *bytes, size_t size,
+                            const lite_limits *limits, lite_model **model);
+const void *lite_model_file(const lite_model *model, size_t *bytes);
+/* Suits the number of threads that the model's context has now. */
+lite_status lite_workspace_create(const lite_model *model, lite_workspace **workspace);
+void lite_workspace_free(lite_workspace *workspace);
+lite_status lite_model_run_in(const lite_model *model, lite_workspace *workspace, size_t variant,
+                              const lite_input *inputs, size_t input_count, lite_output *outputs,
+                              size_t output_count, uint64_t *nanoseconds);

@@ -1,0 +1,57 @@
+/* A loaded .lite file. docs/format.md describes its bytes. */
+#pragma once
+
+#include "program/program.h"
+
+typedef struct {
+    char magic[8];
+    uint64_t version, bytes, checksum;
+} lite_file_header;
+
+/* What a run must do for an output besides running the steps. */
+typedef struct {
+    int64_t count_offset; /* in the arena, or -1 */
+    bool needs_clearing;  /* as the steps might read it, or leave some of it unwritten */
+} lite_output_plan;
+
+/* The program's buffers are the inputs, the outputs, the arena and the constants. */
+typedef struct {
+    lite_variant info;
+    lite_program *program;
+    lite_port *ports;
+    lite_output_plan *outputs;
+    lite_step_info *steps;
+} lite_loaded_variant;
+
+struct lite_model {
+    lite_context *context;
+    lite_limits limits;
+    lite_budget budget;
+    uint8_t *file;
+    size_t file_bytes, constants_offset;
+    lite_weights *weights;
+    size_t variant_count;
+    lite_loaded_variant *variants;
+    pthread_mutex_t mutex; /* guards the workspace */
+    lite_workspace *workspace;
+};
+
+/* file.c. Sets the model's `file` to a private copy, whose header and checksum are right. */
+lite_status lite_file_read(lite_model *model, const char *path);
+lite_status lite_file_copy(lite_model *model, const void *bytes, size_t size);
+
+/* table.c. Decodes, screens and prepares every variant. */
+lite_status lite_read_variants(lite_model *model);
+
+/* screening.c. The checks that every step of a file must pass before a kernel sees it. */
+lite_status lite_screen_steps(lite_loaded_variant *variant, uint64_t work_limit);
+lite_status lite_check_work(const lite_program *program, uint64_t work_limit);
+
+/* overlap.c. Whether two views have a byte in common, or are too tangled to tell. */
+bool lite_views_may_overlap(const lite_view *a, const lite_view *b);
+
+/* release.c. Gives back the pages of the constants that are only read in their packed forms. */
+void lite_release_packed_constants(lite_model *model);
+
+/* run.c */
+size_t lite_workspace_bytes(const lite_model *model);

@@ -1,0 +1,41 @@
+/* Weights that kernels have packed need not stay in memory in their plain form too. */
+#include "model/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Gaps are released in such blocks, so that a small model makes no system call. */
+enum { BLOCK_BYTES = 256 << 10 };
+
+static void mark_blocks(const lite_view *view, bool *is_read) {
+    size_t lowest = view->offset, highest = lowest + view->element_bytes - 1;
+    for (int i = 0; i < view->rank; i++)
+        *(view->strides[i] < 0 ? &lowest : &highest) +=
+            (size_t)lite_step(view->shape[i] - 1, view->strides[i]);
+    memset(is_read + lowest / BLOCK_BYTES, true, highest / BLOCK_BYTES - lowest / BLOCK_BYTES + 1);
+}
+
+static void mark_program(const lite_program *program, bool *is_read) {
+    for (size_t i = 0; i < program->step_count; i++) {
+        const lite_program_step *step = &program->steps[i];
+        for (int j = 0; j < step->view_count; j++)
+            if (step->views[j].constant && !(step->packed_views >> j & 1) &&
+                lite_view_count(&step->views[j]))
+                mark_blocks(&step->views[j], is_read);
+    }
+}
+
+void lite_release_packed_constants(lite_model *model) {
+    const size_t blocks = (model->file_bytes - model->constants_offset) / BLOCK_BYTES;
+    bool *is_read = calloc(blocks + 1, sizeof *is_read);
+    if (!is_read) return;
+    for (size_t i = 0; i < model->variant_count; i++)
+        mark_program(model->variants[i].program, is_read);
+    is_read[blocks] = true;
+    for (size_t first = 0, end; first < blocks; first = end + 1) {
+        for (end = first; !is_read[end];) end++;
+        lite_release_pages(model->file + model->constants_offset + first * BLOCK_BYTES,
+                           (end - first) * BLOCK_BYTES);
+    }
+    free(is_read);
+}

@@ -1,0 +1,1 @@
+"""Writing .lite files. The C loader reads them; docs/format.md describes them."""

@@ -1,0 +1,157 @@
+"""Compiles a graph into the variants of a .lite file, or says what stands in the way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lite.compiler.feeds import checked_feeds, describe_shape
+from lite.compiler.nodes import Graph, Node, Port
+from lite.compiler.rules import IDENTITY
+from lite.compiler.session import Segment, Session, Stage
+from lite.compiler.tracer import require_bearable
+from lite.core.arguments import as_integers
+from lite.core.context import default_context
+from lite.core.errors import LiteTypeError, LiteValueError
+from lite.core.graph import Step
+from lite.core.model_file import DTYPE_NUMBERS, MAX_PORTS, MAX_RANK, FilePort
+from lite.formats.native.writer import Plan, aligned
+from lite.program.encoding import has_kernel
+
+Shapes = Mapping[str, Sequence[int]]
+
+_COUNT_BYTES = 8
+_NAMES_SHOWN = 8
+_FIX = "fix {} with `constants` or --constant"
+
+
+def _refusal(cause: str) -> LiteValueError:
+    return LiteValueError(f"cannot export: {cause}")
+
+
+def _require_storable(role: str, name: str, shape: Sequence[int], dtype: np.dtype | None) -> None:
+    if dtype not in DTYPE_NUMBERS:
+        what = "is not a tensor" if dtype is None else f"has dtype {dtype}"
+        raise _refusal(f"{role} {name!r} {what}, which a .lite file cannot hold")
+    if len(shape) > MAX_RANK:
+        raise _refusal(f"{role} {name!r} has more than {MAX_RANK} axes")
+    if "\0" in name:
+        raise _refusal(f"the name of {role} {name!r} has a zero byte")
+
+
+def _shape_of(port: Port, given: Shapes) -> tuple[int, ...]:
+    if port.name in given:
+        shape = as_integers(given[port.name], f"the shape of {port.name!r}")
+        if min(shape, default=0) < 0:
+            raise LiteValueError(f"the shape of {port.name!r} has a negative length: {shape}")
+        return shape
+    fixed = tuple(length for length in port.shape or () if isinstance(length, int))
+    if port.dtype is not None and fixed != port.shape:
+        raise _refusal(
+            f"input {port.name!r} is declared as {describe_shape(port.shape)}; "
+            "give its shape with `input_shapes` or --input_shape"
+        )
+    return fixed
+
+
+def _stand_ins(graph: Graph, shapes: Shapes) -> dict[str, np.ndarray]:
+    """An array of the right form for each input, which takes no memory."""
+    given = {graph.aliases.get(name, name): shape for name, shape in shapes.items()}
+    ports = [*graph.inputs, *(port for port in graph.defaults if port.name in given)]
+    feeds: dict[str, Any] = {}
+    if unknown := [name for name in given if all(name != port.name for port in ports)]:
+        known = [port.name for port in graph.inputs]
+        raise LiteValueError(f"the model has no input {unknown[0]!r}; its inputs are {known}")
+    for port in ports:
+        shape = _shape_of(port, given)
+        _require_storable("input", port.name, shape, port.dtype)
+        require_bearable(shape, np.dtype(port.dtype))
+        feeds[port.name] = np.broadcast_to(np.zeros((), port.dtype), shape)
+    return checked_feeds(graph, feeds)
+
+
+def _with_copied_inputs(graph: Graph, fed: Sequence[str]) -> tuple[Graph, dict[str, str]]:
+    """Gives a node to each output that is an input. Also maps each output to its value."""
+    values = {p.name: f"{p.name}\0copy" if p.name in fed else p.name for p in graph.outputs}
+    copies = [
+        Node(name, "Identity", IDENTITY, (name,), (value,))
+        for name, value in values.items()
+        if value != name
+    ]
+    return replace(graph, nodes=(*graph.nodes, *copies)), values
+
+
+def _describe(step: Step) -> str:
+    dtypes = " and ".join(sorted({str(view.dtype) for view in step.views}))
+    return f"{', '.join(map(str, step.nodes)) or 'an output'} ({step.kind} of {dtypes})"
+
+
+def _require_one_program(stage: Stage, segment: Segment) -> None:
+    if stage.keyed:
+        names = ", ".join(map(repr, stage.keyed))
+        raise _refusal(f"shapes or branches depend on the values of {names}; {_FIX.format('them')}")
+    if segment.host:
+        hint = _FIX.format("the inputs that decide it")
+        raise _refusal(f"{segment.host} is a host step, which needs Python; if you can, {hint}")
+    if segment.next:
+        raise _refusal(
+            f"{segment.next.nodes[0]} needs a value or a size that only a run gives, "
+            "which takes a host step"
+        )
+    steps = segment.program.steps if segment.program else []
+    host_steps = dict.fromkeys(_describe(step) for step in steps if not has_kernel(step))
+    if names := "; ".join(list(host_steps)[:_NAMES_SHOWN]):
+        more = f"; and {extra} more" if (extra := len(host_steps) - _NAMES_SHOWN) > 0 else ""
+        raise _refusal(f"these are host steps, which need Python: {names}{more}")
+
+
+def _plan(segment: Segment, feeds: Mapping[str, np.ndarray], values: Mapping[str, str]) -> Plan:
+    """Renumbers the program's memories as the file has them, with the counts in the arena."""
+    inputs = [FilePort(name, x.shape, x.dtype) for name, x in feeds.items()]
+    outputs = []
+    for name, value in values.items():
+        shape, dtype = segment.outputs.get(value, ((), None))
+        _require_storable("output", name, shape, dtype)
+        outputs.append(FilePort(name, shape, np.dtype(dtype), value in segment.counters))
+    program, arena = segment.program, len(inputs) + len(outputs)
+    assert program
+    counts = {
+        name: aligned(program.arena_bytes) + number * _COUNT_BYTES
+        for number, name in enumerate(port.name for port in outputs if port.is_counted)
+    }
+    homes = {name: (number, 0) for number, name in enumerate([*feeds, *values.values()])}
+    homes |= {segment.counters[values[name]]: (arena, offset) for name, offset in counts.items()}
+    moved = [*map(homes.__getitem__, [*segment.inputs, *segment.outputs]), (arena, 0)]
+    places = {
+        buffer: (moved[memory][0], moved[memory][1] + offset)
+        for buffer, (memory, offset) in program.places.items()
+        if buffer.constant is None
+    }
+    arena_bytes = aligned(program.arena_bytes) + len(counts) * _COUNT_BYTES
+    return Plan(inputs, outputs, counts, arena_bytes, program.steps, places)
+
+
+def _as_list(input_shapes: Any) -> Sequence[Shapes]:
+    sets = input_shapes if isinstance(input_shapes, list | tuple) else [input_shapes or {}]
+    if not sets or not all(isinstance(shapes, Mapping) for shapes in sets):
+        raise LiteTypeError("input_shapes must be a dict of name to shape, or a list of such dicts")
+    return sets
+
+
+def plan_variants(graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None) -> list[Plan]:
+    """Inputs that are not named keep the shapes that the model declares."""
+    all_feeds = [_stand_ins(graph, shapes) for shapes in _as_list(input_shapes)]
+    fed = tuple(all_feeds[0])
+    if any(tuple(feeds) != fed for feeds in all_feeds):
+        raise _refusal("an input that has a default must have a shape in every variant or in none")
+    if not graph.outputs or max(len(fed), len(graph.outputs)) > MAX_PORTS:
+        raise _refusal(f"a file holds up to {MAX_PORTS} inputs and 1 to {MAX_PORTS} outputs")
+    graph, values = _with_copied_inputs(graph, fed)
+    session, plans = Session(default_context()), []
+    for feeds in {tuple(x.shape for x in feeds.values()): feeds for feeds in all_feeds}.values():
+        stage = session.first_stage(graph, fed, tuple(values.values()))
+        segment = session.compile(graph, stage, feeds)
+        _require_one_program(stage, segment)
+        plans.append(_plan(segment, feeds, values))
+    return plans

@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.26)
 project(lite_python LANGUAGES C)
 
 set(LITE_DEVICE_BINARIES OFF)
+set(LITE_PACKAGE OFF)
 add_subdirectory(arm_kernels)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)

@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
 project(arm_kernels LANGUAGES C)
 
-option(LITE_DEVICE_BINARIES "Build lite_test" ON)
-option(LITE_STRIP "Strip the device binaries" ON)
+option(LITE_DEVICE_BINARIES "Build lite_test and lite_run" ON)
+option(LITE_PACKAGE "Build the shared library too, and install both as a CMake package" ON)
+option(LITE_STRIP "Strip the device binaries and the shared library" ON)
 option(LITE_EMULATE_AVX512 "For tests: run the AVX-512 tiles with AVX2 instructions" OFF)
 option(LITE_WERROR "Treat warnings as errors" OFF)
 set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
@@ -18,23 +19,31 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -pthread
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
+                    -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections -pthread
                     $<$<BOOL:${LITE_WERROR}>:-Werror>)
 include_directories(. include)
 if(LITE_SANITIZE)
   add_compile_options(-fsanitize=${LITE_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -DLITE_SANITIZED -Wno-maybe-uninitialized)
   add_link_options(-fsanitize=${LITE_SANITIZE})
+elseif(NOT APPLE)
+  # Android's newer kernels use 16 KiB pages.
+  add_link_options(-Wl,--gc-sections -Wl,-z,max-page-size=65536 $<$<BOOL:${LITE_STRIP}>:-s>)
 endif()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c model/*.c)
 add_library(lite STATIC ${runtime_sources})
-target_include_directories(lite PUBLIC include)
+add_library(lite::static ALIAS lite)
+target_include_directories(lite PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lite PUBLIC -pthread m)
 
 include(simd/isas.cmake)
 include(kernels/families.cmake)
 
+if(LITE_PACKAGE)
+  include(package.cmake)
+endif()
 if(LITE_DEVICE_BINARIES)
   add_subdirectory(device)
 endif()

@@ -1,4 +1,4 @@
-"""Builds of lite_test for the tests. Each is skipped if its tools are missing."""
+"""Builds of the C code for the tests. Each is skipped if its tools are missing."""
 
 import functools
 import platform
@@ -24,15 +24,17 @@ def toolchain(target, name):
 
 
 @functools.cache
+def installed(target=None, name="gnu", sanitize=""):
+    """The folder with bin, include and lib. Without a target, it is for this machine."""
+    if target:
+        need(TARGETS[target].qemu)
+    compiler = toolchain(target, name) if target else HOST_COMPILER
+    return build(compiler, SOURCES, {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize})
+
+
 def native(sanitize=""):
-    return (
-        build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize})
-        / "lite_test"
-    )
+    return installed(None, "gnu", sanitize) / "bin/lite_test"
 
 
-@functools.cache
 def cross(target, name="gnu", sanitize=""):
-    need(TARGETS[target].qemu)
-    options = {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize}
-    return build(toolchain(target, name), SOURCES, options) / "lite_test"
+    return installed(target, name, sanitize) / "bin/lite_test"

@@ -61,7 +61,7 @@ def test_toolchain_choice(monkeypatch, tmp_path):
         assert find_toolchain(target, name).variables["CMAKE_C_COMPILER"] == gcc
     with pytest.raises(LiteError, match="compiles for aarch64-linux-gnu, not armv7"):
         find_toolchain(TARGETS["armv7"], gcc)
-    monkeypatch.setattr(toolchains, "zig_toolchain", lambda target: None)
+    monkeypatch.setattr(toolchains, "zig_toolchain", lambda *arguments: None)
     assert find_toolchain(target).variables["CMAKE_C_COMPILER"] == gcc
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(LiteError, match="`cross` extra or put aarch64-linux-gnu-gcc on PATH"):

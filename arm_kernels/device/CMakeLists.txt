@@ -11,11 +11,12 @@ add_executable(lite_test
   buffer.c compare.c flags.c lite_test.c random_cases.c reference.c report.c
   step_cases.c step_runs.c timed_cases.c timing.c window_cases.c
   ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
-target_link_libraries(lite_test PRIVATE lite)
-set_target_properties(lite_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
-if(NOT APPLE AND NOT LITE_SANITIZE)
-  # Android has no Linux dynamic loader, and its newer kernels use 16 KiB pages.
-  target_link_options(lite_test PRIVATE -static -Wl,-z,max-page-size=65536
-                      $<$<BOOL:${LITE_STRIP}>:-s>)
-endif()
+foreach(binary lite_test)
+  target_link_libraries(${binary} PRIVATE lite)
+  set_target_properties(${binary} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+  if(NOT APPLE AND NOT LITE_SANITIZE)
+    target_link_options(${binary} PRIVATE -static) # Android has no Linux dynamic loader
+  endif()
+  install(TARGETS ${binary} DESTINATION bin)
+endforeach()

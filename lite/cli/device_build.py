@@ -1,6 +1,6 @@
-"""usage: lite device build --target=aarch64|armv7 --output=DIR [FLAGS]
+"""usage: lite device build --target=aarch64|armv7 --output=DIR [--library] [FLAGS]
 
-Cross-compiles static binaries that run on Linux and Android.
+Cross-compiles lite_run and lite_test, static binaries that run on Linux and Android.
 """
 
 from pathlib import Path
@@ -8,18 +8,19 @@ from typing import Any
 
 from absl import flags
 
-from lite.cli.device_options import build_binaries, define_build_flags
+from lite.cli.device_options import build_for, define_build_flags
 from lite.cli.options import define_json, refuse_arguments
 from lite.cli.output import print_json
 from lite.core.errors import LiteValueError
 from lite.core.files import replacing
-from lite.deploy.build import BINARIES
 from lite.deploy.toolchains import TARGETS
 
 
 def define_flags(values: Any) -> None:
     define_build_flags(values)
-    flags.DEFINE_string("output", None, "The folder to put the binaries in.", values)
+    flags.DEFINE_string("output", None, "The folder to put the files in.", values)
+    text = "Make lite.h, liblite.a, liblite.so and their CMake package instead."
+    flags.DEFINE_bool("library", False, text, values)
     define_json(values)
 
 
@@ -27,15 +28,19 @@ def run(values: Any, arguments: list[str]) -> int:
     refuse_arguments(arguments)
     if not values.target or not values.output:
         raise LiteValueError("device build needs --target and --output")
-    built = build_binaries(values, TARGETS[values.target])
-    Path(values.output).mkdir(parents=True, exist_ok=True)
-    paths = [Path(values.output, name) for name in BINARIES]
-    for path in paths:
+    built = build_for(values, TARGETS[values.target], library=values.library)
+    root, patterns = (
+        (built, ["include/*", "lib/**/*.*"]) if values.library else (built / "bin", ["*"])
+    )
+    paths = []
+    for source in sorted(path for pattern in patterns for path in root.glob(pattern)):
+        paths.append(path := Path(values.output, source.relative_to(root)))
+        path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
-            file.write((built / path.name).read_bytes())
-            Path(file.name).chmod(0o755)
+            file.write(source.read_bytes())
+            Path(file.name).chmod(source.stat().st_mode)
     if values.json:
-        print_json({"target": values.target, "binaries": list(map(str, paths))})
+        print_json({"target": values.target, "files": list(map(str, paths))})
     else:
         print(*paths, sep="\n")
     return 0

@@ -27,9 +27,15 @@ def define_build_flags(values: Any) -> None:
     flags.DEFINE_string("source", None, "Build these edited sources, not the bundled ones.", values)
 
 
-def build_binaries(values: Any, target: Target) -> Path:
+def build_for(values: Any, target: Target, *, library: bool = False) -> Path:
     sources = find_sources(values.source)
-    return build(find_toolchain(target, values.toolchain), sources, announce=print_note)
+    toolchain = find_toolchain(target, values.toolchain, library=library)
+    return build(toolchain, sources, announce=print_note)
+
+
+def find_binary(values: Any, runner: Runner, name: str) -> Path:
+    target = TARGETS[values.target] if values.target else runner.detect_target()
+    return build_for(values, target) / "bin" / name
 
 
 def define_runner_flags(values: Any) -> None:

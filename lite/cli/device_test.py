@@ -13,9 +13,9 @@ from absl import flags
 from lite.bench.results import Report
 from lite.bench.settings import Settings
 from lite.cli.device_options import (
-    build_binaries,
     define_build_flags,
     define_runner_flags,
+    find_binary,
     make_runner,
 )
 from lite.cli.options import define_settings, read_settings, refuse_arguments
@@ -24,7 +24,6 @@ from lite.cli.reports import print_device
 from lite.cli.verdict import conclude, define_report_flags, read_baseline
 from lite.core.errors import LiteError, LiteValueError
 from lite.deploy.runners import QemuRunner, Runner
-from lite.deploy.toolchains import TARGETS
 from lite.deploy.tools import last_lines
 
 
@@ -77,8 +76,7 @@ def run(values: Any, arguments: list[str]) -> int:
     if values.each_tier and settings.cores:
         raise LiteValueError("give either --each_tier or --cores, not both")
     runner = make_runner(values)
-    target = TARGETS[values.target] if values.target else runner.detect_target()
-    with runner.installed(build_binaries(values, target) / "lite_test") as program:
+    with runner.installed(find_binary(values, runner, "lite_test")) as program:
         if values.list_kernels or values.random_cases:
             return _relay(values, runner, program, settings)
         device = _measure(runner, program, ["--info"]).device

@@ -1,9 +1,9 @@
-"""Builds the device binaries with CMake, cached by the content of everything that goes in."""
+"""Builds the binaries and libraries with CMake, cached by the content of all that goes in."""
 
+import contextlib
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,8 +12,6 @@ from lite.core.errors import LiteError, LiteValueError
 from lite.core.files import bundled
 from lite.deploy.toolchains import Toolchain
 from lite.deploy.tools import CROSS_EXTRA, call, find_tool, last_lines, require_tool
-
-BINARIES = ("lite_test",)
 
 _SOURCE_SUFFIXES = (".c", ".h", ".S", ".inc", ".cmake")
 # Flags meant for this machine's compiler must not reach a cross build or escape the cache key.
@@ -48,9 +46,11 @@ def _compile(sources: Path, folder: Path, variables: Mapping[str, str]) -> None:
     generator = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={ninja}"] if ninja else []
     definitions = [f"-D{name}={value}" for name, value in variables.items()]
     env = {name: value for name, value in os.environ.items() if name not in _HOST_VARIABLES}
+    env["DESTDIR"] = ""
     for command in (
         [cmake, "-S", str(sources), "-B", str(folder), *generator, *definitions],
         [cmake, "--build", str(folder), "--parallel", str(os.cpu_count() or 1)],
+        [cmake, "--install", str(folder), "--prefix", str(folder / "installed")],
     ):
         done = call(command, env=env)
         if done.returncode:
@@ -67,15 +67,15 @@ def build(
     options: Mapping[str, str] | None = None,
     announce: Callable[[str], object] = lambda message: None,
 ) -> Path:
-    """Returns the cache folder that holds BINARIES. `options` are more CMake variables."""
+    """Returns the cache folder with bin, include and lib. `options` are more CMake variables."""
     variables = {**toolchain.variables, **(options or {})}
     cached = _cache_folder() / _fingerprint(sources, (toolchain.version, variables))
-    if all((cached / name).is_file() for name in BINARIES):
+    if cached.is_dir():
         return cached
     announce(f"building with {toolchain.name}; a toolchain's first build can take two minutes")
-    cached.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cached) as folder:
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
         _compile(sources, Path(folder), variables)
-        for name in BINARIES:
-            shutil.move(Path(folder, name), cached / name)
+        with contextlib.suppress(OSError):  # another process was first
+            Path(folder, "installed").rename(cached)
     return cached

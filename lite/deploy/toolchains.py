@@ -10,6 +10,7 @@ from lite.core.errors import LiteError, LiteValueError
 from lite.deploy.tools import CROSS_EXTRA, call, find_tool
 
 _ANDROID_API = 21  # the first with 64-bit ARM
+_OLDEST_GLIBC = "2.17"  # likewise
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ TARGETS = {
             "aarch64",
             ("aarch64", "arm64"),
             "aarch64-linux-gnu",
-            ("-target", "aarch64-linux-musl"),
+            (),
             "arm64-v8a",
             "qemu-aarch64",
             "cortex-a53",
@@ -41,7 +42,7 @@ TARGETS = {
             "armv7",
             ("armv7l", "armv8l"),
             "arm-linux-gnueabihf",
-            ("-target", "arm-linux-musleabihf", "-mcpu=generic+v7a+vfp3d16-neon-d32"),
+            ("-mcpu=generic+v7a+vfp3d16-neon-d32",),
             "armeabi-v7a",
             "qemu-arm",
             "cortex-a7",
@@ -50,7 +51,7 @@ TARGETS = {
             "x86_64",
             ("x86_64",),
             "x86_64-linux-gnu",
-            ("-target", "x86_64-linux-musl"),
+            (),
             "x86_64",
             "qemu-x86_64",
             "max",
@@ -68,14 +69,18 @@ class Toolchain:
     """For CMake."""
 
 
-def zig_toolchain(target: Target) -> Toolchain | None:
+def zig_toolchain(target: Target, library: bool = False) -> Toolchain | None:
+    """Static binaries are smallest with musl, but a library must suit the device's own libc."""
     package = importlib.util.find_spec("ziglang")
     if package is None or package.origin is None:
         return None
     zig = Path(package.origin).with_name("zig")
+    gnu = target.gnu_triple
+    triple = f"{gnu}.{_OLDEST_GLIBC}" if library else gnu.replace("gnu", "musl")
     variables = {
+        "LITE_DEVICE_BINARIES" if library else "LITE_PACKAGE": "OFF",
         "CMAKE_SYSTEM_NAME": "Linux",
-        "CMAKE_C_COMPILER": ";".join([str(zig), "cc", *target.zig_flags]),
+        "CMAKE_C_COMPILER": ";".join([str(zig), "cc", "-target", triple, *target.zig_flags]),
         # Stripping CMake's probes too saves zig from building its libc a second time.
         "CMAKE_C_FLAGS": "-s",
         "CMAKE_C_ARCHIVE_CREATE": f'"{zig}" ar qcs <TARGET> <OBJECTS>',
@@ -122,11 +127,11 @@ def _named_by_path(name: str, target: Target) -> Toolchain:
     )
 
 
-def find_toolchain(target: Target, name: str | None = None) -> Toolchain:
+def find_toolchain(target: Target, name: str | None = None, *, library: bool = False) -> Toolchain:
     """The toolchain named, else zig, else a GNU cross compiler on PATH."""
     if name not in (None, "zig", "gnu"):
         return _named_by_path(str(name), target)
-    if name != "gnu" and (zig := zig_toolchain(target)):
+    if name != "gnu" and (zig := zig_toolchain(target, library)):
         return zig
     gcc = f"{target.gnu_triple}-gcc"
     if name != "zig" and (compiler := find_tool(gcc)):

@@ -176,7 +176,7 @@ def main() -> int:
     print("Per element: instructions counted under QEMU; inner-loop cycles modelled by llvm-mca.")
     print("", "case", "kernel", "toolchain", "instructions", *CPUS, "", sep=" | ")
     missed = sum(
-        print_cost(folder / "lite_test", name, case, arguments.show_loop) > limit
+        print_cost(folder / "bin/lite_test", name, case, arguments.show_loop) > limit
         for case, limit in cases
         for name, folder in binaries.items()
     )

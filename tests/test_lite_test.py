@@ -49,7 +49,7 @@ def test_native(isa, sanitize):
 @pytest.mark.skipif(HOST != "x86_64", reason="needs x86-64")
 def test_avx512_tiles_run_on_avx2_too():
     binary = build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_EMULATE_AVX512": "ON"})
-    check_random_cases([binary / "lite_test"], "avx512", 3000, LITE_ISA="avx512")
+    check_random_cases([binary / "bin/lite_test"], "avx512", 3000, LITE_ISA="avx512")
 
 
 @pytest.mark.parametrize("target", ["aarch64", "armv7"])
@@ -125,7 +125,7 @@ def test_compiles_for_macos_without_binding():
         "CMAKE_INSTALL_NAME_TOOL": "true",
     }
     image = (
-        build(Toolchain("zig", zig.version, variables), SOURCES, options) / "lite_test"
+        build(Toolchain("zig", zig.version, variables), SOURCES, options) / "bin/lite_test"
     ).read_bytes()
     assert image[:4] == b"\xcf\xfa\xed\xfe"
     assert b"transpose_x32_neon" in image and b"sched_setaffinity" not in image

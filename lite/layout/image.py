@@ -1,6 +1,5 @@
 """Turning 8-bit images into normalised tensors."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,7 @@ from lite.core.arrays import allocate, as_array, as_destination, dtype_name, in_
 from lite.core.context import KernelContext, as_context
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.pixels import normalize_pixels
-
-PerChannel = float | Sequence[float] | None
-
-_LAYOUTS = ("NCHW", "NHWC", "CHW", "HWC")
+from lite.layout.normalization import LAYOUTS, PerChannel, as_numbers, coefficients
 
 
 def _as_nhwc(image: Any) -> np.ndarray:
@@ -26,27 +22,6 @@ def _as_nhwc(image: Any) -> np.ndarray:
             f"image must be HW, HWC or NHWC with 1, 3 or 4 channels, not of shape {pixels.shape}"
         )
     return pixels[None] if pixels.ndim == 3 else pixels
-
-
-def _as_numbers(values: PerChannel, name: str, default: float) -> np.ndarray:
-    try:
-        numbers = np.asarray(default if values is None else values, np.float64).ravel()
-    except (TypeError, ValueError):
-        raise LiteTypeError(f"{name} must be a number or one per channel, not {values!r}") from None
-    if not np.isfinite(numbers).all():
-        raise LiteValueError(f"{name} must be finite, not {numbers.tolist()}")
-    return numbers
-
-
-def _coefficients(numbers: dict[str, np.ndarray], channels: int) -> tuple[list[float], list[float]]:
-    """The gain and offset of each channel."""
-    for name, values in numbers.items():
-        if values.size not in (1, channels):
-            raise LiteValueError(f"{name} has {values.size} values for {channels} channels")
-    scale, mean, std = (np.broadcast_to(values, channels) for values in numbers.values())
-    if not std.all():
-        raise LiteValueError("std must not be zero")
-    return (scale / std).tolist(), (-mean / std).tolist()
 
 
 def image_to_tensor(
@@ -67,20 +42,17 @@ def image_to_tensor(
     image gets a batch axis of length 1, except in the layouts "CHW" and "HWC".
     """
     context, pixels = as_context(ctx), _as_nhwc(image)
-    if not isinstance(layout, str) or layout.upper() not in _LAYOUTS:
-        raise LiteValueError(f"layout must be one of {', '.join(_LAYOUTS)}, not {layout!r}")
+    if not isinstance(layout, str) or layout.upper() not in LAYOUTS:
+        raise LiteValueError(f"layout must be one of {', '.join(LAYOUTS)}, not {layout!r}")
     layout = layout.upper()
     if "N" not in layout and len(pixels) != 1:
         raise LiteValueError(f"layout {layout} has no axis for a batch of {len(pixels)} images")
-    numbers = {
-        "scale": _as_numbers(scale, "scale", 1),
-        "mean": _as_numbers(mean, "mean", 0),
-        "std": _as_numbers(std, "std", 1),
-    }
-    if any(values.size == 3 for values in numbers.values()):
+    scales = as_numbers(scale, "scale", 1)
+    means, stds = as_numbers(mean, "mean", 0), as_numbers(std, "std", 1)
+    if 3 in map(len, (scales, means, stds)):
         pixels = np.broadcast_to(pixels[..., :3], (*pixels.shape[:3], 3))
     channels = pixels.shape[3]
-    gain, offset = _coefficients(numbers, channels)
+    gain, offset = coefficients(scales, means, stds, channels)
 
     shape = [pixels.shape["NHWC".index(letter)] for letter in layout]
     result = allocate(shape, np.float32) if out is None else as_destination(out, shape, "float32")

@@ -8,6 +8,7 @@ from lite.core.context import KernelContext
 from lite.core.device import PowerMode, device_info
 from lite.core.errors import LiteError
 from lite.layout.convert import convert_layout
+from lite.layout.frame import frame_to_tensor
 from lite.layout.image import image_to_tensor
 from lite.layout.planned import NCHWToNHWC, NHWCToNCHW
 from lite.layout.transpose import nchw_to_nhwc, nhwc_to_nchw, permute
@@ -24,6 +25,7 @@ __all__ = [
     "compare",
     "convert_layout",
     "device_info",
+    "frame_to_tensor",
     "image_to_tensor",
     "load",
     "nchw_to_nhwc",

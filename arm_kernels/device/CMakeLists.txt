@@ -8,7 +8,7 @@ file(CONFIGURE OUTPUT step_families.c CONTENT "#include \"device/step_cases.h\"
 ${step_declarations}const step_maker *const step_families[] = {${step_tables}NULL};\n")
 
 add_executable(lite_test
-  buffer.c compare.c flags.c lite_test.c random_cases.c reference.c report.c
+  buffer.c compare.c flags.c frame_cases.c lite_test.c random_cases.c reference.c report.c
   step_cases.c step_runs.c timed_cases.c timing.c window_cases.c
   ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
 

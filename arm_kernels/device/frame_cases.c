@@ -85,13 +85,19 @@ static lite_plane random_plane(uint64_t *random, size_t rows, size_t columns, si
 
 static lite_frame_target random_target(uint64_t *random) {
     const size_t shape = random_below(random, 8); /* some are longer than a tile or a strip */
-    lite_frame_target target = {
-        .height = random_size(random, 0, shape > 1 ? 24 : shape ? 3 : 450),
-        .width = random_size(random, 0, shape > 1 ? 24 : shape ? 450 : 3),
-        .rotate = 90 * (int)random_below(random, 4),
-        .fit = random_below(random, 3) ? LITE_FIT_STRETCH : LITE_FIT_LETTERBOX,
-        .channels_last = (int)random_below(random, 2),
-        .swap_rb = (int)random_below(random, 2)};
+    lite_frame_target target = {.height = random_size(random, 0,
+                                                      shape > 1 ? 24
+                                                      : shape   ? 3
+                                                                : 450),
+                                .width = random_size(random, 0,
+                                                     shape > 1 ? 24
+                                                     : shape   ? 450
+                                                               : 3),
+                                .rotate = 90 * (int)random_below(random, 4),
+                                .fit =
+                                    random_below(random, 3) ? LITE_FIT_STRETCH : LITE_FIT_LETTERBOX,
+                                .channels_last = (int)random_below(random, 2),
+                                .swap_rb = (int)random_below(random, 2)};
     fill_random_floats((uint8_t *)target.gain, 3, random);
     fill_random_floats((uint8_t *)target.offset, 3, random);
     fill_random_floats((uint8_t *)target.pad, 3, random);
@@ -107,15 +113,15 @@ comparison check_random_frame(lite_context *context, uint64_t *random) {
     int used = 0;
     for (; used < 3 && plane_names[frame.format][used]; used++) {
         const size_t halved = used && is_yuv(&frame);
-        frame.planes[used] =
-            random_plane(random, (frame.height + halved) >> halved, (frame.width + halved) >> halved,
-                         strlen(plane_names[frame.format][used]), &memory[used]);
+        frame.planes[used] = random_plane(random, (frame.height + halved) >> halved,
+                                          (frame.width + halved) >> halved,
+                                          strlen(plane_names[frame.format][used]), &memory[used]);
     }
     const lite_frame_target target = random_target(random);
     const size_t count = target.height * target.width * 3;
     uint8_t *expected = (memory[used++] = buffer_create(count * sizeof(float))).at_start;
-    const guarded_buffer result = memory[used++] = buffer_create(count * sizeof(float));
-    uint8_t *actual = random_below(random, 2) ? result.at_end : result.at_start;
+    const guarded_buffer tensor = memory[used++] = buffer_create(count * sizeof(float));
+    uint8_t *actual = random_below(random, 2) ? tensor.at_end : tensor.at_start;
     lite_placement at;
     require_ok(lite_frame_to_tensor(context, &frame, &target, (float *)actual, &at));
     twin(&frame, &target, &at, (float *)expected);

@@ -1,9 +1,11 @@
 /* Property tests that need no Python, so that every kernel is checked on the device itself. */
 #include "device/buffer.h"
 #include "device/cases.h"
+#include "device/frame_cases.h"
 #include "device/reference.h"
 #include "device/step_cases.h"
-#include "runtime/common.h"
+#include "runtime/context.h"
+#include "runtime/registry.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -143,6 +145,10 @@ static void check_few_channels(tester *t, lite_context *context) {
     check_view(t, context, &view, to_pixels ? planar : packed, to_pixels ? packed : planar);
 }
 
+static const char *kernel_for(const lite_context *context, const char *operation) {
+    return lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, operation)->info.name;
+}
+
 static void check_image(tester *t, lite_context *context) {
     static const size_t channel_counts[] = {1, 3, 3, 4};
     lite_image_desc image = {
@@ -159,12 +165,12 @@ static void check_image(tester *t, lite_context *context) {
     const operands o = make_operands(t, from, to);
     require_ok(lite_image_to_tensor(context, &image, o.src, o.dst));
     reference_image_to_tensor(&image, o.src, o.expected);
-    lite_context_state state;
-    lite_context_describe(context, &state);
-    char kernel[FLAG_TEXT_BYTES];
-    snprintf(kernel, sizeof kernel, "normalize_fp32_%s",
-             strcmp(state.isa, "avx512") ? state.isa : "avx2");
-    judge(t, &o, kernel);
+    judge(t, &o, kernel_for(context, "image_to_tensor"));
+}
+
+static void check_frame(tester *t, lite_context *context) {
+    record(t, check_random_frame(context, &t->random).mismatches,
+           kernel_for(context, "frame_to_tensor"));
 }
 
 void run_random_cases(const settings *options, report *out) {
@@ -180,6 +186,7 @@ void run_random_cases(const settings *options, report *out) {
     for (int64_t i = 0; i < options->random_cases; i++)
         (one_in(&t, 3)    ? check_step
          : one_in(&t, 10) ? check_image
+         : one_in(&t, 10) ? check_frame
          : one_in(&t, 3)  ? check_few_channels
                           : check_copy)(&t, contexts[i % 3]);
     for (size_t i = 0; i < LITE_COUNT(contexts); i++) lite_context_free(contexts[i]);

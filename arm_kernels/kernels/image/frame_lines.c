@@ -37,7 +37,8 @@ LITE_INLINE void sample_as(lite_packing packing, bool is_yuv, const lite_frame_s
         vu32 words[FRAME_SAMPLES];
         LITE_UNROLL
         for (int w = 0; w < word_count(packing); w++)
-            words[w] = vu32_gather(rows[w], taps->offsets[w] + x, packing == BYTE_PER_SAMPLE ? 1 : 4);
+            words[w] =
+                vu32_gather(rows[w], taps->offsets[w] + x, packing == BYTE_PER_SAMPLE ? 1 : 4);
         vf32 pixels[2][FRAME_CHANNELS];
         LITE_UNROLL
         for (int s = 0; s < FRAME_SAMPLES; s++)
@@ -54,18 +55,12 @@ LITE_INLINE void sample_as(lite_packing packing, bool is_yuv, const lite_frame_s
 static void sample(const lite_frame_source *source, const lite_strip_taps *taps, size_t row,
                    lite_frame_line *line) {
     switch (source->packing) {
-    case WORD_PER_PIXEL:
-        sample_as(WORD_PER_PIXEL, false, source, taps, row, line);
-        break;
+    case WORD_PER_PIXEL: sample_as(WORD_PER_PIXEL, false, source, taps, row, line); break;
     case WORD_FOR_LUMA_AND_FOR_CHROMA:
         sample_as(WORD_FOR_LUMA_AND_FOR_CHROMA, true, source, taps, row, line);
         break;
-    case WORD_PER_CHANNEL:
-        sample_as(WORD_PER_CHANNEL, source->yuv, source, taps, row, line);
-        break;
-    case BYTE_PER_SAMPLE:
-        sample_as(BYTE_PER_SAMPLE, source->yuv, source, taps, row, line);
-        break;
+    case WORD_PER_CHANNEL: sample_as(WORD_PER_CHANNEL, source->yuv, source, taps, row, line); break;
+    case BYTE_PER_SAMPLE: sample_as(BYTE_PER_SAMPLE, source->yuv, source, taps, row, line); break;
     }
 }
 

@@ -95,16 +95,18 @@ lite_taps lite_taps_at(const lite_resized_axis *axis, size_t index) {
 }
 
 /* A word starts at its lowest sample, or earlier if it would pass the end of the row. */
-static void find_column(lite_strip_taps *taps, const lite_frame_source *source, size_t column, lite_taps at) {
+static void find_column(lite_strip_taps *taps, const lite_frame_source *source, size_t column,
+                        lite_taps at) {
     const lite_packing packing = source->packing;
     size_t places[FRAME_SAMPLES], offsets[FRAME_SAMPLES];
     for (int word = 0; word < FRAME_SAMPLES; word++)
-        offsets[word] = source->words[word].row_bytes - (packing == BYTE_PER_SAMPLE ? 1 : WORD_BYTES);
+        offsets[word] =
+            source->words[word].row_bytes - (packing == BYTE_PER_SAMPLE ? 1 : WORD_BYTES);
     LITE_UNROLL
     for (int sample = 0; sample < FRAME_SAMPLES; sample++) {
         const int word = word_of_sample(packing, sample);
-        places[sample] =
-            address_of(source, sample / 2, at.at[sample % 2]) - (uintptr_t)source->words[word].start;
+        places[sample] = address_of(source, sample / 2, at.at[sample % 2]) -
+                         (uintptr_t)source->words[word].start;
         offsets[word] = lite_min(offsets[word], places[sample]);
     }
     LITE_UNROLL
@@ -120,6 +122,5 @@ void lite_strip_taps_init(lite_strip_taps *taps, const lite_frame_source *source
                           const lite_resized_axis *axis, size_t first, size_t count) {
     taps->count = count;
     for (size_t i = 0; i < lite_round_up(count, COLUMN_GROUP); i++)
-        find_column(taps, source, i,
-                    lite_taps_at(axis, first + lite_min(i, count - 1)));
+        find_column(taps, source, i, lite_taps_at(axis, first + lite_min(i, count - 1)));
 }

@@ -99,8 +99,8 @@ static void convert_tiles(const void *argument, size_t begin, size_t end, int wo
 static void tensor_strides(const lite_frame_target *target, ptrdiff_t strides[3]) {
     strides[COLUMN] = (target->channels_last ? FRAME_CHANNELS : 1) * sizeof(float);
     strides[ROW] = lite_step(target->width, strides[COLUMN]);
-    strides[CHANNEL] = target->channels_last ? (ptrdiff_t)sizeof(float)
-                                             : lite_step(target->height, strides[ROW]);
+    strides[CHANNEL] =
+        target->channels_last ? (ptrdiff_t)sizeof(float) : lite_step(target->height, strides[ROW]);
 }
 
 static void fill_bars(const frame_work *work, const lite_placement *at, uint8_t *tensor) {
@@ -139,7 +139,8 @@ static void plan_tiles(frame_work *work, const lite_placement *at, uint8_t *tens
     work->writes_directly = work->strides[COLUMN] == sizeof(float);
     const size_t rows = is_sideways ? at->width : at->height;
     const size_t columns = is_sideways ? at->height : at->width;
-    work->axes[ROW] = (lite_resized_axis){at->frame_height, rows, at->rotate == 90 || at->rotate == 180};
+    work->axes[ROW] =
+        (lite_resized_axis){at->frame_height, rows, at->rotate == 90 || at->rotate == 180};
     work->axes[COLUMN] = (lite_resized_axis){at->frame_width, columns, at->rotate >= 180};
     work->tile_rows = is_sideways ? SIDEWAYS_ROWS : TILE_PIXELS / STRIP_COLUMNS;
     const size_t strips =
@@ -184,7 +185,8 @@ lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
     if (!context || !frame || !target || !tensor)
         return lite_fail(LITE_INVALID_ARGUMENT, "only the placement may be NULL");
     lite_kernel_cursor cursor = {.isa = context->isa};
-    frame_work work = {target, lite_kernel_next(&cursor, "frame_to_tensor")->functions, context->isa};
+    frame_work work = {target, lite_kernel_next(&cursor, "frame_to_tensor")->functions,
+                       context->isa};
     const size_t bytes = target->height * target->width * FRAME_CHANNELS * sizeof(float);
     const size_t cost = lite_min(bytes, SIZE_MAX / COST) * COST;
     lite_job job;

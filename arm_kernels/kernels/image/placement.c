@@ -40,7 +40,7 @@ void lite_points_to_frame(const lite_placement *placement, float *points, size_t
 }
 
 static float clipped(float x, size_t length) {
-    return x < 0 ? 0 : x > (float)length ? (float)length : x;
+    return x<0 ? 0 : x>(float) length ? (float)length : x;
 }
 
 void lite_boxes_to_frame(const lite_placement *placement, float *boxes, size_t count) {

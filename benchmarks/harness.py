@@ -1,5 +1,6 @@
 """Times contenders side by side, so that machine noise falls on all of them alike."""
 
+import math
 import random
 import statistics
 import time
@@ -13,6 +14,9 @@ from lite.bench import layout
 Call = Callable[[], object]
 
 _SAMPLE_SECONDS = 0.002
+_FEWEST_ROUNDS = 3
+_NAP_SECONDS = 0.01  # longer than the tick at which other threads' time is counted
+_MOST_NAPS = 300
 
 
 def aligned_empty(shape: Sequence[int], dtype: object) -> np.ndarray:
@@ -38,20 +42,37 @@ def _time(call: Call, count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def race(contenders: dict[str, Call], rounds: int) -> dict[str, float]:
+def _await_idle_threads() -> None:
+    """A pool spins for a while after its work, on cores that the next contender needs."""
+    for _ in range(_MOST_NAPS):
+        before = time.process_time()
+        time.sleep(_NAP_SECONDS)
+        if time.process_time() - before < _NAP_SECONDS / 10:
+            return
+    raise RuntimeError("a contender's threads never go idle")
+
+
+def race(
+    contenders: dict[str, Call], rounds: int, seconds: float = math.inf, threaded: bool = False
+) -> dict[str, float]:
     """Median seconds per call. In each round, each contender warms the caches and is then timed.
 
     L3 takes several passes to warm, so it matters who ran just before. Rounds are shuffled.
+    Past `seconds`, no round starts after the third.
     """
-    counts = {}
+    deadline, counts = time.perf_counter() + seconds, {}
     for name, call in contenders.items():
         call()
         counts[name] = max(1, int(_SAMPLE_SECONDS / _time(call, 1)))
     samples = {name: [] for name in contenders}
     shuffler = random.Random(0)
-    for _ in range(rounds):
+    for done in range(rounds):
+        if done >= _FEWEST_ROUNDS and time.perf_counter() > deadline:
+            break
         for name, call in shuffler.sample(list(contenders.items()), len(contenders)):
-            call()
+            if threaded:
+                _await_idle_threads()
+            _time(call, counts[name] if threaded else 1)
             samples[name].append(_time(call, counts[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
 

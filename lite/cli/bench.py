@@ -1,6 +1,8 @@
 """usage: lite bench [FLAGS]
+       lite bench --model=MODEL [--profile] [--trace=FILE.json] [FLAGS]
 
 Times a layout change, any permute, or operators, and checks them against naive references.
+With --model it gives load time, latency and peak memory.
 """
 
 import dataclasses
@@ -13,6 +15,7 @@ from lite.bench.layout import Outcome, describe_device, run_layout_cases
 from lite.bench.operators import run_operator_cases
 from lite.bench.results import Report
 from lite.bench.settings import Settings
+from lite.cli.bench_model import bench_model, define_model_bench_flags
 from lite.cli.options import define_settings, read_settings, refuse_arguments
 from lite.cli.output import print_json, print_note, print_table
 from lite.cli.verdict import conclude, define_report_flags, read_baseline
@@ -29,6 +32,7 @@ def define_flags(values: Any) -> None:
     text = "For operators: rotate so many sets of buffers, to time cold caches."
     flags.DEFINE_integer("buffers", 1, text, lower_bound=1, flag_values=values)
     flags.DEFINE_bool("list_kernels", False, "List the kernels that this CPU can run.", values)
+    define_model_bench_flags(values)
 
 
 def run_cases(values: Any, settings: Settings) -> Iterator[Outcome]:
@@ -48,6 +52,15 @@ def run(values: Any, arguments: list[str]) -> int:
         kernels = find_kernels(precision=None if values.precision == "all" else values.precision)
         (print_json if values.json else print_table)([dataclasses.asdict(each) for each in kernels])
         return 0
+    if values.model:
+        if values.suite or values.op or values.basic_test or values.baseline:
+            raise LiteValueError(
+                "--model does not go with --suite, --op, --basic_test or --baseline"
+            )
+        bench_model(values)
+        return 0
+    if values.profile or values.trace or values.input:
+        raise LiteValueError("--profile, --trace and --input go with --model")
     device, baseline = describe_device(), read_baseline(values)
     if baseline:
         baseline.require_like(device)

@@ -11,6 +11,13 @@ from rich.console import Console
 from rich.table import Table
 
 _UNLIMITED_WIDTH = 10_000
+_NAME_WIDTH = 40
+_OPERATORS_SHOWN = 3
+
+
+def printable(text: object) -> str:
+    """Names come from users' files, and may hold a terminal's control codes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def print_note(text: str) -> None:
@@ -23,7 +30,7 @@ def print_table(rows: Sequence[Mapping[str, object]], *, to_stderr: bool = False
         *rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
     )
     for row in rows:
-        table.add_row(*map(str, row.values()))
+        table.add_row(*map(printable, row.values()))
     console = Console(
         stderr=to_stderr, markup=False, highlight=False, emoji=False, width=_UNLIMITED_WIDTH
     )
@@ -45,3 +52,19 @@ def print_json(record: Any) -> None:
 
 def joined(numbers: Iterable[object], separator: str = ",") -> str:
     return separator.join(map(str, numbers)) or "-"
+
+
+def describe_bytes(count: int | None) -> str:
+    if count is None:
+        return "-"
+    return f"{count / (1 << 20):.1f} MiB" if count >= 1 << 20 else f"{count / 1024:.1f} KiB"
+
+
+def describe_nodes(names: Sequence[str], operators: Sequence[str]) -> dict[str, object]:
+    """Two cells for nodes that were fused: the end of the first name, and their operators."""
+    name = names[0] if names else "-"
+    more = f"+{extra} more" if (extra := len(operators) - _OPERATORS_SHOWN) > 1 else ""
+    return {
+        "node": name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}",
+        "operators": joined(operators[:_OPERATORS_SHOWN] if more else operators, "+") + more,
+    }

@@ -1,0 +1,158 @@
+"""Pretrained fp32 models beside ONNX Runtime, OpenVINO and MNN. Exits 1 if a target is missed."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+from harness import describe_machine, race, verdict
+from model_cases import INPUT_SHAPES, TOLERANCE, find_model, make_feeds, worst_error
+from model_footprint import footprint
+from model_peers import CONTENDERS, Arrays, Run, onnxruntime_peer
+
+import lite
+from lite.bench.model_plan import plan_of
+
+Results = dict[str, dict[str, Any]]
+
+ORT = "ONNX Runtime"
+PEER_FLAGS = {"ort": ORT, "openvino": "OpenVINO", "mnn": "MNN"}
+NOT_VISION = ("basic_pitch", "minilm")
+
+
+def correct_contenders(
+    path: Path, feeds: Arrays, threads: int, peers: list[str], tolerance: float = TOLERANCE
+) -> dict[str, Run]:
+    """lite, and those of the peers that agree with unoptimised ONNX Runtime."""
+    expected = onnxruntime_peer(path, feeds, 1, as_oracle=True)()
+    contenders = {}
+    for name in ("lite", *peers):
+        try:
+            run = CONTENDERS[name](path, feeds, threads)
+            if (error := worst_error(run(), expected)) >= tolerance:
+                raise RuntimeError(f"its error is {error:.2g}")
+            contenders[name] = run
+        except (RuntimeError, lite.LiteError) as cause:
+            print(f"{name} is left out on {path.stem}: {str(cause).strip()}")
+    return contenders
+
+
+def measure(name: str, arguments: argparse.Namespace) -> dict[str, Any] | None:
+    """None if lite fails or is wrong."""
+    path, threads = find_model(name), arguments.threads
+    try:
+        feeds = make_feeds(path, INPUT_SHAPES[name])
+        plan = plan_of(lite.load(path), feeds)
+    except lite.LiteError as error:
+        print(f"lite cannot run {name}: {error}")
+        return None
+    contenders = correct_contenders(path, feeds, threads, arguments.peers)
+    if "lite" not in contenders:
+        return None
+    result = {
+        "seconds": race(contenders, arguments.rounds, arguments.seconds, threaded=threads > 1),
+        "host_steps": len(plan.host_steps),
+        "arena_over_live": plan.arena_bytes / plan.live_bytes,
+    }
+    if arguments.footprint:
+        result["footprint"] = {each: footprint(each, path, feeds) for each in ("lite", ORT)}
+    return result
+
+
+def speedup(result: dict[str, Any], peers: list[str]) -> float | None:
+    """Over the fastest of these peers that gave the right result."""
+    times = [result["seconds"][name] for name in peers if name in result["seconds"]]
+    return min(times) / result["seconds"]["lite"] if times else None
+
+
+def cells(result: dict[str, Any], peers: list[str]) -> dict[str, str]:
+    row = {
+        f"{name} ms": f"{result['seconds'][name] * 1e3:.3f}" if name in result["seconds"] else "-"
+        for name in ("lite", *peers)
+    }
+    row["x best"] = f"{ratio:.2f}" if (ratio := speedup(result, peers)) else "-"
+    row["host steps"] = str(result["host_steps"])
+    row["arena/live"] = f"{result['arena_over_live']:.2f}"
+    for name, used in result.get("footprint", {}).items():
+        short = "ORT" if name == ORT else name
+        row[f"{short} MiB"] = f"{used['peak_bytes'] / 2**20:.0f}"
+        row[f"{short} start s"] = f"{used['start_seconds']:.2f}"
+    return row
+
+
+def speed_targets(
+    results: Results, peers: list[str], mean: float, least: float | None
+) -> Iterator[tuple[str, bool]]:
+    ratios = {name: ratio for name, result in results.items() if (ratio := speedup(result, peers))}
+    if ratios:
+        versus = peers[0] if len(peers) == 1 else f"the best of {', '.join(peers)}"
+        average, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.get)
+        yield f"geometric mean {average:.2f}x {versus}, target {mean}x", average >= mean
+        if least:
+            text = f"worst {ratios[worst]:.2f}x {versus} ({worst}), target {least}x"
+            yield text, ratios[worst] >= least
+
+
+def targets(results: Results, arguments: argparse.Namespace) -> Iterator[tuple[str, bool]]:
+    failed = [name for name in arguments.models if name not in results]
+    yield f"every model gives the right result{f', but not {failed}' if failed else ''}", not failed
+    if not results:
+        return
+    if arguments.threads == 1:
+        yield from speed_targets(results, [ORT], 1.0, 0.7)
+        yield from speed_targets(results, arguments.peers, 1.2, 0.9)
+    else:
+        yield from speed_targets(results, arguments.peers, 1.1, None)
+    host_steps = sum(result["host_steps"] for result in results.values())
+    yield f"{host_steps} host steps, target 0", not host_steps
+    arena = max(result["arena_over_live"] for result in results.values())
+    yield f"arena at most {arena:.2f}x the live bytes, target 1.2x", arena <= 1.2
+    if arguments.footprint:
+        used = {name: result["footprint"] for name, result in results.items()}
+        memory = geometric_mean(
+            x["lite"]["peak_bytes"] / x[ORT]["peak_bytes"] for x in used.values()
+        )
+        yield f"peak memory {memory:.2f}x {ORT}'s by geometric mean, target 1x", memory <= 1
+        starts = [x["lite"]["start_seconds"] for name, x in used.items() if name not in NOT_VISION]
+        slowest = max(starts, default=0)
+        yield f"vision models load and run once within {slowest:.2f} s, target 1 s", slowest < 1
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=list(INPUT_SHAPES))
+    parser.add_argument("--peers", nargs="*", choices=PEER_FLAGS, default=list(PEER_FLAGS))
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=51, help="the most for one model")
+    parser.add_argument("--seconds", type=float, default=3, help="the time to spend on one model")
+    text = "also measure start-up and peak memory, in fresh processes"
+    parser.add_argument("--footprint", action="store_true", help=text)
+    parser.add_argument("--json", type=Path, help="also write every figure here")
+    arguments = parser.parse_args()
+    arguments.peers = [PEER_FLAGS[flag] for flag in arguments.peers]
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    print(f"{describe_machine()}, threads={arguments.threads}")
+    results: Results = {}
+    for name in arguments.models:
+        if result := measure(name, arguments):
+            row = cells(result, arguments.peers)
+            if not results:
+                print(f"{'model':17}", *row, sep="  ")
+            print(f"{name:17}", *(row[key].rjust(len(key)) for key in row), sep="  ", flush=True)
+            results[name] = result
+    if arguments.json:
+        record = {"machine": describe_machine(), "threads": arguments.threads, "models": results}
+        arguments.json.write_text(json.dumps(record, indent=1))
+    verdicts = [verdict(text, met) for text, met in targets(results, arguments)]
+    return int(not all(verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,152 @@
+"""What a model runs for given feeds: its steps, their kernels and their memory."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lite.compiler.nodes import Graph
+from lite.compiler.segments import Lap, Segment
+from lite.compiler.views import inner_axis, transposes
+from lite.core.graph import Step, Tensor
+from lite.model import Model, traced_run
+
+HOST = "host"
+
+_PRODUCTS = ("Conv", "MatMul", "Gemm")
+_WINDOWED_RANK = 5  # N, D, H, W, C
+
+
+@dataclass(frozen=True)
+class StepInfo:
+    """A .lite file keeps only the first four."""
+
+    kind: str
+    kernel: str
+    nodes: tuple[str, ...]
+    operators: tuple[str, ...]
+    shapes: str = ""
+    layout: str = ""
+    operations: int = 0
+    """Two for each multiply-add of a product's definition, whatever the algorithm."""
+    bytes_moved: int = 0
+
+    @property
+    def operator(self) -> str:
+        """The one that is charged for the step, of those that were fused into it."""
+        products = (name for name in self.operators if any(part in name for part in _PRODUCTS))
+        return next(products, self.operators[0] if self.operators else f"({self.kind})")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """None stands for what a .lite file does not keep."""
+
+    steps: list[StepInfo]
+    arena_bytes: int
+    live_bytes: int | None = None
+    scratch_bytes: int | None = None
+    constant_bytes: int | None = None
+    packed_bytes: int | None = None
+    transposes_before: int | None = None
+    transposes_after: int | None = None
+
+    @property
+    def host_steps(self) -> list[StepInfo]:
+        return [step for step in self.steps if step.kernel == HOST]
+
+
+def _dims(lengths: Sequence[int]) -> str:
+    return "x".join(map(str, lengths)) or "scalar"
+
+
+def _window(step: Step) -> list[tuple[int, ...]]:
+    """The (size, stride, dilation, pad, pad) of D, H and W, if the step slides a window."""
+    axes = [x for x in step.params if isinstance(x, tuple) and list(map(type, x)) == [int] * 5]
+    return axes[:3] if step.views[0].ndim == _WINDOWED_RANK else []
+
+
+def _image_layout(image: Tensor) -> str:
+    return "NHWC" if image.shape[-1] == 1 or inner_axis(image) == image.ndim - 1 else "NCHW"
+
+
+def _shapes_and_layout(step: Step) -> tuple[str, str]:
+    result, *sources = step.views
+    if window := _window(step):
+        flat = int(result.shape[1] == sources[0].shape[1] == 1)
+        images = sources[0], result
+        shapes = " > ".join(_dims(x.shape[:1] + x.shape[1 + flat :]) for x in images)
+        for place, letter in enumerate("ksd"):
+            lengths = [axis[place] for axis in window[flat:]]
+            shapes += f" {letter}{_dims(lengths)}" if letter == "k" or max(lengths) > 1 else ""
+        return shapes, " > ".join(dict.fromkeys(map(_image_layout, images)))
+    if "matmul" in step.kind:
+        return " @ ".join(_dims(x.shape) for x in sources[:2]), ""
+    is_transpose = step.kind == "copy" and transposes(*step.views)
+    changed = [x.shape for x in sources[:1] if x.shape != result.shape]
+    return " > ".join(map(_dims, [*changed, result.shape])), "transposes" * is_transpose
+
+
+def _operations(step: Step) -> int:
+    result, *sources = step.views
+    if "matmul" in step.kind:
+        return 2 * result.size * sources[0].shape[-1]
+    if "conv" in step.kind or "depthwise" in step.kind:
+        return 2 * result.size // result.shape[-1] * sources[1].size
+    return 0
+
+
+def _describe(step: Step, kernel: str) -> StepInfo:
+    return StepInfo(
+        step.kind,
+        kernel,
+        tuple(node.name or node.outputs[0] for node in step.nodes),
+        tuple(node.operator for node in step.nodes),
+        *_shapes_and_layout(step),
+        _operations(step),
+        sum(min(x.distinct_size * x.dtype.itemsize, x.buffer.size) for x in step.views),
+    )
+
+
+def _steps_of(segment: Segment) -> Iterator[StepInfo]:
+    if program := segment.program:
+        yield from map(_describe, program.steps, program.step_kernels)
+    if node := segment.host:
+        yield StepInfo(HOST, HOST, (node.name or node.outputs[0],), (node.operator,))
+
+
+def _own_transposes(graph: Graph) -> int:
+    """Those of constants and shapes do not count, as any runtime folds them."""
+    varying, count = {port.name for port in graph.inputs}, 0
+    for node in graph.nodes:
+        if node.operator not in ("Shape", "Size") and varying.intersection(node.reads):
+            varying.update(node.outputs)
+            count += node.operator.lower() in ("transpose", "permute")
+    return count
+
+
+def plan_of(model: Model, feeds: Mapping[str, Any]) -> Plan:
+    """Runs the model, since its data may decide which steps there are."""
+    segments = [lap.segment for lap in traced_run(model, feeds)[1]]
+    programs = [segment.program for segment in segments if segment.program]
+    passes = [segment.passes for segment in segments if segment.passes]
+    constants = {id(array): array.nbytes for each in programs for array in each.constants}
+    session = model._session
+    return Plan(
+        [step for segment in segments for step in _steps_of(segment)],
+        max((each.arena_bytes for each in programs), default=0),
+        max((each.live_bytes for each in programs), default=0),
+        max((each.scratch_bytes(session.context.threads) for each in programs), default=0),
+        sum(constants.values()),
+        session.weights.packed_bytes,
+        _own_transposes(model._graph) + sum(each.transposes_before for each in passes),
+        sum(each.transposes_after for each in passes),
+    )
+
+
+def _lap_times(lap: Lap) -> list[int]:
+    return [*lap.step_times, lap.host_time] if lap.segment.host else lap.step_times
+
+
+def step_times(model: Model, feeds: Mapping[str, Any]) -> list[int]:
+    """Runs the model, and returns the nanoseconds of each of its plan's steps."""
+    return [time for lap in traced_run(model, feeds)[1] for time in _lap_times(lap)]

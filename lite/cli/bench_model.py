@@ -1,0 +1,130 @@
+"""`lite bench --model`."""
+
+import json
+import time
+from typing import Any
+
+from absl import flags
+
+from lite.bench.layout import describe_device, make_context
+from lite.bench.model_timing import Profile, peak_memory_bytes, percentiles, profile
+from lite.bench.timing import time_laps
+from lite.cli.model_options import define_feed_flags, load_model, read_feeds
+from lite.cli.options import read_settings
+from lite.cli.output import describe_bytes, describe_nodes, joined, print_json, print_table
+from lite.core.context import KernelContext
+from lite.core.errors import LiteValueError
+from lite.core.files import replacing
+
+_WARMUP = 2
+_BUDGET_MS = 1000
+_FEWEST_LAPS, _MOST_LAPS = 5, 1000
+_MOST_PROFILED_LAPS = 200
+
+
+def define_model_bench_flags(values: Any) -> None:
+    flags.DEFINE_string("model", None, "Time this model.", values)
+    flags.DEFINE_bool("profile", False, "Also time each node, operator and kernel.", values)
+    flags.DEFINE_string("trace", None, "Write the profile to this file as a Chrome trace.", values)
+    define_feed_flags(values)
+
+
+def _laps(values: Any, call: Any) -> list[float]:
+    """Unless flags say how many, as many as take about a second."""
+    warm = time_laps(call, 0, values.warmup if values["warmup"].present else _WARMUP)
+    if values["repeats"].present:
+        return time_laps(call, 0, values.repeats)
+    count = int(_BUDGET_MS / min(warm or time_laps(call, 0, 1)))
+    return time_laps(call, 0, min(max(count, _FEWEST_LAPS), _MOST_LAPS))
+
+
+def _measure(values: Any, ctx: KernelContext, quiet: bool) -> tuple[dict[str, Any], Profile | None]:
+    start = time.perf_counter()
+    model = load_model(values, values.model, ctx)
+    load_ms = (time.perf_counter() - start) * 1e3
+    feeds = read_feeds(values, model, quiet=quiet)
+    (first_ms,) = time_laps(lambda: model.run(feeds), 0, 1)
+    laps = _laps(values, lambda: model.run(feeds))
+    record = {
+        "threads": ctx.threads,
+        "cores": ctx.cores,
+        "inputs": {name: array.shape for name, array in feeds.items()},
+        "load_ms": load_ms,
+        "first_run_ms": first_ms,
+        "latency_ms": percentiles(laps),
+        "laps_ms": laps,
+        "peak_memory_bytes": peak_memory_bytes(),
+    }
+    if not values.profile and not values.trace:
+        return record, None
+    steps = profile(model, feeds, min(len(laps), _MOST_PROFILED_LAPS))
+    if values.profile:
+        record["nodes"] = steps.by_node()
+        record["operators"], record["kernels"] = steps.by("operator"), steps.by("kernel")
+    return record, steps
+
+
+def _print_costs(rows: list[dict[str, Any]], label: Any) -> None:
+    print_table(
+        [
+            label(row)
+            | {
+                "steps": row["steps"],
+                "ms": f"{row['ms']:.4f}",
+                "share": f"{row['share']:.1%}",
+                "GFLOP/s": f"{row['gflops']:.1f}" if row["gflops"] else "-",
+                "GB/s": f"{row['gb_per_s']:.1f}" if row["gb_per_s"] else "-",
+            }
+            for row in rows
+        ]
+    )
+    print()
+
+
+def _print_profile(record: dict[str, Any]) -> None:
+    print(f"threads={record['threads']}, median of each step\n")
+    _print_costs(
+        record["nodes"],
+        lambda row: describe_nodes(row["nodes"], row["operators"])
+        | {"kernel": row["kernel"], "shapes": row["shapes"] or "-"},
+    )
+    _print_costs(record["operators"], lambda row: {"operator": row["operator"]})
+    _print_costs(record["kernels"], lambda row: {"kernel": row["kernel"]})
+
+
+def _summary(record: dict[str, Any]) -> dict[str, object]:
+    return {
+        "threads": record["threads"],
+        "cores": joined(record["cores"]),
+        "load ms": f"{record['load_ms']:.1f}",
+        "first run ms": f"{record['first_run_ms']:.1f}",
+        "runs": len(record["laps_ms"]),
+        **{f"{name} ms": f"{time:.3f}" for name, time in record["latency_ms"].items()},
+        "peak memory": describe_bytes(record["peak_memory_bytes"]),
+    }
+
+
+def bench_model(values: Any) -> dict[str, Any]:
+    """Prints the report, and returns it as JSON has it."""
+    settings, device, records = read_settings(values), describe_device(), []
+    thread_counts = (len(settings.cores),) if settings.cores else settings.threads
+    if values.trace and len(thread_counts) > 1:
+        raise LiteValueError("--trace takes one thread count")
+    for threads in thread_counts:
+        with make_context(settings, threads) as ctx:
+            record, steps = _measure(values, ctx, quiet=threads != thread_counts[0])
+        records.append(record)
+        if values.trace and steps:
+            with replacing(values.trace) as file:
+                file.write(json.dumps(steps.chrome_trace()).encode())
+    report = {"device": device, "model": values.model, "results": records}
+    if values.json:
+        print_json(report)
+        return report
+    for record in records:
+        if record.get("nodes"):
+            _print_profile(record)
+    print_table(list(map(_summary, records)))
+    shapes = joined((joined(shape, "x") for shape in records[0]["inputs"].values()), ", ")
+    print(f"{values.model} on {shapes} ({device['name']}, {device['isa']})")
+    return report

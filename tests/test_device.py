@@ -42,7 +42,7 @@ def write_script(path, body):
 
 def test_build_is_cached_by_content(cli, tmp_path):
     flags = ["device", "build", "--target=aarch64", "--toolchain=gnu", "--output=new/out"]
-    assert cli(*flags).out == "new/out/lite_test\n"
+    assert cli(*flags).out == "new/out/lite_run\nnew/out/lite_test\n"
     assert "passed" in run_program("qemu-aarch64", "new/out/lite_test", "--shape=9,9").out
 
     edited = Path(shutil.copytree(SOURCES, tmp_path / "my sources"))

@@ -11,8 +11,9 @@ add_executable(lite_test
   buffer.c compare.c flags.c frame_cases.c lite_test.c random_cases.c reference.c report.c
   step_cases.c step_runs.c timed_cases.c timing.c window_cases.c
   ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
+add_executable(lite_run flags.c lite_run.c npy_elements.c npy_header.c run_files.c run_report.c)
 
-foreach(binary lite_test)
+foreach(binary lite_test lite_run)
   target_link_libraries(${binary} PRIVATE lite)
   set_target_properties(${binary} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
   if(NOT APPLE AND NOT LITE_SANITIZE)

@@ -157,3 +157,13 @@ lite_power_mode power_mode_of(const char *value) {
     const char *modes = "0 1 2 3 4 5 HIGH LOW FULL NO_BIND RAND_HIGH RAND_LOW ";
     return (lite_power_mode)(choice_of("power mode", value, modes) % 6);
 }
+
+lite_status set_threads(lite_context *context, const number_list *cores, lite_power_mode mode,
+                        int threads) {
+    if (!cores->count) return lite_context_set_run_mode(context, mode, threads);
+    if (threads > 1 && threads != cores->count)
+        fail_usage("--cores runs %d threads, not %d", cores->count, threads);
+    int numbers[LITE_MAX_THREADS];
+    for (int i = 0; i < cores->count; i++) numbers[i] = (int)cores->values[i];
+    return lite_context_set_cores(context, numbers, cores->count);
+}

@@ -35,6 +35,9 @@ void parse_flags(const flag *flags, int argc, char **argv);
 /* The place of `value` among `choices`, a list of words that are each followed by a space. */
 int choice_of(const char *name, const char *value, const char *choices);
 lite_power_mode power_mode_of(const char *value);
+/* Follows --cores if it lists any, and otherwise --power_mode and --threads. */
+lite_status set_threads(lite_context *context, const number_list *cores, lite_power_mode mode,
+                        int threads);
 
 _Noreturn void fail_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,19 +1,10 @@
 #include "device/timing.h"
 
+#include "device/laps.h"
 #include "runtime/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static int compare_laps(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double quantile(const double *sorted, size_t count, double share) {
-    const double place = share * (double)(count - 1), weight = place - (double)(size_t)place;
-    const size_t below = (size_t)place;
-    return weight ? sorted[below] * (1 - weight) + sorted[below + 1] * weight : sorted[below];
-}
 
 /* Returns the laps in their order, followed by the same sorted. */
 static double *time_laps(const settings *options, void (*run)(const void *), const void *argument,
@@ -27,7 +18,7 @@ static double *time_laps(const settings *options, void (*run)(const void *), con
         if (lap >= 0) laps[lap] = (double)(lite_now_ns() - start) / 1e6;
     }
     double *sorted = memcpy(laps + count, laps, count * sizeof *laps);
-    qsort(sorted, count, sizeof *laps, compare_laps);
+    sort_laps(sorted, count);
     *median = quantile(sorted, count, 0.5);
     return laps;
 }
@@ -72,13 +63,10 @@ static const lite_kernel_info *kernel_named(const char *name) {
 lite_context *make_context(const settings *options, int threads) {
     lite_context *context;
     require_ok(lite_context_create(&context));
-    int count = options->cores.count, cores[LITE_MAX_THREADS];
-    for (int i = 0; i < count; i++) cores[i] = (int)options->cores.values[i];
-    if (options->basic_test && count > threads) count = threads;
-    if (!options->basic_test && count && threads > 1 && threads != count)
-        fail_usage("--cores runs %d threads, not %d", count, threads);
-    require_ok(count ? lite_context_set_cores(context, cores, count)
-                     : lite_context_set_run_mode(context, options->mode, threads));
+    number_list cores = options->cores;
+    if (options->basic_test && cores.count)
+        threads = cores.count = (int)lite_min((size_t)cores.count, (size_t)threads);
+    require_ok(set_threads(context, &cores, options->mode, threads));
     if (options->basic_test) lite_context_tuning(context)->parallel_floor = 0;
     if (*options->kernel) lite_context_tuning(context)->kernel = kernel_named(options->kernel);
     return context;

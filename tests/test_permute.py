@@ -114,13 +114,26 @@ def test_each_registered_kernel_alone(kernel, monkeypatch):
     check_permute(np.broadcast_to(x[:, :1], shape) if "fill" in kernel.name else x, axes, ctx)
 
 
+@pytest.mark.parametrize("dtype", [*VECTOR_DTYPES, "V3"])
+def test_many_short_axes(ctx, dtype):
+    rng, kernels = np.random.default_rng(6), set()
+    for _ in range(60):
+        shape = rng.integers(2, 8, rng.integers(3, 7))
+        shape[rng.integers(len(shape))] = rng.choice([9, 33, 131, 300]) if len(shape) < 6 else 11
+        x, axes = random_bits(rng, shape, dtype), tuple(rng.permutation(len(shape)))
+        check_permute(x, axes, ctx)
+        kernels.add(plan_permute(ctx, x, axes, None)[0].kernel.rpartition("_")[0])
+    if ctx.isa != "portable":
+        assert kernels >= ({"shuffle"} if dtype == "V3" else {"transpose_groups"})
+
+
 def test_registry_keys():
     best = layout_isa(lite.device_info().isas[0])
     names = [kernel.name for kernel in find_kernels("permute", "fp32", "NHWC", best)]
     families = (
         ["runs", "fill", "strided"]
         if best == "portable"
-        else ["runs", "fill", "interleave_x32", "transpose_x32"]
+        else ["runs", "fill", "interleave_x32", "transpose_x32", "transpose_groups", "shuffle"]
     )
     assert names == [f"{family}_{best}" for family in families]
 

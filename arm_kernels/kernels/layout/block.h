@@ -17,6 +17,35 @@ typedef struct {
     bool cols_conflict;  /* the destination's lines share a set, so few may be open at once */
 } lite_tiling;
 
+enum { LITE_MAX_GROUP = 256, LITE_MAX_WINDOWS = 128 };
+
+/* Axes that are one run on one side, and where its elements lie on the other side. */
+typedef struct {
+    size_t size;  /* elements for each index of the outermost axis, which is the block's own */
+    size_t steps; /* the indices that the offsets cover */
+    int32_t offsets[LITE_MAX_GROUP];
+} lite_group;
+
+/* A box is a run of the destination. Each 16 bytes of it, the last overlapping, are picked from a
+ * few windows of 16 bytes in the source. */
+typedef struct {
+    size_t bytes, cols; /* a box covers so many of the block's columns */
+    size_t window_count;
+    uint8_t lane_ends[16]; /* the window after each lane's last */
+    int32_t starts[LITE_MAX_WINDOWS];
+    uint8_t picks[LITE_MAX_WINDOWS][16];
+} lite_boxes;
+
+typedef union {
+    struct {
+        lite_group rows, cols;
+    } groups;
+    lite_boxes boxes;
+} lite_tables;
+
+/* A block of groups or boxes has more axes inside its rows and columns, which tables describe. */
+typedef enum { LITE_MATRIX, LITE_GROUPS, LITE_BOXES } lite_form;
+
 typedef struct {
     lite_axis planes;
     lite_axis rows; /* the axis along which the destination is densest */
@@ -25,6 +54,8 @@ typedef struct {
     size_t padding; /* zero elements to write after the last row */
     bool streams;   /* a kernel that can is to write past the caches */
     lite_tiling tiling;
+    lite_form form;
+    const lite_tables *tables;
 } lite_block;
 
 /* Runs of memory that will be read soon. They may lie outside any buffer. */
@@ -48,7 +79,10 @@ typedef enum {
     LITE_MOVES_RUNS,
     LITE_MOVES_PIXELS,
     LITE_MOVES_TILES,
-    LITE_MOVES_ANY
+    LITE_MOVES_ANY,
+    LITE_MOVES_FILLS,
+    LITE_MOVES_GROUPS,
+    LITE_MOVES_BOXES,
 } lite_move_kind;
 
 /* A kernel that accepts a block also moves any part of it that keeps, along each axis, either all
@@ -66,6 +100,17 @@ enum {
     /* The largest chunk that chunking.c can make, with the remainders that the last one takes. */
     LITE_CHUNK_BUFFER_BYTES = 80 << 10,
 };
+
+static inline lite_form lite_form_of(lite_move_kind kind) {
+    return kind == LITE_MOVES_GROUPS  ? LITE_GROUPS
+           : kind == LITE_MOVES_BOXES ? LITE_BOXES
+                                      : LITE_MATRIX;
+}
+
+static inline bool lite_accepts_any(const lite_block *block) {
+    (void)block;
+    return true;
+}
 
 static inline bool lite_is_dense(ptrdiff_t stride, size_t bytes) {
     return stride == (ptrdiff_t)bytes;

@@ -125,6 +125,6 @@ void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor) {
     if (kind == LITE_MOVES_PIXELS && lite_block_fills_plane(&plan->block) &&
         plan->block.rows.count <= 8)
         stream_floor /= 4;
-    if (plan->run_mover->stream && plan->bytes >= stream_floor && kind != LITE_MOVES_ANY)
+    if (plan->run_mover->stream && plan->bytes >= stream_floor && kind < LITE_MOVES_ANY)
         chunk_stream(&plan->block, kind, &plan->chunking);
 }

@@ -49,6 +49,7 @@ static void odometer_advance(odometer *at, const lite_copy_plan *plan) {
 static void move_planes(const lite_copy_plan *plan, lite_block block, size_t begin, size_t end,
                         const uint8_t *src, uint8_t *dst) {
     const lite_axis planes = plan->block.planes;
+    block.tables = &plan->tables;
     odometer at;
     odometer_set(&at, plan, begin / planes.count);
     for (size_t first = begin % planes.count; begin < end; begin += block.planes.count, first = 0) {

@@ -1,17 +1,17 @@
 /* Reduces a pair of views to the fewest axes and picks the kernel for them. */
 #include "kernels/layout/plan.h"
 
+#include "kernels/layout/reduction.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 /* A contiguous run up to this long is moved as one element. */
 enum { WIDEST_ELEMENT = 64 };
 
-typedef struct {
-    int rank;
-    lite_axis axes[LITE_MAX_RANK]; /* innermost first */
-} axis_list;
-
-static const lite_axis single_index = {1, 0, 0};
+/* No other form beats a matrix that costs this little, or repays its tables on so few bytes. */
+static const float GOOD_COST = 1.5f;
+enum { LEAST_TABLE_BYTES = 256 };
 
 lite_extent lite_view_extent(int rank, const size_t *shape, const ptrdiff_t *strides,
                              size_t element_bytes) {
@@ -59,9 +59,9 @@ static lite_status measure(lite_copy_plan *plan, const lite_copy_desc *desc) {
     return LITE_OK;
 }
 
-static lite_axis reversed(lite_copy_plan *plan, lite_axis axis) {
-    plan->src_offset += lite_step(axis.count - 1, axis.src);
-    plan->dst_offset += lite_step(axis.count - 1, axis.dst);
+static lite_axis reversed(lite_reduction *r, lite_axis axis) {
+    r->src_offset += lite_step(axis.count - 1, axis.src);
+    r->dst_offset += lite_step(axis.count - 1, axis.dst);
     return (lite_axis){axis.count, -axis.src, -axis.dst};
 }
 
@@ -72,7 +72,7 @@ static size_t nearest_stride(lite_axis axis) {
     return axis.src ? lite_min(lite_abs(axis.src), lite_abs(axis.dst)) : lite_abs(axis.dst);
 }
 
-static void sort_axes(axis_list *list, size_t (*key)(lite_axis)) {
+static void sort_axes(lite_axes *list, size_t (*key)(lite_axis)) {
     for (int i = 1; i < list->rank; i++) {
         const lite_axis axis = list->axes[i];
         int place = i;
@@ -82,27 +82,19 @@ static void sort_axes(axis_list *list, size_t (*key)(lite_axis)) {
     }
 }
 
-static lite_axis take_axis(axis_list *list, int index) {
-    if (index >= list->rank) return single_index;
-    const lite_axis axis = list->axes[index];
-    list->rank--;
-    for (int i = index; i < list->rank; i++) list->axes[i] = list->axes[i + 1];
-    return axis;
-}
-
 /* Drops axes of length 1, walks the destination forwards, and merges axes that stay adjacent. */
-static void simplify(lite_copy_plan *plan, const lite_copy_desc *desc, int rank, axis_list *list) {
-    list->rank = 0;
+static void simplify(lite_reduction *r, const lite_copy_desc *desc, int rank) {
+    lite_axes *list = &r->rest;
     for (int i = 0; i < rank; i++) {
         const lite_axis axis = {desc->shape[i], desc->src_strides[i], desc->dst_strides[i]};
-        if (axis.count > 1) list->axes[list->rank++] = axis.dst < 0 ? reversed(plan, axis) : axis;
+        if (axis.count > 1) list->axes[list->rank++] = axis.dst < 0 ? reversed(r, axis) : axis;
     }
     sort_axes(list, destination_stride);
     for (int i = list->rank - 1; i > 0; i--) {
         lite_axis *inner = &list->axes[i - 1];
         if (list->axes[i].src == lite_step(inner->count, inner->src) &&
             list->axes[i].dst == lite_step(inner->count, inner->dst))
-            inner->count *= take_axis(list, i).count;
+            inner->count *= lite_take_axis(list, i).count;
     }
 }
 
@@ -110,49 +102,42 @@ static bool is_run(lite_axis axis, size_t width) {
     return lite_is_dense(axis.src, width) && lite_is_dense(axis.dst, width);
 }
 
-/* A short contiguous run becomes the element; a long one becomes rows of single bytes. */
-static void choose_rows(lite_block *block, axis_list *list) {
-    const bool run = list->rank && is_run(list->axes[0], block->width);
-    if (run) block->width *= take_axis(list, 0).count;
-    if (list->rank && block->width <= WIDEST_ELEMENT) {
-        block->rows = take_axis(list, 0);
+/* A contiguous run becomes the element. The padded axis is left out. */
+static lite_reduction simplest_views(const lite_copy_desc *desc) {
+    lite_reduction views = {.block = {.width = desc->element_bytes, .padding = desc->padding}};
+    simplify(&views, desc, desc->rank - (desc->padding > 0));
+    if (!desc->padding && views.rest.rank && is_run(views.rest.axes[0], views.block.width))
+        views.block.width *= lite_take_axis(&views.rest, 0).count;
+    return views;
+}
+
+/* A long element becomes rows of single bytes. */
+static void choose_rows(lite_reduction *r, const lite_copy_desc *desc) {
+    lite_block *block = &r->block;
+    const int last = desc->rank - 1;
+    if (desc->padding) {
+        block->rows =
+            (lite_axis){desc->shape[last], desc->src_strides[last], desc->dst_strides[last]};
+    } else if (r->rest.rank && block->width <= WIDEST_ELEMENT) {
+        block->rows = lite_take_axis(&r->rest, 0);
     } else {
         block->rows = (lite_axis){block->width, 1, 1};
         block->width = 1;
     }
 }
 
-static void choose_cols(lite_copy_plan *plan, axis_list *list) {
-    lite_block *block = &plan->block;
+static void choose_cols(lite_reduction *r) {
+    lite_block *block = &r->block;
     /* A padded axis may be a single channel, whose stride means nothing. */
     size_t densest =
         block->rows.count > 1 && block->rows.src ? lite_abs(block->rows.src) : SIZE_MAX;
     int index = 0;
-    for (int i = 0; i < list->rank; i++) {
-        const size_t stride = lite_abs(list->axes[i].src);
+    for (int i = 0; i < r->rest.rank; i++) {
+        const size_t stride = lite_abs(r->rest.axes[i].src);
         if (stride && stride < densest) densest = stride, index = i;
     }
-    block->cols = take_axis(list, index);
-    if (lite_is_dense(-block->cols.src, block->width)) block->cols = reversed(plan, block->cols);
-}
-
-static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc) {
-    lite_block *block = &plan->block;
-    *block = (lite_block){.width = desc->element_bytes, .padding = desc->padding};
-    const int last = desc->rank - 1;
-    axis_list list;
-    simplify(plan, desc, desc->padding ? last : desc->rank, &list);
-    if (desc->padding)
-        block->rows =
-            (lite_axis){desc->shape[last], desc->src_strides[last], desc->dst_strides[last]};
-    else
-        choose_rows(block, &list);
-    choose_cols(plan, &list);
-    /* Planes that share lines on either side then follow one another. */
-    sort_axes(&list, nearest_stride);
-    block->planes = take_axis(&list, 0);
-    plan->outer_rank = list.rank;
-    for (int i = 0; i < list.rank; i++) plan->outer[i] = list.axes[i];
+    block->cols = lite_take_axis(&r->rest, index);
+    if (lite_is_dense(-block->cols.src, block->width)) block->cols = reversed(r, block->cols);
 }
 
 static const lite_kernel *find_kernel(const lite_block *block, size_t isa,
@@ -160,9 +145,47 @@ static const lite_kernel *find_kernel(const lite_block *block, size_t isa,
     lite_kernel_cursor cursor = {.isa = isa};
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, "permute"));) {
         const lite_mover *mover = kernel->functions;
-        if ((!only || only == &kernel->info) && mover->accepts(block)) return kernel;
+        if ((!only || only == &kernel->info) && lite_form_of(mover->kind) == block->form &&
+            mover->accepts(block))
+            return kernel;
     }
     return NULL;
+}
+
+static void adopt(lite_copy_plan *plan, lite_reduction *r, const lite_kernel *kernel) {
+    plan->kernel = kernel;
+    plan->src_offset = r->src_offset, plan->dst_offset = r->dst_offset;
+    plan->block = r->block;
+    /* Planes that share lines on either side then follow one another. */
+    sort_axes(&r->rest, nearest_stride);
+    plan->block.planes = lite_take_axis(&r->rest, 0);
+    plan->outer_rank = r->rest.rank;
+    for (int i = 0; i < r->rest.rank; i++) plan->outer[i] = r->rest.axes[i];
+}
+
+/* Takes the cheapest form that has a kernel. */
+static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
+                   const lite_kernel_info *only) {
+    const lite_reduction views = simplest_views(desc);
+    lite_reduction r = views;
+    choose_rows(&r, desc);
+    choose_cols(&r);
+    adopt(plan, &r, find_kernel(&r.block, isa, only));
+    const lite_mover *mover = plan->kernel ? plan->kernel->functions : NULL;
+    if (desc->padding || (mover && plan->bytes < LEAST_TABLE_BYTES)) return;
+    float least = mover ? lite_matrix_cost(&r.block, mover->kind, plan->bytes) : INFINITY;
+    for (int form = LITE_GROUPS; form <= LITE_BOXES && least > GOOD_COST; form++) {
+        const lite_kernel *kernel = find_kernel(&(lite_block){.form = form}, isa, only);
+        lite_tables tables;
+        if (kernel &&
+            (form == LITE_GROUPS ? lite_reduce_to_groups
+                                 : lite_reduce_to_boxes)(&views, plan->bytes, &r, &tables) &&
+            r.cost < least) {
+            least = r.cost;
+            plan->tables = tables;
+            adopt(plan, &r, kernel);
+        }
+    }
 }
 
 lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
@@ -170,9 +193,7 @@ lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc
     const lite_status status = measure(plan, desc);
     plan->kernel = NULL;
     if (status || !plan->bytes) return status;
-    plan->src_offset = plan->dst_offset = 0;
-    reduce(plan, desc);
-    plan->kernel = find_kernel(&plan->block, isa, only);
+    reduce(plan, desc, isa, only);
     if (!plan->kernel)
         return lite_fail(
             LITE_INVALID_ARGUMENT,

@@ -28,6 +28,7 @@ struct lite_copy_plan {
     lite_chunking chunking;
     int outer_rank;
     lite_axis outer[LITE_MAX_RANK]; /* loops round the block, innermost first */
+    lite_tables tables;
 };
 
 /* plan.c. `stream_floor` and `only` are as in lite_tuning. */

@@ -108,7 +108,7 @@ static void fill(const lite_block *block, const uint8_t *src, uint8_t *dst) {
         }
 }
 
-static const lite_mover filler = {LITE_MOVES_ANY, accepts_fill, fill, NULL};
+static const lite_mover filler = {LITE_MOVES_FILLS, accepts_fill, fill, NULL};
 
 const lite_kernel LITE_FOR_ISA(lite_runs_kernels)[] = {
     LITE_KERNEL("runs", "permute", "any", "any", &mover),

@@ -92,12 +92,7 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
     if (block->padding) write_padding(block, dst);
 }
 
-static bool accepts(const lite_block *block) {
-    (void)block;
-    return true;
-}
-
-static const lite_mover mover = {LITE_MOVES_ANY, accepts, move, NULL};
+static const lite_mover mover = {LITE_MOVES_ANY, lite_accepts_any, move, NULL};
 
 const lite_kernel LITE_FOR_ISA(lite_strided_kernels)[] = {
     LITE_KERNEL("strided", "permute", "any", "any", &mover),

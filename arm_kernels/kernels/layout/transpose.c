@@ -7,8 +7,6 @@
 
 enum { TILE_BYTES = 32 }; /* written to each destination row by one full tile */
 
-LITE_INLINE int lane_elements(int width) { return LANE_BYTES / width; }
-
 /* Walks down the rows of a tile. With one access per row it moves on at every second row and
  * reaches the other through an index register; with more it moves on at each, so that ARM can
  * pair them. `row` counts up from 0, and both it and `accesses` are constants. */
@@ -30,21 +28,6 @@ LITE_INLINE size_t tile_rows(int width) { return TILE_BYTES / (size_t)width; }
 /* Tiles side by side read the same lines, so each prefetches for its share of the rows. */
 LITE_INLINE size_t tiles_per_line(full_tile t) {
     return (size_t)(LITE_CACHE_LINE / (t.cols * t.width));
-}
-
-/* After the first round, the left and right columns are independent. Finishing one set before
- * starting the other lets 16 registers hold a square of bytes. */
-LITE_INLINE void transpose_square(vec *v, int width) {
-    const int side = lane_elements(width), half = side / 2;
-    vec sets[MAX_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < half; i++) {
-        sets[i] = vec_zip_low(v[i], v[half + i], width);
-        sets[half + i] = vec_zip_high(v[i], v[half + i], width);
-    }
-    zip_rounds(sets, half, width, log2_of(half));
-    zip_rounds(sets + half, half, width, log2_of(half));
-    copy_vectors(v, sets, side);
 }
 
 /* Moves `down` x `across` squares at once. Lanes are stacked along the rows, so each result is a
@@ -184,12 +167,7 @@ LITE_INLINE void move_small_tile(const uint8_t *src, uint8_t *dst, small_tile t)
         const uint8_t *row = walk(&src, i, 1, t.src_stride), *next = row + t.src_lane;
         v[i] = half_loads ? vec_load_half_lanes(row, next) : vec_load_lanes(row, next);
     }
-    /* On half-full vectors, the first round leaves all the data in its even results. */
-    if (half_loads) {
-        LITE_UNROLL
-        for (int i = 0; i < count; i++) v[i] = vec_zip_low(v[i], v[i + count], t.width);
-    }
-    zip_rounds(v, count, t.width, log2_of(t.rows) - half_loads);
+    transpose_lanes(v, t.rows, t.cols, t.width);
     LITE_UNROLL
     for (int i = 0; i < count; i++) {
         if (t.rows == side)
@@ -229,8 +207,6 @@ LITE_INLINE void move_by_small_tiles(const lite_block *block, const uint8_t *src
 }
 
 /* ---- The kernels ---- */
-
-LITE_INLINE int least_side(int width) { return width == 8 ? 2 : lane_elements(width) / 2; }
 
 LITE_INLINE void move_narrow(const lite_block *block, const uint8_t *src, uint8_t *dst, int width) {
     const int side = lane_elements(width), half = least_side(width);

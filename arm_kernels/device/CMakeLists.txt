@@ -7,14 +7,23 @@ endforeach()
 file(CONFIGURE OUTPUT step_families.c CONTENT "#include \"device/step_cases.h\"
 ${step_declarations}const step_maker *const step_families[] = {${step_tables}NULL};\n")
 
-add_executable(lite_test
-  buffer.c compare.c flags.c frame_cases.c lite_test.c random_cases.c reference.c report.c
-  step_cases.c step_runs.c timed_cases.c timing.c window_cases.c
-  ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
-add_executable(lite_run flags.c lite_run.c npy_elements.c npy_header.c run_files.c run_report.c)
+# Each binary takes what it needs from these.
+file(GLOB parts CONFIGURE_DEPENDS *.c)
+list(FILTER parts EXCLUDE REGEX "/lite_[a-z]+\\.c$")
+add_library(lite_device STATIC ${parts} ${step_families} ${CMAKE_CURRENT_BINARY_DIR}/step_families.c)
+target_link_libraries(lite_device PUBLIC lite)
 
-foreach(binary lite_test lite_run)
-  target_link_libraries(${binary} PRIVATE lite)
+add_executable(lite_test lite_test.c)
+add_executable(lite_run lite_run.c)
+set(binaries lite_test lite_run)
+if(LITE_SANITIZE)
+  file(GLOB fuzzer CONFIGURE_DEPENDS fuzz/*.c)
+  add_executable(lite_fuzz ${fuzzer})
+  list(APPEND binaries lite_fuzz)
+endif()
+
+foreach(binary ${binaries})
+  target_link_libraries(${binary} PRIVATE lite_device)
   set_target_properties(${binary} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
   if(NOT APPLE AND NOT LITE_SANITIZE)
     target_link_options(${binary} PRIVATE -static) # Android has no Linux dynamic loader

@@ -15,7 +15,7 @@ from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.files import replacing
 from lite.core.model_file import FilePort, ModelFile, Variant, has_magic
 from lite.formats.native.export import Shapes, plan_variants
-from lite.formats.native.writer import write
+from lite.formats.native.writer import Plan, write
 
 _READERS = {".onnx": "onnx", ".fb": "samediff"}
 _ALREADY_COMPILED = "a .lite file's shapes and constants are fixed; export its source model again"
@@ -164,13 +164,22 @@ def traced_run(model: Model, feeds: Any) -> tuple[dict[str, Any], list[Lap]]:
     return model._run(feeds, None, laps), laps
 
 
-def naive_twin(model: Model) -> Model:
-    """For tools: the same graph without fusion or planning, run by the NumPy twins."""
+def _source_graph(model: Model) -> Graph:
     if isinstance(model, ExportedModel):
         raise LiteValueError(
             "a .lite file has no graph to run layer by layer; give its source model"
         )
-    return Model(model._graph, None, model._session.max_iterations, naive=True)
+    return model._graph
+
+
+def naive_twin(model: Model) -> Model:
+    """For tools: the same graph without fusion or planning, run by the NumPy twins."""
+    return Model(_source_graph(model), None, model._session.max_iterations, naive=True)
+
+
+def planned(model: Model, input_shapes: Shapes) -> Plan:
+    """For tools: the steps and places that `save` would write."""
+    return plan_variants(_source_graph(model), input_shapes)[0]
 
 
 def with_constants(graph: Graph, constants: Mapping[str, Any] | None) -> Graph:

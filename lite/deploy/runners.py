@@ -4,15 +4,17 @@ import abc
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lite.core.errors import LiteError, LiteValueError
 from lite.deploy.toolchains import TARGETS, Target
-from lite.deploy.tools import call, last_lines, require_tool
+from lite.deploy.tools import call, call_for_bytes, last_lines, require_tool
 
 # The binary's own alarm ends a run, as a dropped connection would leave it running. This much
 # later, the connection is given up too.
@@ -33,6 +35,10 @@ _HINTS = {
 }
 
 
+def _new_mark() -> str:
+    return f"lite-{os.urandom(8).hex()}"
+
+
 @dataclass(frozen=True)
 class Finished:
     status: int
@@ -51,7 +57,13 @@ class Runner(abc.ABC):
 
     @abc.abstractmethod
     def installed(self, binary: Path) -> contextlib.AbstractContextManager[str]:
-        """The path of a copy of `binary` on the device, for as long as the block lasts."""
+        """The path of a copy of `binary` on the device. Its folder lasts as long as the block."""
+
+    @abc.abstractmethod
+    def push(self, local: Path, remote: str) -> None: ...
+
+    @abc.abstractmethod
+    def pull(self, remote: str, local: Path) -> None: ...
 
     @abc.abstractmethod
     def _execute(self, command: Sequence[str]) -> Finished: ...
@@ -87,8 +99,16 @@ class QemuRunner(Runner):
     def detect_target(self) -> Target:
         return self._target
 
-    def installed(self, binary: Path) -> contextlib.AbstractContextManager[str]:
-        return contextlib.nullcontext(str(binary))
+    @contextlib.contextmanager
+    def installed(self, binary: Path) -> Iterator[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            yield str(shutil.copy(binary, folder))
+
+    def push(self, local: Path, remote: str) -> None:
+        shutil.copyfile(local, remote)
+
+    def pull(self, remote: str, local: Path) -> None:
+        shutil.copyfile(remote, local)
 
     def _execute(self, command: Sequence[str]) -> Finished:
         done = call([*self._command, *command], timeout=self.timeout + _GRACE_SECONDS)
@@ -111,13 +131,10 @@ class RemoteRunner(Runner):
     def _shell_command(self) -> list[str]:
         """The local command that takes one line for the device's shell as its last argument."""
 
-    @abc.abstractmethod
-    def _push(self, local: Path, remote: str) -> None: ...
-
     def _shell(self, script: str, *, stdin: bytes = b"", grace: int = 0) -> Finished:
         # Status and standard error come back between marks on standard output, because old adb
         # daemons carry neither, and a login may print a greeting.
-        mark = f"lite-{os.urandom(8).hex()}"
+        mark = _new_mark()
         framed = (
             f"printf {mark}; {{ e=$({{ {script}; }} 2>&1 1>&3); s=$?; }} 3>&1; "
             f'printf "{mark}%s{mark}%s{mark}" "$s" "$e"'
@@ -149,7 +166,7 @@ class RemoteRunner(Runner):
         program = f"{folder}/{binary.name}"
         self._require(shlex.join(["mkdir", "-p", folder]))
         try:
-            self._push(binary, program)
+            self.push(binary, program)
             self._require(shlex.join(["chmod", "755", program]))
             yield program
         finally:
@@ -185,8 +202,17 @@ class SshRunner(RemoteRunner):
     def _shell_command(self) -> list[str]:
         return self._command
 
-    def _push(self, local: Path, remote: str) -> None:
+    def push(self, local: Path, remote: str) -> None:
         self._require(f"cat > {shlex.quote(remote)}", stdin=local.read_bytes())
+
+    def pull(self, remote: str, local: Path) -> None:
+        mark = _new_mark()
+        line = shlex.join(["sh", "-c", f"printf {mark}; cat {shlex.quote(remote)}"])
+        done = call_for_bytes([*self._command, line], timeout=self.timeout)
+        if done.returncode:
+            cause = last_lines(done.stderr.decode(errors="replace"), 5)
+            raise LiteError(f"cannot pull from {self.description}: {cause}")
+        local.write_bytes(done.stdout.partition(mark.encode())[2])
 
     def detect_target(self) -> Target:
         return self._target_of(self._require("uname -m"))
@@ -204,12 +230,17 @@ class AdbRunner(RemoteRunner):
     def _shell_command(self) -> list[str]:
         return [*self._adb, "shell"]
 
-    def _push(self, local: Path, remote: str) -> None:
-        done = call([*self._adb, "push", local, remote], timeout=self.timeout)
+    def _transfer(self, action: str, *arguments: str | Path) -> None:
+        done = call([*self._adb, *arguments], timeout=self.timeout)
         if done.returncode:
-            raise LiteError(
-                f"cannot push to {self.description}: {last_lines(done.stderr or done.stdout)}"
-            )
+            cause = last_lines(done.stderr or done.stdout)
+            raise LiteError(f"cannot {action} {self.description}: {cause}")
+
+    def push(self, local: Path, remote: str) -> None:
+        self._transfer("push to", "push", local, remote)
+
+    def pull(self, remote: str, local: Path) -> None:
+        self._transfer("pull from", "pull", remote, local)
 
     def detect_target(self) -> Target:
         return self._target_of(self._require("getprop ro.product.cpu.abi"))

@@ -6,10 +6,13 @@ import subprocess
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lite.core.errors import LiteError
 
 CROSS_EXTRA = "install lite's `cross` extra"
+
+Command = Sequence[str | os.PathLike[str]]
 
 
 def find_tool(name: str) -> str | None:
@@ -23,17 +26,21 @@ def require_tool(name: str, remedy: str) -> str:
     raise LiteError(f"{name} was not found; {remedy}")
 
 
-def call(
-    command: Sequence[str | os.PathLike[str]],
+def call_for_bytes(
+    command: Command,
     *,
     timeout: float | None = None,
     stdin: bytes = b"",
     env: dict[str, str] | None = None,
-) -> subprocess.CompletedProcess[str]:
+) -> subprocess.CompletedProcess[bytes]:
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=timeout, env=env)
+        return subprocess.run(command, input=stdin, capture_output=True, timeout=timeout, env=env)
     except subprocess.TimeoutExpired:
         raise LiteError(f"{Path(command[0]).name} timed out after {timeout:g} s") from None
+
+
+def call(command: Command, **options: Any) -> subprocess.CompletedProcess[str]:
+    done = call_for_bytes(command, **options)
     # Old adb daemons run commands in a terminal, which turns each newline into two characters.
     out, err = (
         data.decode(errors="replace").replace("\r\n", "\n") for data in (done.stdout, done.stderr)

@@ -1,8 +1,8 @@
 """Stands in for adb with one device, "phone 1", whose shell is this machine's.
 
 It follows adb(1): `adb [-s SERIAL] shell COMMAND...` joins its words without escaping them, and
-`adb push LOCAL REMOTE` copies. Like daemons before Android 7, it loses the command's status, mixes
-standard error into standard output and ends lines with CR LF.
+`adb push LOCAL REMOTE` and `adb pull REMOTE LOCAL` copy. Like daemons before Android 7, it loses
+the command's status, mixes standard error into standard output and ends lines with CR LF.
 """
 
 import json
@@ -24,7 +24,7 @@ if arguments[0] == "-s":
 trouble = os.environ.get("FAKE_ADB_TROUBLE")
 if trouble == "hangs":
     time.sleep(30)
-if arguments[0] == "push":
+if arguments[0] in ("push", "pull"):
     if trouble == "full":
         sys.exit("adb: error: failed to copy: No space left on device")
     shutil.copyfile(*arguments[1:])

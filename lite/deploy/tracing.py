@@ -1,0 +1,73 @@
+"""Finds the steps that a device computes wrongly.
+
+Asking a model for its inner tensors would undo fusions, and so perhaps hide the fault. A traced
+plan has the very same steps, each followed by a copy of its result into one more output.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lite.core.graph import Step, Tensor
+from lite.core.model_file import FilePort
+from lite.formats.native.writer import Plan, aligned
+from lite.program.evaluation import run_twin
+
+_TRACE_NAME = "the results of all steps"
+
+
+class StepResult(NamedTuple):
+    step: Step
+    expected: np.ndarray
+    """From the step's twin, given the inputs that the step had on the device."""
+    actual: np.ndarray
+
+
+def _records(plan: Plan) -> tuple[Tensor, list[Tensor]]:
+    """The trace, and the place of each step's result in it."""
+    results = [Tensor.empty(step.views[0].shape, step.views[0].dtype) for step in plan.steps]
+    *offsets, size = itertools.accumulate((aligned(x.buffer.size) for x in results), initial=0)
+    trace = Tensor.empty([size], np.uint8)
+    return trace, [
+        Tensor(trace.buffer, x.dtype, x.shape, x.strides, offset)
+        for x, offset in zip(results, offsets, strict=True)
+    ]
+
+
+def traced(plan: Plan) -> Plan:
+    """The trace is the last output."""
+    trace, records = _records(plan)
+    arena = len(plan.inputs) + len(plan.outputs)
+    places = {
+        buffer: (memory + (memory == arena), offset)
+        for buffer, (memory, offset) in plan.places.items()
+    }
+    steps: list[Step] = []
+    for step, record in zip(plan.steps, records, strict=True):
+        steps += step, Step("copy", (record, step.views[0]), ())
+    return plan._replace(
+        outputs=[*plan.outputs, FilePort(_TRACE_NAME, trace.shape, trace.dtype)],
+        steps=steps,
+        places=places | {trace.buffer: (arena, 0)},
+    )
+
+
+def replay(plan: Plan, inputs: Sequence[np.ndarray], trace: np.ndarray) -> Iterator[StepResult]:
+    """Each step goes on from the device's results, so that rounding does not add up."""
+    memories = [np.frombuffer(x.tobytes(), np.uint8) for x in inputs]
+    memories += [np.zeros(n, np.uint8) for n in (*(p.nbytes for p in plan.outputs), plan.arena_bytes)]
+
+    def array_of(view: Tensor) -> np.ndarray:
+        if (constant := view.value) is not None:
+            return constant
+        memory, offset = plan.places[view.buffer]
+        return view.within(memories[memory][offset:])
+
+    for step, record in zip(plan.steps, _records(plan)[1], strict=True):
+        result, *sources = map(array_of, step.views)
+        expected = np.copy(result)  # as the result may lie where a source does
+        run_twin(step, [expected, *sources])
+        result[...] = record.within(trace)
+        yield StepResult(step, expected, record.within(trace))

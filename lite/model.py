@@ -164,6 +164,11 @@ def traced_run(model: Model, feeds: Any) -> tuple[dict[str, Any], list[Lap]]:
     return model._run(feeds, None, laps), laps
 
 
+def parts_of(model: Model) -> tuple[Graph, Session]:
+    """For tools."""
+    return model._graph, model._session
+
+
 def _source_graph(model: Model) -> Graph:
     if isinstance(model, ExportedModel):
         raise LiteValueError(

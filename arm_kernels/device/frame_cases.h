@@ -2,6 +2,6 @@
 #pragma once
 
 #include "device/compare.h"
-#include "lite_camera.h"
+#include "lite.h"
 
 comparison check_random_frame(lite_context *context, uint64_t *random);

@@ -12,6 +12,7 @@ extern "C" {
 
 #define LITE_MAX_RANK 64
 #define LITE_MAX_THREADS 256
+#define LITE_MAX_FRAME_SIDE 65536
 #define LITE_FORMAT_VERSION 1
 
 /* ---- Errors ---- */
@@ -173,6 +174,84 @@ typedef struct {
 
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
                                  const void *src, void *dst);
+
+/* ---- Camera frames to tensors, and results back to the frame ---- */
+
+/* Chroma planes have half the height and half the width, rounded up. Alpha is ignored. */
+typedef enum {
+    LITE_FRAME_NV21, /* planes: Y; pairs of V and U */
+    LITE_FRAME_NV12, /* Y; pairs of U and V */
+    LITE_FRAME_I420, /* Y; U; V. With their strides, this is also Android's YUV_420_888 */
+    LITE_FRAME_RGB,  /* one plane, as are the next three */
+    LITE_FRAME_BGR,
+    LITE_FRAME_RGBA,
+    LITE_FRAME_BGRA,
+    LITE_FRAME_RGB_PLANES /* R; G; B */
+} lite_frame_format;
+
+/* Nothing before the first sample of a row or after its last is read. */
+typedef struct {
+    const uint8_t *data;
+    ptrdiff_t row_stride, pixel_stride; /* in bytes; packed pairs have a pixel stride of 2 */
+} lite_plane;
+
+typedef struct {
+    lite_frame_format format;
+    size_t height, width;
+    lite_plane planes[3];
+    int full_range; /* YUV is BT.601, with Y in 16..235 unless this is set */
+} lite_frame;
+
+typedef enum { LITE_FIT_LETTERBOX, LITE_FIT_STRETCH } lite_fit;
+
+/* A dense tensor with the channels R, G, B. Channel c is pixel * gain[c] + offset[c]. */
+typedef struct {
+    size_t height, width;
+    int rotate; /* the frame is first turned clockwise by 0, 90, 180 or 270 degrees */
+    lite_fit fit;
+    int channels_last; /* HWC, not CHW */
+    int swap_rb;       /* B, G, R */
+    float gain[3], offset[3];
+    float pad[3]; /* the pixel that fills a letterbox's bars */
+} lite_frame_target;
+
+/* Where a frame lies in a tensor. */
+typedef struct {
+    size_t frame_height, frame_width;
+    int rotate;
+    size_t top, left, height, width;
+} lite_placement;
+
+/* Converts, turns, resizes bilinearly and normalises in one pass. `placement` may be NULL. */
+lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
+                                 const lite_frame_target *target, float *tensor,
+                                 lite_placement *placement);
+
+/* From the tensor's pixels to those of the frame before it was turned, in place. (0, 0) is the
+ * outer corner of the first pixel. A point is x, y. A box is two opposite corners, and becomes
+ * left, top, right, bottom, clipped to the frame. */
+void lite_points_to_frame(const lite_placement *placement, float *points, size_t count);
+void lite_boxes_to_frame(const lite_placement *placement, float *boxes, size_t count);
+
+/* ---- Picking the best. Unlike a model's run, these allocate their scratch memory ---- */
+
+/* The places of the k largest values, best first. Of equals the earlier wins; NaN beats all. */
+lite_status lite_top_k(const lite_context *context, const float *values, size_t count, size_t k,
+                       int64_t *places);
+
+typedef struct {
+    const float *boxes;  /* four numbers each: two opposite corners */
+    const float *scores; /* of equals the earlier wins; NaN is never kept */
+    size_t count;
+    size_t capacity;       /* the most to keep */
+    float iou_threshold;   /* a box is dropped if it overlaps a kept one by more than this */
+    float score_threshold; /* or if its score is not above this; -INFINITY drops none */
+    int is_centred;        /* a box is its centre and then its size */
+} lite_nms_desc;
+
+/* Non-maximum suppression. Writes the numbers of the boxes that it keeps, best first. */
+lite_status lite_nms(const lite_context *context, const lite_nms_desc *desc, int64_t *kept,
+                     size_t *kept_count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -115,6 +115,8 @@ def _light() -> list[OperatorCase]:
         _case(ops.meshgrid, (256,), (256,)),
         _case(ops.gather, rows, 1, Indices(rows, 768)),
         _case(ops.index_select, (5000, 384), 0, Indices((128,), 5000)),
+        _case(ops.top_k, rows, 5),
+        _case(ops.nms, (4000, 4), (4000,), score_threshold=0.4, max_per_class=100),
         _case(ops.resize, image, scale_factor=2, mode="bilinear"),
         _case(ops.col2im, (1, 128, 55 * 55), 56, 2),
         _case(ops.col2vol, (1, 128, 7**3), 8, 2),

@@ -38,6 +38,7 @@ from lite.ops.elementwise import (
 )
 from lite.ops.linear import lstm, matmul
 from lite.ops.pooling import avg_pool2d, avg_pool3d, max_pool2d
+from lite.ops.ranking import nms, top_k
 from lite.ops.reductions import (
     firas_sparse,
     layer_norm,
@@ -112,6 +113,7 @@ __all__ = [
     "multiply",
     "multiply_add",
     "negative",
+    "nms",
     "not_equal",
     "pad",
     "power",
@@ -133,6 +135,7 @@ __all__ = [
     "sum",
     "tanh",
     "tile_to_shape",
+    "top_k",
     "tri",
     "triu",
     "triu_grad",

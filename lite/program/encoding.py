@@ -14,7 +14,7 @@ Places = Mapping[Buffer, tuple[int, int]]
 """For each buffer, the number of the memory that holds it and its offset there."""
 
 _FP32, _FP64, _BOOL = np.dtype(np.float32), np.dtype(np.float64), np.dtype(bool)
-_NAMED_PARAMS = {"reduce": "fold", "arg_reduce": "fold", "pool": "pool"}
+_NAMED_PARAMS = {"reduce": "fold", "arg_reduce": "fold", "top_k": "fold", "pool": "pool"}
 _FP32_ONLY = {"reduce", "matmul", "conv", "depthwise", "pool", "softmax", "layer_norm"}
 _NUMBERS = {np.dtype(letter) for letter in "?bBhHiIqQefd"}
 _ANY_TYPE_OPCODES = {
@@ -60,7 +60,7 @@ def has_kernel(step: Step) -> bool:
         return False
     if step.kind == "elementwise":
         return _has_elementwise_kernel(step, dtypes)
-    if step.kind in ("cast", "arg_reduce"):
+    if step.kind in ("cast", "arg_reduce", "top_k"):
         return dtypes <= _NUMBERS
     if step.kind == "col2im":
         return dtypes in ({_FP32}, {_FP64})
@@ -75,7 +75,7 @@ def _params(step: Step) -> Iterator[int]:
     on_integers = _is_on_integers(step)
     if on_integers or step.kind == "cast":
         yield from (code("number", view.dtype.name) for view in step.views)
-    elif step.kind == "arg_reduce":
+    elif step.kind in ("arg_reduce", "top_k"):
         yield code("number", step.views[1].dtype.name)
     param: Any
     for param in step.params:

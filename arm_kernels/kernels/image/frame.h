@@ -4,7 +4,6 @@
  * lie within four bytes are loaded as one word and shifted apart, which works at any scale. */
 #pragma once
 
-#include "lite_camera.h"
 #include "runtime/registry.h"
 
 enum { FRAME_CHANNELS = 3, FRAME_SAMPLES = 2 * FRAME_CHANNELS };

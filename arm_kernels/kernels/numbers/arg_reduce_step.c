@@ -4,18 +4,10 @@
  * input's lite_number_type, LITE_FOLD_MAX or LITE_FOLD_MIN, and whether the last of equals wins. */
 #include "kernels/numbers/numbers.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { RESULT, INPUT };
 enum { TYPE, FOLD, TAKES_LAST, PARAM_COUNT };
-
-/* An integer that is larger for a better element. `flip` has all bits set if smaller is better. */
-static int64_t merit(const lite_numbers *strip, size_t i, lite_number_type type, int64_t flip) {
-    const int64_t bits = strip->integers[i];
-    if (!lite_is_real(type)) return (type == LITE_NUMBER_UINT64 ? bits ^ INT64_MIN : bits) ^ flip;
-    return isnan(strip->reals[i]) ? INT64_MAX : (bits < 0 ? INT64_MIN - bits : bits) ^ flip;
-}
 
 static void search(const void *argument, size_t begin, size_t end, int worker) {
     (void)worker;
@@ -35,7 +27,7 @@ static void search(const void *argument, size_t begin, size_t end, int worker) {
             lite_read_numbers(&strip, type, src + lite_step(first, input->strides[1]),
                               input->strides[1], count);
             for (size_t i = 0; i < count; i++) {
-                const int64_t own = merit(&strip, i, type, flip);
+                const int64_t own = lite_merit(&strip, i, type, flip);
                 if (own >= best && (takes_last || own > best))
                     best = own, place = (int64_t)(first + i);
             }

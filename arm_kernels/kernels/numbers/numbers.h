@@ -3,6 +3,8 @@
 
 #include "program/step.h"
 
+#include <math.h>
+
 enum { LITE_NUMBER_STRIP = 256 };
 
 /* Floats are `reals`. The rest are `integers`, which for uint64 hold only the bits. */
@@ -12,6 +14,14 @@ typedef union {
 } lite_numbers;
 
 static inline bool lite_is_real(lite_number_type type) { return type >= LITE_NUMBER_FLOAT16; }
+
+/* An integer that is larger for a better element. `flip` has all bits set if smaller is better. */
+static inline int64_t lite_merit(const lite_numbers *strip, size_t i, lite_number_type type,
+                                 int64_t flip) {
+    const int64_t bits = strip->integers[i];
+    if (!lite_is_real(type)) return (type == LITE_NUMBER_UINT64 ? bits ^ INT64_MIN : bits) ^ flip;
+    return isnan(strip->reals[i]) ? INT64_MAX : (bits < 0 ? INT64_MIN - bits : bits) ^ flip;
+}
 
 /* Whether a parameter names a type as wide as the view's elements. */
 bool lite_view_has_type(const lite_view *view, int64_t type);

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lite.compiler.nodes import Graph, Inline, Runtime
-from lite.compiler.rules import Known, Rule
+from lite.compiler.rules import Dead, Known, Rule
 from lite.core.errors import LiteValueError
 from lite.ops.checks import require
 
@@ -29,6 +29,16 @@ def _branch(condition: Known, *, then_branch: Graph, else_branch: Graph) -> Inli
     return Inline(then_branch if is_true(condition) else else_branch)
 
 
+def _switch(x: Any, predicate: Known) -> tuple[Any, Any]:
+    return (Dead, x) if is_true(predicate) else (x, Dead)
+
+
+def _merge(*values: Any) -> tuple[Any, Any]:
+    """The last live value, and its position."""
+    live = [(x, np.int32(position)) for position, x in enumerate(values) if x is not Dead]
+    return live[-1] if live else (Dead, Dead)
+
+
 def _while(
     *initial: Any, condition: Graph, body: Graph, exits: Graph, runtime: Runtime
 ) -> tuple[Any, ...]:
@@ -36,9 +46,11 @@ def _while(
     variables, numbers = list(initial), passes(runtime)
     while is_true(runtime.known(runtime.call(condition, variables)[0])):
         next(numbers)
-        variables = runtime.call(body, variables)[: len(initial)]
+        variables = runtime.call(body, variables)
     return tuple(runtime.call(exits, variables))
 
 
 IF = Rule(_branch)
+SWITCH = Rule(_switch, passes_on=True)
+MERGE = Rule(_merge, passes_on=True, takes_dead=True)
 WHILE = Rule(_while, on_host=True)

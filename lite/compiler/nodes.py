@@ -57,6 +57,16 @@ class Graph:
     """Inputs that need no feed."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names by which callers may feed and fetch values."""
+    checks: tuple[str, ...] = ()
+    """Values that are computed though nobody wants them, as their nodes may report an error."""
+
+    def checks_for(self, fed: Iterable[str]) -> list[str]:
+        """The checks that need no other inputs than these."""
+        lacking = {port.name for port in self.inputs}.difference(fed)
+        for node in self.nodes if lacking and self.checks else ():
+            if not lacking.isdisjoint(node.reads):
+                lacking.update(node.outputs)
+        return [name for name in self.checks if name not in lacking]
 
     @functools.cached_property
     def feedable(self) -> dict[str, Port]:
@@ -129,6 +139,8 @@ def captures_of(*graphs: Graph) -> tuple[str, ...]:
     """The values that the graphs read from around them."""
     outer: set[str] = set()
     for graph in graphs:
-        missing = needed_for(graph.nodes, [port.name for port in graph.outputs])[1]
+        missing = needed_for(graph.nodes, [*(port.name for port in graph.outputs), *graph.checks])[
+            1
+        ]
         outer |= missing.difference(graph.constants, (port.name for port in graph.inputs))
     return tuple(sorted(outer))

@@ -15,6 +15,10 @@ PROVIDED = ("opset", "output_count", "runtime")
 """Keyword parameters that are not attributes. Only rules on the host may ask for the last."""
 
 
+class Dead:
+    """The class itself is the value on the side of a switch that is not taken."""
+
+
 @dataclass(frozen=True)
 class Rule:
     """The function's positional parameters are a node's inputs, with None for omitted ones.
@@ -31,6 +35,10 @@ class Rule:
     on_host: bool = False
     foldable: bool = True
     """Whether constant inputs give constant results, and computing them has no other effect."""
+    passes_on: bool = False
+    """Whether a lowering only hands inputs on, and so takes sequences, optionals and strings."""
+    takes_dead: bool = False
+    """Whether it sees inputs that are `Dead`. Otherwise such an input makes all outputs dead."""
     _signature: inspect.Signature = field(init=False, repr=False, compare=False)
     _known: frozenset[str] = field(init=False, repr=False, compare=False)
 
@@ -46,15 +54,14 @@ class Rule:
         object.__setattr__(self, "_known", frozenset(known))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rule, (self.function, self.on_host, self.foldable)
+        return Rule, (self.function, self.on_host, self.foldable, self.passes_on, self.takes_dead)
+
+    def takes(self, keyword: str) -> bool:
+        return keyword in self._signature.parameters
 
     @property
     def calls_graphs(self) -> bool:
-        return "runtime" in self._signature.parameters
-
-    @property
-    def is_identity(self) -> bool:
-        return self.function is _same
+        return self.takes("runtime")
 
     def needs_value(self, position: int) -> bool:
         if self.on_host:
@@ -80,5 +87,4 @@ def _same(x: Any) -> Any:
     return x
 
 
-IDENTITY = Rule(_same)
-"""The one lowering that also takes sequences, optionals and strings."""
+IDENTITY = Rule(_same, passes_on=True)

@@ -103,7 +103,7 @@ class Session:
         with _compiling:
             constants = self._constants.setdefault(graph, {}) if outer is None else outer
             adopt(graph.constants, constants)
-            nodes, missing = needed_for(graph.nodes, wanted, fed)
+            nodes, missing = needed_for(graph.nodes, [*wanted, *graph.checks_for(fed)], fed)
             if unfed := sorted(name for name in missing.difference(fed) if name not in constants):
                 raise LiteValueError(f"no value was fed for {', '.join(map(repr, unfed))}")
             feeds = tuple(name for name in fed if name in missing)
@@ -189,7 +189,7 @@ class Session:
             {name: (x.shape, x.dtype) for name, x in results.items()},
             counters,
             renamed,
-            {name: _elements(tracer[name]) for name in needed},
+            {name: _elements(tracer.live(name)) for name in needed},
             host,
             captured,
             tuple(held - feeds) if task else (),

@@ -10,7 +10,7 @@ import numpy as np
 
 from lite.compiler.counted import Counted, keeps_rows
 from lite.compiler.nodes import Graph, Inline, Node, needed_for
-from lite.compiler.rules import IDENTITY
+from lite.compiler.rules import IDENTITY, Dead
 from lite.compiler.tasks import Task, chained
 from lite.core.errors import LiteError, LiteMemoryError, LiteTypeError, LiteValueError
 from lite.core.graph import Tensor, next_step_number, steps_behind
@@ -141,6 +141,14 @@ class Tracer:
             self.read[name] = Tensor.empty(x.shape, x.dtype) if is_plain(x) else Opaque(name)
         return self.read[name]
 
+    def _is_dead(self, name: str) -> bool:
+        return (self.scope.values if name in self.scope else self._constants).get(name) is Dead
+
+    def live(self, name: str) -> Any:
+        if self._is_dead(name):
+            raise LiteValueError(f"{name!r} has no value, as its branch is not taken")
+        return self[name]
+
     def _key_value(self, tensor: Tensor) -> np.ndarray | None:
         """Computes a tensor now if it is a feed, or comes from a few whole numbers in the feeds."""
         steps = steps_behind([tensor])
@@ -179,7 +187,7 @@ class Tracer:
                     if value is None and (rule.on_host or (value := self._key_value(x)) is None):
                         return None
                     arguments[position] = value
-            elif node.inputs[position] and not rule.is_identity:
+            elif node.inputs[position] and not rule.passes_on:
                 if not rule.on_host:
                     raise LiteTypeError(f"input {position} must be a tensor of numbers")
                 if isinstance(x, Opaque):
@@ -235,7 +243,9 @@ class Tracer:
         """Returns the next task, or the same one if it must wait for a run."""
         node = task.node
         is_done = all(name in self._constants for name in node.outputs if name)
-        if not (is_done and self._is_model_constant(node)):
+        if not node.rule.takes_dead and any(map(self._is_dead, node.reads)):
+            self._record(node, dict.fromkeys(filter(None, node.outputs), Dead), next_step_number())
+        elif not (is_done and self._is_model_constant(node)):
             if (arguments := self._arguments(node)) is None:
                 return task
             if not self._loop_depth:
@@ -276,14 +286,14 @@ class Tracer:
         adopt(graph.constants, self._constants)
         wanted = [port.name for port in graph.outputs]
         values = {port.name: _as_traced(x) for port, x in zip(graph.inputs, inputs, strict=True)}
-        nodes, missing = needed_for(graph.nodes, wanted)
+        nodes, missing = needed_for(graph.nodes, [*wanted, *graph.checks])
         values |= {name: self[name] for name in sorted(missing - {*values}) if name in self.scope}
         outer, self.scope = self.scope, Scope(set(), values, {})
         self._loop_depth += 1
         try:
             if self.trace(chained(nodes, {*wanted})) or self._counters_of(wanted):
                 raise _MustRunError
-            return [self[name] for name in wanted]
+            return list(map(self.live, wanted))
         finally:
             self.scope = outer
             self._loop_depth -= 1

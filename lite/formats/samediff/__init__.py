@@ -1,0 +1,14 @@
+"""Reads SameDiff FlatBuffers graphs."""
+
+from lite.core.errors import LiteError
+
+try:
+    import flatbuffers  # noqa: F401
+except ImportError:
+    raise LiteError(
+        "reading SameDiff graphs needs the extra `samediff`: install lite-runtime[samediff]"
+    ) from None
+
+from lite.formats.samediff.reader import read
+
+__all__ = ["read"]

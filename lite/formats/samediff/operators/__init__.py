@@ -1,0 +1,1 @@
+"""Each module maps one family of SameDiff's operators."""

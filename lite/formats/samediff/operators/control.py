@@ -1,0 +1,110 @@
+"""Branches, assertions and tensor arrays.
+
+A tensor array's flow value holds its items: a list that nothing changes, with None for gaps.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.compiler.control import MERGE, SWITCH, is_true
+from lite.compiler.rules import IDENTITY, Known, Rule
+from lite.formats.samediff.schema import Arguments
+from lite.formats.samediff.table import integers, on_host, register
+from lite.ops.checks import require
+
+MAX_LIST_LENGTH = 1 << 20
+LIST_WRITERS = ("tensorarraywritev3", "tensorarrayscatterv3", "tensorarraysplitv3")
+
+
+def _enter(x: Any, *, given: Arguments) -> Any:
+    return x
+
+
+def _all_of(*values: Any) -> tuple[Any, ...]:
+    return values
+
+
+def _done() -> np.ndarray:
+    return np.array(True)
+
+
+def _assert(condition: Known, *, message: str) -> np.ndarray:
+    require(is_true(condition), f"the assertion failed{': ' * bool(message)}{message}")
+    return _done()
+
+
+register(IDENTITY, "identity", "stop_gradient", "exit", "loop_cond", "next_iteration")
+register(Rule(_enter, passes_on=True), "enter")
+register(Rule(_all_of, passes_on=True), "identity_n")
+register(SWITCH, "switch")
+register(MERGE, "merge")
+register(Rule(_done), "noop")
+register(Rule(_assert), "Assert")
+
+
+def _items(flow: Any) -> list[Any]:
+    require(isinstance(flow, list), "its last operand must be the flow of a tensor array")
+    return flow  # type: ignore[no-any-return]
+
+
+def _with(flow: Any, indices: Sequence[int], values: Sequence[Any]) -> list[Any]:
+    items = list(_items(flow))
+    require(len(indices) == len(values), f"{len(indices)} indices have {len(values)} values")
+    for index, value in zip(indices, values, strict=True):
+        require(0 <= index < MAX_LIST_LENGTH, f"index {index} is not in 0..{MAX_LIST_LENGTH - 1}")
+        items += [None] * (index + 1 - len(items))
+        items[index] = value
+    return items
+
+
+@on_host("tensorarrayv3")
+def create(size: Any = None) -> tuple[Any, ...]:
+    return _done(), []
+
+
+@on_host("tensorarraywritev3")
+def write(handle: Any, index: Any, value: Any, flow: Any) -> list[Any]:
+    return _with(flow, integers(index), [value])
+
+
+@on_host("tensorarrayscatterv3")
+def scatter(handle: Any, indices: Any, values: Any, flow: Any) -> list[Any]:
+    return _with(flow, integers(indices), [values[row, ...] for row in range(len(values))])
+
+
+@on_host("tensorarraysplitv3")
+def split(handle: Any, values: Any, lengths: Any, flow: Any) -> list[Any]:
+    sizes = integers(lengths)
+    require(
+        min(sizes, default=0) >= 0 and sum(sizes) == len(values),
+        f"lengths {sizes} must add up to {len(values)}",
+    )
+    return _with(flow, range(len(sizes)), np.split(values, np.cumsum(sizes))[:-1])
+
+
+@on_host("tensorarrayreadv3")
+def read(handle: Any, index: Any, flow: Any) -> Any:
+    items, place = _items(flow), int(index)
+    require(0 <= place < len(items) and items[place] is not None, f"item {place} was not written")
+    return items[place]
+
+
+@on_host("tensorarraygatherv3")
+def gather(handle: Any, indices: Any, flow: Any, *, given: Arguments) -> Any:
+    items = [read(handle, index, flow) for index in integers(indices)]
+    return np.stack(items) if items else np.empty(0, *given.dtypes[:1])
+
+
+@on_host("tensorarrayconcatv3")
+def concat(handle: Any, flow: Any, *, given: Arguments) -> tuple[Any, ...]:
+    """The items joined on their first axis, and their lengths."""
+    items = [read(handle, index, flow) for index in range(len(_items(flow)))]
+    joined = np.concatenate(items) if items else np.empty(0, *given.dtypes[:1])
+    return joined, np.array(list(map(len, items)), np.int64)
+
+
+@on_host("tensorarraysizev3")
+def size(handle: Any, flow: Any, *, given: Arguments) -> Any:
+    return np.array(sum(item is not None for item in _items(flow)), *given.dtypes[:1])

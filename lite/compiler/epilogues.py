@@ -105,6 +105,8 @@ def _fuse(flow: Flow, buffer: Buffer) -> None:
     """A transposed convolution has several writers, and each gets the same epilogue."""
     writers = list(buffer.writers)
     first = writers[0].views[0]
+    if not first.ndim:
+        return
     channels, width = first.shape[-1], first.dtype.itemsize
     if not all(
         step.kind in ("conv", "depthwise")

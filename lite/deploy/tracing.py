@@ -57,7 +57,9 @@ def traced(plan: Plan) -> Plan:
 def replay(plan: Plan, inputs: Sequence[np.ndarray], trace: np.ndarray) -> Iterator[StepResult]:
     """Each step goes on from the device's results, so that rounding does not add up."""
     memories = [np.frombuffer(x.tobytes(), np.uint8) for x in inputs]
-    memories += [np.zeros(n, np.uint8) for n in (*(p.nbytes for p in plan.outputs), plan.arena_bytes)]
+    memories += [
+        np.zeros(n, np.uint8) for n in (*(p.nbytes for p in plan.outputs), plan.arena_bytes)
+    ]
 
     def array_of(view: Tensor) -> np.ndarray:
         if (constant := view.value) is not None:

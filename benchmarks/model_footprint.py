@@ -22,6 +22,11 @@ def footprint(contender: str, path: Path, feeds: Arrays) -> dict[str, float]:
         return json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
+def peak_bytes() -> int:
+    """getrusage would count the parent's peak too, which outlives exec."""
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024
+
+
 def main(contender: str, path: str, feeds_file: str) -> None:
     feeds = dict(np.load(feeds_file))
     start = time.perf_counter()
@@ -30,9 +35,7 @@ def main(contender: str, path: str, feeds_file: str) -> None:
     seconds = time.perf_counter() - start
     for _ in range(_RUNS):
         run()
-    # getrusage would count the parent's peak too, which outlives exec.
-    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    print(json.dumps({"start_seconds": seconds, "peak_bytes": int(peak[1]) * 1024}), flush=True)
+    print(json.dumps({"start_seconds": seconds, "peak_bytes": peak_bytes()}), flush=True)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,8 @@ class Model:
 
     def run(self, feeds: Any = None, outputs: Iterable[str] | None = None) -> dict[str, Any]:
         """Takes a dict of arrays, or the one input's array. Any tensor may be among `outputs`."""
+        if outputs is None and (results := self._session.repeat(feeds)):
+            return results
         return self._run(feeds, outputs, None)
 
     def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:

@@ -1,9 +1,12 @@
 """Cuts, cache keys and folded constants: whatever ran before, a run must give its own result."""
 
+import array
+import gc
 import os
 import signal
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -100,6 +103,54 @@ def test_empty_and_strided_feeds():
         assert_array_equal(model.run(x)["y"], 2 * x, strict=True)
 
 
+def test_repeated_runs_notice_every_change_of_the_feeds():
+    model = model_of("""g (float[N] x, int64 n) => (float[M] y) <int64 zero = {0}> {
+        low = Less(n, zero)
+        y = If(low) <then_branch = a () => (float[M] p) { p = Neg(x) },
+                     else_branch = b () => (float[M] q) { q = Add(x, x) }> }""")
+    unaligned = np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1)
+    others = X + 1, X[:5], X[::-1], unaligned, X.astype(">f4"), X.tolist(), memoryview(X)
+    for x, n in [(x, 1) for x in others] + [(X, n) for n in (1, -1, np.array(1), np.array(-1))]:
+        first, _, earlier = (model.run({"x": X, "n": 1})["y"] for _ in range(3))
+        assert model._session.repeat({"n": 1, "x": X})
+        assert_array_equal(model.run({"x": x, "n": n})["y"], np.array(x) * (2 if n > 0 else -1))
+        assert_array_equal([first, earlier], [2 * X, 2 * X])
+    wrong = {"x": X.view("i4"), "n": 1}, {"x": X, "m": 1}, {"x": X, "n": 1, "m": 1}, {"x": X}, X
+    for feeds in wrong:
+        model.run({"x": X, "n": 1})
+        with pytest.raises(lite.LiteError):
+            model.run(feeds)
+
+
+class Exporter:
+    def __init__(self, x):
+        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+
+def test_feeds_from_other_libraries():
+    model = model_of(DOUBLE)
+    for x in (array.array("f", X[::2]), memoryview(X)[::2], Exporter(X[::2])):
+        assert_array_equal(model.run(x)["y"], 2 * X[::2], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("declared", "feeds", "message"),
+    [
+        ("N,3,8,W", {"image": X}, r"no input 'image'; its inputs are \['x'\]"),
+        ("N,3,8,W", {}, "no value was fed for 'x'"),
+        ("N,3,8,W", np.zeros((1, 3, 8, 8)), "'x' must have dtype float32, not float64"),
+        ("N,3,8,W", X, r"'x' must have shape \[N, 3, 8, W\], not \[12\]$"),
+        ("N,3,8,W", np.zeros((3, 8, 5), "f4"), "add a batch axis"),
+        ("N,3,8,W", np.zeros((1, 8, 5, 3), "f4"), "NHWC given for NCHW.*lite.nhwc_to_nchw"),
+        ("N,3,H,W", np.zeros((8, 5, 3), "f4"), "NHWC given for NCHW, so add a batch axis"),
+        ("N,8,W,3", np.zeros((1, 3, 8, 5), "f4"), "NCHW given for NHWC"),
+    ],
+)
+def test_wrong_feeds_say_what_was_expected(declared, feeds, message):
+    with pytest.raises(lite.LiteError, match=message):
+        model_of(DOUBLE.replace("N", declared)).run(feeds)
+
+
 def test_what_no_program_holds_passes_through():
     model = model_of("""g (seq(float[N]) s, string[1] t, optional(float[N]) o)
         => (seq(float[N]) a, string[1] b, optional(float[N]) c) {
@@ -129,6 +180,15 @@ def test_the_cache_is_bounded(monkeypatch):
     for n in range(11):
         model.run(X, [f"v{n}"])
         assert len(model._session._stages) <= 6
+
+
+def test_programs_of_old_shapes_are_freed(monkeypatch):
+    monkeypatch.setattr(session, "MAX_SEGMENTS", 3)
+    model, programs = model_of(DOUBLE), weakref.WeakSet()
+    for n in range(1, 13):
+        programs.update(segments_of(model, X[:n])[0].program for _ in range(2))
+    gc.collect()
+    assert 0 < len(programs) <= 3
 
 
 def test_many_cuts_stay_cached_and_take_linear_time():

@@ -67,6 +67,8 @@ class Segment:
     released: tuple[str, ...]
     """The values that a run can drop afterwards."""
     next: Stage | None
+    keyed: frozenset[str]
+    """The feeds whose values it was compiled for."""
 
 
 class Lap(NamedTuple):

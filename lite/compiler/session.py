@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from lite.compiler.nodes import Graph, needed_for
 from lite.compiler.passes import Passes
 from lite.compiler.segments import Lap, Segment, Stage
+from lite.compiler.shortcut import Shortcut
 from lite.compiler.tasks import Task, chained
 from lite.compiler.tracer import MAX_KEY_ELEMENTS, Opaque, Scope, Tracer, adopt, blaming, results_of
 from lite.core.arrays import allocate
@@ -81,6 +82,9 @@ class Session:
         """Runs that are under way keep their stages."""
         self._stages: dict[Any, Stage] = {}
         self._variants: Counter[Any] = Counter()
+        self._shortcuts: dict[Segment, Shortcut | None] = {}
+        self.repeat: Callable[[Any], dict[str, Any] | None] = lambda feeds: None
+        """Gives a model's outputs for unchecked feeds if they are like the last, or else None."""
         self.weights = Weights()
         self.segment_count = 0
 
@@ -194,6 +198,7 @@ class Session:
             captured,
             tuple(held - feeds) if task else (),
             self._later_stage(task, feeds, known, stage) if task else None,
+            frozenset(tracer.keyed),
         )
 
     def _run_on_host(self, segment: Segment, stage: Stage, values: dict[str, Any]) -> None:
@@ -253,6 +258,11 @@ class Session:
         """The wanted values, which the caller owns. Each segment that runs adds one to `laps`."""
         values = {name: as_feed(value) for name, value in feeds.items()}
         stage = self.first_stage(graph, tuple(values), tuple(wanted))
+        if segment := stage.segments.get(stage.key(values)):
+            shortcuts = self._shortcuts
+            if segment not in shortcuts:
+                shortcuts[segment] = Shortcut.of(self.context, graph, segment, values)
+            self.repeat = shortcuts[segment] or self.repeat
         fresh = self._advance(graph, stage, values, laps)
         return {name: fresh[name] if name in fresh else _owned(values[name]) for name in wanted}
 

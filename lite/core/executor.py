@@ -26,10 +26,14 @@ def code(family: str, name: str) -> int:
     return int(getattr(lib, f"LITE_{family}_{name}".upper()))
 
 
+dense_pointer = ffi.from_buffer
+"""To a C-contiguous array of one of NumPy's own dtypes."""
+
+
 def pointer(array: np.ndarray, offset: int = 0) -> Any:
     """`offset` bytes before the array's first element."""
     if not offset and array.flags.c_contiguous and array.dtype.isbuiltin == 1:
-        return ffi.from_buffer(array)
+        return dense_pointer(array)
     return ffi.cast("char *", address(array)) - offset
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,13 @@ _KEPT_WORKSPACE_BYTES = 64 << 20
 _thread = threading.local()
 
 
-def _workspace(size: int) -> np.ndarray:
-    """Aligned memory. Each thread keeps its own, as fresh pages cost more than many kernels."""
-    kept: np.ndarray | None = getattr(_thread, "workspace", None)
-    if kept is None or kept.size < size:
+def _workspace(size: int) -> tuple[np.ndarray, Any]:
+    """Aligned memory and a pointer to it. Each thread keeps its own, as fresh pages are slow."""
+    kept: tuple[np.ndarray, Any] | None = getattr(_thread, "workspace", None)
+    if kept is None or len(kept[0]) < size:
         memory = allocate([size + ALIGNMENT], np.uint8)
-        kept = memory[-memory.ctypes.data % ALIGNMENT :]
+        aligned = memory[-memory.ctypes.data % ALIGNMENT :]
+        kept = aligned, pointer(aligned)
         if size <= _KEPT_WORKSPACE_BYTES:
             _thread.workspace = kept
     return kept
@@ -110,6 +112,10 @@ class Program:
         return [part.kind for part in self._stretches if isinstance(part, Step)]
 
     @property
+    def is_all_c(self) -> bool:
+        return len(self._native) == len(self._stretches)
+
+    @property
     def kernels(self) -> list[str]:
         return [name for part in self._native for name in part.kernels]
 
@@ -138,6 +144,14 @@ class Program:
 
         run_twin(step, list(map(array_of, step.views)))
 
+    def run_in_c(self, context: KernelContext, pointers: list[Any]) -> None:
+        """A quicker `run` if there are no host steps. It adds to the arguments' `pointers`."""
+        scratch_bytes = self.scratch_bytes(context.threads)
+        arena = _workspace(self.arena_bytes + scratch_bytes)[1]
+        pointers.append(arena)
+        for part in self._native:
+            part.run(context, pointers, arena + self.arena_bytes, scratch_bytes)
+
     def run(
         self, context: KernelContext, arrays: Sequence[np.ndarray], times: list[int] | None = None
     ) -> None:
@@ -146,17 +160,15 @@ class Program:
         Each step's nanoseconds are appended to `times`.
         """
         scratch_bytes = self.scratch_bytes(context.threads)
-        memories = [*arrays, _workspace(self.arena_bytes + scratch_bytes)]
-        pointers = list(map(pointer, memories, self._offsets))
+        memory, arena = _workspace(self.arena_bytes + scratch_bytes)
+        pointers, scratch = [*map(pointer, arrays, self._offsets), arena], arena + self.arena_bytes
         for part in self._stretches:
             if isinstance(part, Step):
                 start = time.perf_counter_ns()
-                self._run_on_host(part, memories)
+                self._run_on_host(part, [*arrays, memory])
                 if times is not None:
                     times.append(time.perf_counter_ns() - start)
             elif times is None:
-                part.run(context, pointers, pointers[-1] + self.arena_bytes, scratch_bytes)
+                part.run(context, pointers, scratch, scratch_bytes)
             else:
-                times += part.time(
-                    context, pointers, pointers[-1] + self.arena_bytes, scratch_bytes
-                )
+                times += part.time(context, pointers, scratch, scratch_bytes)

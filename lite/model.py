@@ -160,10 +160,12 @@ class ExportedModel(Model):
         return ExportedModel, (bytes(self.file), self._settings[0])
 
 
-def traced_run(model: Model, feeds: Any) -> tuple[dict[str, Any], list[Lap]]:
+def traced_run(
+    model: Model, feeds: Any, outputs: Iterable[str] | None = None
+) -> tuple[dict[str, Any], list[Lap]]:
     """For tools: the results, and each segment that ran with its times."""
     laps: list[Lap] = []
-    return model._run(feeds, None, laps), laps
+    return model._run(feeds, outputs, laps), laps
 
 
 def parts_of(model: Model) -> tuple[Graph, Session]:

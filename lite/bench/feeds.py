@@ -8,13 +8,18 @@ from lite.compiler.tracer import require_bearable
 from lite.core.errors import LiteValueError
 
 
+def has_known_shape(port: Port) -> bool:
+    """But for its batch."""
+    return port.shape is not None and all(isinstance(length, int) for length in port.shape[1:])
+
+
 def random_feed(port: Port, rng: np.random.Generator) -> np.ndarray:
     """An open batch is 1. Whole numbers wider than a byte may be indices, so they are 0 or 1."""
     if port.dtype is None or port.dtype.kind not in "biuf":
         raise LiteValueError(
             f"input {port.name!r} is not an array of real numbers; it needs a feed"
         )
-    if port.shape is None or not all(isinstance(length, int) for length in port.shape[1:]):
+    if port.shape is None or not has_known_shape(port):
         raise LiteValueError(
             f"input {port.name!r} is declared as {describe_shape(port.shape)}; "
             "give --input_shape or --input"

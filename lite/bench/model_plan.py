@@ -8,7 +8,8 @@ from lite.compiler.nodes import Graph
 from lite.compiler.segments import Lap, Segment
 from lite.compiler.views import inner_axis, transposes
 from lite.core.graph import Step, Tensor
-from lite.model import Model, traced_run
+from lite.core.model_file import FileStep
+from lite.model import ExportedModel, Model, parts_of, traced_run
 
 HOST = "host"
 
@@ -107,6 +108,12 @@ def _describe(step: Step, kernel: str) -> StepInfo:
     )
 
 
+def _describe_stored(step: FileStep) -> StepInfo:
+    texts = step.layers, step.operators
+    nodes, operators = (tuple(text.split(" + ")) if text else () for text in texts)
+    return StepInfo(step.kind, step.kernel, nodes, operators)
+
+
 def _steps_of(segment: Segment) -> Iterator[StepInfo]:
     if program := segment.program:
         yield from map(_describe, program.steps, program.step_kernels)
@@ -124,13 +131,16 @@ def _own_transposes(graph: Graph) -> int:
     return count
 
 
-def plan_of(model: Model, feeds: Mapping[str, Any]) -> Plan:
+def plan_of(model: Model, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None) -> Plan:
     """Runs the model, since its data may decide which steps there are."""
-    segments = [lap.segment for lap in traced_run(model, feeds)[1]]
+    if isinstance(model, ExportedModel):
+        variant = model.bind(feeds)[0]
+        return Plan(list(map(_describe_stored, model.file.steps(variant))), variant.arena_bytes)
+    segments = [lap.segment for lap in traced_run(model, feeds, outputs)[1]]
     programs = [segment.program for segment in segments if segment.program]
     passes = [segment.passes for segment in segments if segment.passes]
     constants = {id(array): array.nbytes for each in programs for array in each.constants}
-    session = model._session
+    graph, session = parts_of(model)
     return Plan(
         [step for segment in segments for step in _steps_of(segment)],
         max((each.arena_bytes for each in programs), default=0),
@@ -138,7 +148,7 @@ def plan_of(model: Model, feeds: Mapping[str, Any]) -> Plan:
         max((each.scratch_bytes(session.context.threads) for each in programs), default=0),
         sum(constants.values()),
         session.weights.packed_bytes,
-        _own_transposes(model._graph) + sum(each.transposes_before for each in passes),
+        _own_transposes(graph) + sum(each.transposes_before for each in passes),
         sum(each.transposes_after for each in passes),
     )
 
@@ -149,4 +159,8 @@ def _lap_times(lap: Lap) -> list[int]:
 
 def step_times(model: Model, feeds: Mapping[str, Any]) -> list[int]:
     """Runs the model, and returns the nanoseconds of each of its plan's steps."""
+    if isinstance(model, ExportedModel):
+        times: list[int] = []
+        model.file.run(*model.bind(feeds), times)
+        return times
     return [time for lap in traced_run(model, feeds)[1] for time in _lap_times(lap)]

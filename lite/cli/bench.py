@@ -11,6 +11,7 @@ from typing import Any
 
 from absl import flags
 
+from lite.bench.chart import require_drawable
 from lite.bench.layout import Outcome, describe_device, run_layout_cases
 from lite.bench.operators import run_operator_cases
 from lite.bench.results import Report
@@ -18,6 +19,7 @@ from lite.bench.settings import Settings
 from lite.cli.bench_model import bench_model, define_model_bench_flags
 from lite.cli.options import define_settings, read_settings, refuse_arguments
 from lite.cli.output import print_json, print_note, print_table
+from lite.cli.plots import plot_report
 from lite.cli.verdict import conclude, define_report_flags, read_baseline
 from lite.core.errors import LiteValueError
 from lite.core.registry import find_kernels
@@ -32,6 +34,7 @@ def define_flags(values: Any) -> None:
     text = "For operators: rotate so many sets of buffers, to time cold caches."
     flags.DEFINE_integer("buffers", 1, text, lower_bound=1, flag_values=values)
     flags.DEFINE_bool("list_kernels", False, "List the kernels that this CPU can run.", values)
+    flags.DEFINE_string("plot", None, "Also draw the results in this .svg, .png or .pdf.", values)
     define_model_bench_flags(values)
 
 
@@ -52,12 +55,18 @@ def run(values: Any, arguments: list[str]) -> int:
         kernels = find_kernels(precision=None if values.precision == "all" else values.precision)
         (print_json if values.json else print_table)([dataclasses.asdict(each) for each in kernels])
         return 0
+    if values.plot:
+        if values.basic_test:
+            raise LiteValueError("--basic_test has too many cases for --plot")
+        require_drawable(values.plot)
     if values.model:
         if values.suite or values.op or values.basic_test or values.baseline:
             raise LiteValueError(
                 "--model does not go with --suite, --op, --basic_test or --baseline"
             )
-        bench_model(values)
+        report = bench_model(values)
+        if values.plot:
+            plot_report(values.plot, report)
         return 0
     if values.profile or values.trace or values.input:
         raise LiteValueError("--profile, --trace and --input go with --model")
@@ -68,4 +77,8 @@ def run(values: Any, arguments: list[str]) -> int:
     if first_failure := next((outcome for outcome in outcomes if outcome.surroundings), None):
         print_note(f"first failure: {first_failure.result.name}")
         print_table(first_failure.surroundings, to_stderr=True)
-    return conclude(values, Report(device, [outcome.result for outcome in outcomes]), baseline)
+    results = Report(device, [outcome.result for outcome in outcomes])
+    status = conclude(values, results, baseline)
+    if values.plot:
+        plot_report(values.plot, results.to_json())
+    return status

@@ -1,7 +1,9 @@
 """usage: lite compare REFERENCE.npy ACTUAL.npy [--max_diff=D --max_ratio=R]
        lite compare [the shape flags of lite bench]
+       lite compare --model=MODEL [--input=[NAME:]FILE]... [FLAGS]
 
-Compares two files within tolerances, or an optimised kernel with its reference bit for bit.
+Compares two files within tolerances, or an optimised kernel with its reference bit for bit, or a
+model with its naive twin, naming the first layer that differs.
 """
 
 import dataclasses
@@ -11,7 +13,8 @@ from absl import flags
 
 from lite.bench.layout import run_layout_cases
 from lite.bench.operators import run_operator_cases
-from lite.cli.options import define_json, define_settings, read_settings
+from lite.cli.compare_model import compare_model, define_model_compare_flags
+from lite.cli.options import define_json, define_settings, read_settings, refuse_arguments
 from lite.cli.output import print_json, print_table
 from lite.core.errors import LiteValueError
 from lite.formats.arrays import read_array
@@ -28,6 +31,7 @@ def define_flags(values: Any) -> None:
     flags.DEFINE_float(
         "max_ratio", MAX_RATIO, "...if it is also past this ratio.", flag_values=values
     )
+    define_model_compare_flags(values)
 
 
 def _print(subject: str, comparison: Comparison, surroundings: list[dict[str, str]]) -> None:
@@ -73,6 +77,11 @@ def _compare_kernels(values: Any) -> bool:
 
 
 def run(values: Any, arguments: list[str]) -> int:
+    if values.model:
+        refuse_arguments(arguments)
+        return int(not compare_model(values))
+    if values.input or values.source:
+        raise LiteValueError("--input and --source go with --model")
     if len(arguments) not in (0, 2):
         raise LiteValueError(f"compare takes two .npy files or none, not {len(arguments)}")
     return int(not (_compare_files(values, arguments) if arguments else _compare_kernels(values)))

@@ -18,7 +18,7 @@ from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.formats.arrays import is_archive, is_array_file, read_archive, read_array
 from lite.formats.photos import FITS, Preprocessing, photo_tensor, read_photo
-from lite.model import Model, load
+from lite.model import ExportedModel, Model, load
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -178,12 +178,20 @@ def _port(name: str, ports: dict[str, Port]) -> Port:
     return ports[name]
 
 
+def default_ports(model: Model, shapes: Shapes | None = None) -> list[Port]:
+    """The inputs. Those of a .lite file are as in its first variant that has these shapes."""
+    for variant in model.file.variants if isinstance(model, ExportedModel) else ():
+        if all((shapes or {}).get(port.name, port.shape) == port.shape for port in variant.inputs):
+            return [Port(port.name, port.shape, port.dtype) for port in variant.inputs]
+    return model.inputs
+
+
 def read_feeds(values: Any, model: Model, *, quiet: bool = False) -> dict[str, np.ndarray]:
     """Without --input every input is random, and with it those that have only an --input_shape."""
     shapes, *others = read_shape_sets(values, model.inputs)
     if others:
         raise LiteValueError("--input_shape takes one shape for each input here")
-    ports = {port.name: port for port in model.inputs}
+    ports = {port.name: port for port in default_ports(model, shapes)}
     ports |= {name: _port(name, ports)._replace(shape=shape) for name, shape in shapes.items()}
     feeds = _read_files(values, ports)
     for name in shapes.keys() & feeds.keys():

@@ -26,6 +26,8 @@ def print_note(text: str) -> None:
 
 def print_table(rows: Sequence[Mapping[str, object]], *, to_stderr: bool = False) -> None:
     """The first row's keys are the headings. Cells are never cut, however narrow the terminal."""
+    if not rows:
+        return
     table = Table(
         *rows[0], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
     )

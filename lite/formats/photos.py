@@ -11,7 +11,8 @@ from lite.compiler.feeds import describe_shape
 from lite.compiler.nodes import Port
 from lite.compiler.tracer import require_bearable
 from lite.core.errors import LiteTypeError, LiteValueError
-from lite.layout.image import PerChannel, image_to_tensor
+from lite.layout.image import image_to_tensor
+from lite.layout.normalization import PerChannel
 
 FITS = ("stretch", "crop", "letterbox")
 
@@ -109,13 +110,13 @@ def photo_tensor(pixels: np.ndarray, port: Port, how: Preprocessing) -> np.ndarr
     height, width = _size(photo, fixed, how.size)
     batch = fixed.get("N", 1)
     require_bearable((batch, height, width, channels), np.dtype(np.float32))
-    image = np.atleast_3d(_resized(photo, width, height, how.fit))
+    image = np.atleast_3d(np.asarray(_resized(photo, width, height, how.fit)))
     if port.dtype == np.uint8:
         if how.mean is not None or how.std is not None:
             raise LiteValueError(f"input {port.name!r} takes uint8 pixels, with no mean or std")
         image = image[..., ::-1] if how.swap_rb else image
     else:
-        if channels == 1 and max(np.size(how.mean), np.size(how.std)) > 1:
+        if channels == 1 and any(np.array(x).size > 1 for x in (how.mean, how.std)):
             raise LiteValueError(f"input {port.name!r} is grey, so it takes one mean and one std")
         image = image_to_tensor(
             image, layout="HWC", scale=how.scale, mean=how.mean, std=how.std, swap_rb=how.swap_rb

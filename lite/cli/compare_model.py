@@ -1,0 +1,91 @@
+"""`lite compare --model`."""
+
+import dataclasses
+from typing import Any
+
+from absl import flags
+
+from lite.bench.layout import make_context
+from lite.cli.model_options import define_feed_flags, load_model, read_feeds
+from lite.cli.options import read_settings
+from lite.cli.output import describe_nodes, joined, print_json, print_table, printable
+from lite.core.errors import LiteValueError
+from lite.model import ExportedModel, Model, load
+from lite.verify.layers import ModelComparison, compare_layers, compare_outputs
+from lite.verify.outputs import QUANTIZED_TOLERANCE, TOLERANCE, Agreement, default_tolerance
+
+
+def define_tolerance(values: Any) -> None:
+    text = (
+        f"A tensor's relative RMS error; by default {TOLERANCE}, or {QUANTIZED_TOLERANCE} in int8."
+    )
+    flags.DEFINE_float("max_error", None, text, lower_bound=0, flag_values=values)
+
+
+def read_tolerance(values: Any, model: Model) -> float:
+    return default_tolerance(model) if values.max_error is None else float(values.max_error)
+
+
+def define_model_compare_flags(values: Any) -> None:
+    flags.DEFINE_string("model", None, "Compare this model with its naive twin.", values)
+    flags.DEFINE_string("source", None, "The model that a .lite file was exported from.", values)
+    define_tolerance(values)
+    define_feed_flags(values)
+
+
+def agreement_cells(agreement: Agreement) -> dict[str, object]:
+    return {
+        "error": f"{agreement.error:.2g}",
+        "max diff": f"{agreement.max_diff:.3g}",
+        "check": "passed" if agreement.passed else "FAILED",
+    }
+
+
+def _compare(values: Any) -> tuple[ModelComparison, float]:
+    settings = read_settings(values)
+    if len(settings.threads) > 1:
+        raise LiteValueError("compare --model takes one thread count")
+    with make_context(settings, len(settings.cores) or settings.threads[0]) as ctx:
+        model = (
+            load(values.model, ctx=ctx) if values.source else load_model(values, values.model, ctx)
+        )
+        if isinstance(model, ExportedModel) and not values.source:
+            raise LiteValueError("a .lite file has no graph; name its model with --source")
+        source = load_model(values, values.source) if values.source else model
+        feeds, tolerance = read_feeds(values, model), read_tolerance(values, source)
+        if values.source:
+            outputs = compare_outputs(model.run(feeds), source, feeds, tolerance)
+            return ModelComparison(outputs, []), tolerance
+        return compare_layers(model, feeds, tolerance), tolerance
+
+
+def _print(comparison: ModelComparison, tolerance: float) -> None:
+    layers = [
+        describe_nodes(layer.nodes, layer.operators)
+        | {"kernels": joined(layer.kernels, " ")}
+        | agreement_cells(layer.agreement)
+        for layer in comparison.layers
+    ]
+    outputs = [{"output": name} | agreement_cells(x) for name, x in comparison.outputs.items()]
+    for rows in filter(None, (layers, outputs)):
+        print_table(rows)
+        print()
+    if first := comparison.first_difference:
+        nodes = ", ".join(map("{} {!r}".format, first.operators, first.nodes))
+        print(printable(f"FAILED: the first layer that differs is {nodes}, at {first.tensor!r}"))
+    elif comparison.passed:
+        print(f"passed: {len(layers)} layers and {len(outputs)} outputs are within {tolerance:g}")
+    else:
+        print(f"FAILED: the outputs differ by more than {tolerance:g}")
+
+
+def compare_model(values: Any) -> bool:
+    comparison, tolerance = _compare(values)
+    if values.json:
+        first = comparison.first_difference
+        verdict = {"passed": comparison.passed, "max_error": tolerance}
+        difference = {"first_difference": first and dataclasses.asdict(first)}
+        print_json(verdict | difference | dataclasses.asdict(comparison))
+    else:
+        _print(comparison, tolerance)
+    return comparison.passed

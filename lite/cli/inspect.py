@@ -1,0 +1,118 @@
+"""usage: lite inspect MODEL [--input_shape=[NAME:]1,3,224,224]... [FLAGS]
+
+Shows a model's inputs and outputs and, once their shapes are known, its steps with their kernels
+and layouts, its transposes before and after planning, its host steps and its memory.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from lite.bench.feeds import has_known_shape
+from lite.bench.model_plan import Plan, plan_of
+from lite.cli.model_options import (
+    default_ports,
+    define_feed_flags,
+    load_model,
+    model_argument,
+    read_feeds,
+)
+from lite.cli.options import define_context_flags, define_flagfile, define_json
+from lite.cli.output import describe_bytes, describe_nodes, print_json, print_table, printable
+from lite.compiler.feeds import describe_shape
+from lite.compiler.nodes import Port
+from lite.core.context import KernelContext
+from lite.model import ExportedModel
+
+_MEMORY = {
+    "arena": "arena_bytes",
+    "most live at once": "live_bytes",
+    "scratch": "scratch_bytes",
+    "constants": "constant_bytes",
+    "packed weights": "packed_bytes",
+}
+
+
+def define_flags(values: Any) -> None:
+    define_feed_flags(values)
+    define_context_flags(values)
+    define_flagfile(values)
+    define_json(values)
+
+
+def _ports(ports: Sequence[Port], arrays: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": port.name,
+            "dtype": None if port.dtype is None else str(port.dtype),
+            "declared": port.shape,
+            "shape": getattr(arrays.get(port.name), "shape", None),
+        }
+        for port in ports
+    ]
+
+
+def _print_ports(record: dict[str, Any]) -> None:
+    rows = [
+        {
+            "": role,
+            "name": port["name"],
+            "dtype": port["dtype"] or "-",
+            "declared": describe_shape(port["declared"]),
+            "shape": "-" if port["shape"] is None else describe_shape(port["shape"]),
+        }
+        for role in ("input", "output")
+        for port in record[f"{role}s"]
+    ]
+    print_table(rows)
+    for shapes in record.get("variants", ()):
+        print(f"exported for {' and '.join(map(describe_shape, shapes.values()))}")
+    print()
+
+
+def _print_plan(plan: Plan) -> None:
+    print_table(
+        [
+            {"step": number}
+            | describe_nodes(step.nodes, step.operators)
+            | {"kind": step.kind, "kernel": step.kernel}
+            | {"layout": step.layout or "-", "shapes": step.shapes or "-"}
+            for number, step in enumerate(plan.steps)
+        ]
+    )
+    print(f"\nsteps: {len(plan.steps)}")
+    if plan.transposes_before is not None:
+        print(
+            f"transposes: {plan.transposes_before} before planning, {plan.transposes_after} after"
+        )
+    on_host = dict.fromkeys(step.operator for step in plan.host_steps)
+    names = f" ({', '.join(on_host)})" if on_host else ""
+    print(printable(f"host steps: {len(plan.host_steps)}{names}"))
+    sizes = {label: getattr(plan, field) for label, field in _MEMORY.items()}
+    known = (f"{label} {describe_bytes(size)}" for label, size in sizes.items() if size is not None)
+    print(f"memory: {', '.join(known)}")
+
+
+def run(values: Any, arguments: list[str]) -> int:
+    with KernelContext(values.power_mode, values.threads) as ctx:
+        model = load_model(values, model_argument(arguments, "inspect"), ctx)
+        feeds, results, plan = {}, {}, None
+        if values.input or values.input_shape or all(map(has_known_shape, default_ports(model))):
+            feeds = read_feeds(values, model, quiet=True)
+            results, plan = model.run(feeds), plan_of(model, feeds)
+    record: dict[str, Any] = {
+        "inputs": _ports(model.inputs, feeds),
+        "outputs": _ports(model.outputs, results),
+    }
+    if isinstance(model, ExportedModel):
+        record["variants"] = [{x.name: x.shape for x in v.inputs} for v in model.file.variants]
+    if values.json:
+        planned = plan and dataclasses.asdict(plan) | {"host_steps": len(plan.host_steps)}
+        print_json(record | (planned or {}))
+        return 0
+    _print_ports(record)
+    if plan:
+        _print_plan(plan)
+    else:
+        print("to see the steps, give --input_shape or --input")
+    return 0

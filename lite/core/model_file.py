@@ -137,7 +137,7 @@ class ModelFile:
         idle.append(workspace)
         check(status)
         if times is not None:
-            times += laps
+            times.extend(laps)
         for i, port in enumerate(variant.outputs):
             if port.is_counted:
                 results[i] = results[i][: outputs[i].rows]

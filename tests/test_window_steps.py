@@ -29,7 +29,7 @@ def random_window(rng):
         lengths.append(max(reach - sum(pads), int(rng.integers(1, longest))))
         counts.append((lengths[-1] + sum(pads) - reach) // stride + 1)
         window.append((size, stride, dilation, *pads))
-    batch, channels = int(rng.integers(1, 3)), int(rng.choice([1, 3, 4, 8, 13, 16, 24, 43, 88]))
+    batch, channels = int(rng.integers(1, 3)), int(rng.choice([1, 3, 4, 8, 13, 16, 24, 43, 179]))
     return window, (batch, *lengths, channels), (batch, *counts, channels)
 
 

@@ -17,10 +17,18 @@ LITE_INLINE void copy_few(float *dst, const float *src, size_t count) {
 /* The other lanes are `fill`. */
 LITE_INLINE vf32 vf32_load_first(const float *p, size_t count, float fill) {
     if (count >= VF32_COUNT) return vf32_load(p);
-    float lanes[VF32_COUNT];
-    vf32_store(lanes, vf32_splat(fill));
-    copy_few(lanes, p, count);
-    return vf32_load(lanes);
+#if defined(LITE_ISA_AVX2)
+    const vi32 mask = (vi32){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count;
+    const vf32 v = _mm256_maskload_ps(p, (__m256i)mask);
+    return (vf32)((vi32)v | (~mask & (vi32)vf32_splat(fill)));
+#else
+    /* By way of memory, the whole vector would have to wait for the small stores. */
+    vf32 v = vf32_splat(fill);
+    LITE_UNROLL
+    for (size_t i = 0; i < VF32_COUNT - 1; i++)
+        if (i < count) v[i] = p[i];
+    return v;
+#endif
 }
 
 LITE_INLINE void vf32_store_first(float *p, vf32 v, size_t count) {

@@ -52,6 +52,17 @@ LITE_INLINE void vf32_pin(vf32 *sum) {
 #endif
 }
 
+/* a * b + sum, in the sum's own register. On x86, gcc likes to overwrite a factor and then runs out
+ * of registers. */
+LITE_INLINE vf32 vf32_accumulate(vf32 a, vf32 b, vf32 sum) {
+#if defined(LITE_ISA_AVX2)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(b), "x"(a));
+    return sum;
+#else
+    return vf32_fma(a, b, sum);
+#endif
+}
+
 /* The address may lie outside any buffer, since a prefetch never faults. */
 LITE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));

@@ -1,3 +1,4 @@
-lite_sources(col2im_step.c taps_step.c)
+lite_sources(col2im_step.c sliding.c sliding_steps.c)
 lite_steps(col2im depthwise pool)
-lite_kernels(taps taps.c ISAS portable avx2 neon)
+# gcc's early scheduling hoists loads until a tile no longer fits the registers.
+lite_kernels(taps taps.c ISAS portable avx2 neon GCC_FLAGS -fno-schedule-insns)

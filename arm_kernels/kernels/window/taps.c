@@ -1,149 +1,273 @@
-/* The loops of depthwise convolution and pooling. Compiled once per instruction set. */
+/* The loops of depthwise convolution and pooling. Compiled once per instruction set.
+ *
+ * A tile is a few pixels of a row by a block of channels, which is a cache line if registers allow.
+ * The last block overlaps the one before it, unless there are too few channels for that. */
 #include "kernels/window/taps.h"
 
 #include "kernels/gemm/activations.h"
 #include "simd/partial.h"
 
-#include <math.h>
+#if defined(VEC_REGISTERS) && VEC_REGISTERS >= 32
+enum { VECTORS = 4 };
+#else
+enum { VECTORS = 2 };
+#endif
+enum { PIXELS = LITE_TAP_TILE, WIDE = VECTORS * VF32_COUNT, NARROW = WIDE / 2, MOST_TAPS = 5 };
 
-enum { TILE_PIXELS = 4, TILE_VECTORS = 2, LONE_PIXEL_VECTORS = 4 };
-enum { NINE = 9, BAND_BYTES = 4096, LEAST_BAND = 8 };
-
-/* `lanes` is the number of channels in each vector; all but it are constants. */
+/* These are constants. A line of one tap takes its stride from the plan. */
 typedef struct {
     lite_tap_mode mode;
-    int pixels, vectors;
+    int taps, stride, vectors;
+    bool is_edge, is_partial;
+} tile_form;
+
+/* The epilogues that are done in registers: min(max(x, low), high), or if it is gated,
+ * x * min(max(x * a + b, low), high) + offset. */
+typedef struct {
+    bool is_gated, has_low, has_high;
+    float a, b, low, high, offset;
+} quick_epilogue;
+
+typedef struct {
+    const lite_tap_line *lines, *lines_end;
+    size_t src, src_step, dst_stride; /* `src` is added to that of each line */
+    uintptr_t dst;
+    const float *weights;
     size_t lanes;
+    ptrdiff_t column, column_step, width, pixels;
+    unsigned on_image; /* a bit for each column, if that is the same for all lines */
+    const quick_epilogue *epilogue;
+    float divisors[PIXELS];
 } tile;
 
-LITE_INLINE void combine_tile(const lite_tap_run *r, const uint8_t *src, uint8_t *dst,
-                              size_t channel, tile t) {
-    vf32 sums[TILE_PIXELS][LONE_PIXEL_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < t.pixels * t.vectors; i++)
-        sums[i / t.vectors][i % t.vectors] =
-            t.mode == LITE_TAPS_WEIGHTED
-                ? vf32_load_first(r->bias + channel + i % t.vectors * VF32_COUNT, t.lanes, 0)
-                : vf32_splat(t.mode == LITE_TAPS_MAX ? -INFINITY : 0);
-    src += channel * sizeof(float), dst += channel * sizeof(float);
-    for (const lite_tap *tap = r->taps; tap != r->taps + r->tap_count; tap++) {
-        const uint8_t *from = opaque(src + tap->offset);
+static bool is_quick(const lite_epilogue *e) {
+    if (e->residual) return false;
+    if (e->activation == LITE_ACTIVATION_HARD_SWISH) return e->gain > 0;
+    return e->activation <= LITE_ACTIVATION_CLAMP && e->gain == 1 && e->offset == 0;
+}
+
+LITE_INLINE quick_epilogue quick_part(const lite_epilogue *e) {
+    if (!e->activation || !is_quick(e)) return (quick_epilogue){0};
+    if (e->activation == LITE_ACTIVATION_CLAMP)
+        return (quick_epilogue){false, true, e->b < INFINITY, .low = e->a, .high = e->b};
+    return (quick_epilogue){true, .a = e->a * e->gain, e->b * e->gain, 0, e->gain, e->offset};
+}
+
+LITE_INLINE void finish_quickly(vf32 *sums, int count, const quick_epilogue *e) {
+    __asm__ volatile("" : "+r"(e)); /* or gcc keeps its numbers in registers that the sums need */
+    if (e->is_gated) {
+        const vf32 a = vf32_splat(e->a), b = vf32_splat(e->b), high = vf32_splat(e->high);
+        const vf32 offset = vf32_splat(e->offset);
         LITE_UNROLL
-        for (int i = 0; i < t.pixels * t.vectors; i++) {
-            const int p = i % t.pixels, v = i / t.pixels;
-            const vf32 x = vf32_load_first(
-                (const float *)(from + p * r->src_stride) + v * VF32_COUNT, t.lanes, 0);
-            if (t.mode == LITE_TAPS_WEIGHTED)
-                sums[p][v] = vf32_fma(
-                    x, vf32_load_first(tap->weights + channel + v * VF32_COUNT, t.lanes, 0),
-                    sums[p][v]);
-            else
-                sums[p][v] =
-                    t.mode == LITE_TAPS_MAX ? vf32_max(sums[p][v], x) : vf32_add(sums[p][v], x);
-        }
-    }
-    LITE_UNROLL
-    for (int i = 0; i < t.pixels * t.vectors; i++) {
-        const int p = i / t.vectors, v = i % t.vectors;
-        const vf32 y =
-            t.mode == LITE_TAPS_MEAN ? vf32_div(sums[p][v], vf32_splat(r->divisor)) : sums[p][v];
-        vf32_store_first((float *)(dst + p * r->dst_stride) + v * VF32_COUNT, y, t.lanes);
-    }
-}
-
-/* The last vector overlaps the one before it, unless there are too few channels for one. */
-LITE_INLINE void combine_pixels(const lite_tap_run *r, size_t pixel, tile t) {
-    const uint8_t *src = r->src + lite_step(pixel, r->src_stride);
-    uint8_t *dst = r->dst + lite_step(pixel, r->dst_stride);
-    const size_t step = (size_t)t.vectors * VF32_COUNT;
-    size_t c = 0;
-    for (; c + step <= r->channels; c += step) combine_tile(r, src, dst, c, t);
-    t.vectors = 1;
-    for (; c < r->channels; c += VF32_COUNT)
-        combine_tile(r, src, dst, lite_min(c, r->channels - VF32_COUNT), t);
-}
-
-/* Nine taps, as of a 3x3 window, are few enough for their weights to stay in registers. */
-LITE_NOINLINE void weigh_nine_taps(const lite_tap_run *r, size_t first, size_t count,
-                                   size_t channel) {
-    vf32 weights[NINE];
-    ptrdiff_t offsets[NINE];
-    LITE_UNROLL
-    for (int t = 0; t < NINE; t++)
-        weights[t] = vf32_load(r->taps[t].weights + channel),
-        offsets[t] = r->taps[t].offset - r->taps[0].offset;
-    const vf32 bias = vf32_load(r->bias + channel);
-    const ptrdiff_t src_stride = r->src_stride, dst_stride = r->dst_stride;
-    const uint8_t *src =
-        r->src + (r->taps[0].offset + lite_step(first, src_stride)) + channel * sizeof(float);
-    uint8_t *dst = r->dst + lite_step(first, dst_stride) + channel * sizeof(float);
-    for (; count; count--, src = opaque(src + src_stride), dst += dst_stride) {
-        vf32 sums[2] = {bias, vf32_mul(vf32_load((const float *)src), weights[0])};
+        for (int i = 0; i < count; i++)
+            sums[i] =
+                vf32_fma(sums[i], vf32_clamp(vf32_fma(sums[i], a, b), vf32_splat(0), high), offset);
+    } else if (e->has_low) {
+        const vf32 low = vf32_splat(e->low);
         LITE_UNROLL
-        for (int t = 1; t < NINE; t++)
-            sums[t > 4 ? 0 : 1] = vf32_fma(vf32_load((const float *)(src + offsets[t])), weights[t],
-                                           sums[t > 4 ? 0 : 1]);
-        prefetch(src + offsets[NINE - 1], BAND_BYTES);
-        vf32_store(dst, vf32_add(sums[0], sums[1]));
+        for (int i = 0; i < count; i++) sums[i] = vf32_at_least(sums[i], low);
+        if (!e->has_high) return;
+        const vf32 high = vf32_splat(e->high);
+        LITE_UNROLL
+        for (int i = 0; i < count; i++) sums[i] = vf32_at_most(sums[i], high);
     }
 }
 
-/* Goes through all channels of a band of pixels that fits L1. */
-static bool weigh_in_bands(const lite_tap_run *r) {
-    const size_t band = BAND_BYTES / lite_max(lite_abs(r->src_stride), 1);
-    if (r->tap_count != NINE || r->channels < VF32_COUNT || lite_min(band, r->pixels) < LEAST_BAND)
-        return false;
-    for (size_t p = 0; p < r->pixels; p += band)
-        for (size_t c = 0; c < r->channels; c += VF32_COUNT)
-            weigh_nine_taps(r, p, lite_min(band, r->pixels - p),
-                            lite_min(c, r->channels - VF32_COUNT));
-    return true;
-}
-
-LITE_INLINE void combine_run(const lite_tap_run *run, lite_tap_mode mode) {
-    const lite_tap_run r = *run;
-    if (r.channels < VF32_COUNT) {
-        for (size_t p = 0; p < r.pixels; p++)
-            combine_tile(&r, r.src + lite_step(p, r.src_stride), r.dst + lite_step(p, r.dst_stride),
-                         0, (tile){mode, 1, 1, r.channels});
-        return;
-    }
-    size_t p = 0;
-    for (; p + TILE_PIXELS <= r.pixels; p += TILE_PIXELS)
-        combine_pixels(&r, p, (tile){mode, TILE_PIXELS, TILE_VECTORS, VF32_COUNT});
-    for (; p < r.pixels; p++)
-        combine_pixels(&r, p, (tile){mode, 1, LONE_PIXEL_VECTORS, VF32_COUNT});
-}
-
-static void finish(const lite_tap_run *r) {
-    const lite_epilogue e = *r->epilogue;
-    for (size_t p = 0; p < r->pixels; p++)
-        for (size_t c = 0; c < r->channels; c += VF32_COUNT) {
-            const size_t left = r->channels - c;
-            float *dst = (float *)(r->dst + lite_step(p, r->dst_stride)) + c;
-            vf32 x = vf32_load_first(dst, left, 0), other = x;
-            if (e.residual)
-                other = vf32_load_first(
-                    (const float *)(r->residual + lite_step(p, r->residual_stride)) + c, left, 0);
+/* The other epilogues are a second pass, while the row is in the cache. */
+LITE_NOINLINE void finish_row(const lite_tap_plan *plan, const lite_tap_row *row) {
+    const lite_epilogue e = plan->epilogue;
+    for (size_t p = (size_t)row->pixels.begin; p < (size_t)row->pixels.end; p++) {
+        float *dst = (float *)(row->dst + p * plan->dst_stride);
+        const float *residual = (const float *)(row->residual + p * plan->residual_stride);
+        for (size_t c = 0, channels = row->channels; c < channels; c += VF32_COUNT) {
+            vf32 x = vf32_load_first(dst + c, channels - c, 0);
+            const vf32 other = e.residual ? vf32_load_first(residual + c, channels - c, 0) : x;
             if (e.residual == LITE_RESIDUAL_BEFORE) x = vf32_add(x, other);
             x = vf32_fma(vf32_activate(x, e.activation, vf32_splat(e.a), vf32_splat(e.b)),
                          vf32_splat(e.gain), vf32_splat(e.offset));
-            vf32_store_first(dst, e.residual == LITE_RESIDUAL_AFTER ? vf32_add(x, other) : x, left);
+            if (e.residual == LITE_RESIDUAL_AFTER) x = vf32_add(x, other);
+            vf32_store_first(dst + c, x, channels - c);
         }
-}
-
-static void combine(const lite_tap_run *run) {
-    switch (run->mode) {
-    case LITE_TAPS_WEIGHTED:
-        if (!weigh_in_bands(run)) combine_run(run, LITE_TAPS_WEIGHTED);
-        if (run->epilogue) finish(run);
-        break;
-    case LITE_TAPS_MAX: combine_run(run, LITE_TAPS_MAX); break;
-    case LITE_TAPS_MEAN: combine_run(run, LITE_TAPS_MEAN); break;
     }
 }
 
-static const lite_tap_functions functions = {combine};
+LITE_INLINE bool is_on_image(const tile *t, const lite_tap_line *line, int j, tile_form f) {
+    if (!f.is_edge) return true;
+    if (f.taps > 1) return t->on_image >> j & 1;
+    return j < t->pixels &&
+           (size_t)(t->column + line->column + j * t->column_step) < (size_t)t->width;
+}
+
+LITE_INLINE vf32 combine(lite_tap_mode mode, vf32 sum, vf32 x, const vf32 *weight) {
+    if (mode == LITE_TAPS_WEIGHTED) return vf32_accumulate(x, *weight, sum);
+    return mode == LITE_TAPS_MAX ? vf32_max(sum, x) : vf32_add(sum, x);
+}
+
+/* Takes one line into the sums of `count` vectors from the `first` on. */
+LITE_INLINE void add_line(vf32 *sums, const tile *t, const lite_tap_line *line, int first,
+                          int count, tile_form f) {
+    vf32 weights[MOST_TAPS][VECTORS], x[VECTORS];
+    const float *own = (const float *)opaque((const uint8_t *)(t->weights + line->weights));
+    LITE_UNROLL
+    for (int i = 0; i < f.taps * count; i++)
+        if (f.mode == LITE_TAPS_WEIGHTED)
+            weights[i / count][i % count] =
+                vf32_load(own + i / count * WIDE + (first + i % count) * VF32_COUNT);
+    uintptr_t src = line->src + t->src;
+    LITE_UNROLL
+    for (int j = 0; j < (PIXELS - 1) * f.stride + f.taps; j++, src += t->src_step) {
+        src = (uintptr_t)opaque((const uint8_t *)src);
+        if (!is_on_image(t, line, j, f)) continue;
+        LITE_UNROLL
+        for (int v = 0; v < count; v++)
+            x[v] = vf32_load_first((const float *)src + (first + v) * VF32_COUNT,
+                                   f.is_partial ? t->lanes : VF32_COUNT, 0);
+        LITE_UNROLL
+        for (int i = 0; i < PIXELS * count; i++) {
+            const int p = i / count, v = i % count, tap = j - p * f.stride;
+            vf32 *sum = &sums[p * f.vectors + first + v];
+            if (tap >= 0 && tap < f.taps) *sum = combine(f.mode, *sum, x[v], &weights[tap][v]);
+        }
+    }
+}
+
+LITE_INLINE void compute_tile(const tile *t, tile_form f) {
+    vf32 sums[PIXELS * VECTORS];
+    const int count = PIXELS * f.vectors;
+    LITE_UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = f.mode == LITE_TAPS_WEIGHTED
+                      ? vf32_load(t->weights + i % f.vectors * VF32_COUNT)
+                      : vf32_splat(f.mode == LITE_TAPS_MAX ? -INFINITY : 0);
+    /* A line is taken in halves, which leaves registers for its weights. */
+    const int together = f.taps == 1 || f.vectors < VECTORS ? f.vectors : VECTORS / 2;
+    for (const lite_tap_line *line = t->lines; line != t->lines_end; line++) {
+        LITE_UNROLL
+        for (int v = 0; v < f.vectors; v += together) add_line(sums, t, line, v, together, f);
+    }
+    if (f.mode == LITE_TAPS_WEIGHTED) finish_quickly(sums, count, t->epilogue);
+    uint8_t *dst = (uint8_t *)t->dst;
+    LITE_UNROLL
+    for (int p = 0; p < PIXELS; p++, dst = opaque((uint8_t *)((uintptr_t)dst + t->dst_stride))) {
+        if (f.is_edge && p && p >= t->pixels) break;
+        LITE_UNROLL
+        for (int v = 0; v < f.vectors; v++) {
+            vf32 y = sums[p * f.vectors + v];
+            if (f.mode == LITE_TAPS_MEAN) y = vf32_div(y, vf32_splat(t->divisors[p]));
+            vf32_store_first((float *)dst + v * VF32_COUNT, y,
+                             f.is_partial ? t->lanes : VF32_COUNT);
+        }
+    }
+}
+
+LITE_INLINE void move_by(tile *t, size_t channels) {
+    t->src += channels * sizeof(float), t->dst += channels * sizeof(float);
+}
+
+/* Computes blocks of `f.vectors` until no more than `spared` channels are left. */
+LITE_INLINE size_t compute_blocks(tile *t, size_t left, size_t spared, size_t block_floats,
+                                  tile_form f) {
+    const size_t lanes = (size_t)f.vectors * VF32_COUNT;
+    for (; left > spared; left -= lanes) {
+        t->lanes = left;
+        if (left < lanes) move_by(t, f.is_partial ? 0 : left - lanes), left = lanes;
+        compute_tile(t, f);
+        move_by(t, lanes);
+        if (f.mode == LITE_TAPS_WEIGHTED) t->weights += f.is_partial ? lanes : block_floats;
+    }
+    return left;
+}
+
+LITE_INLINE void compute_channels(tile *t, size_t channels, size_t block_floats, tile_form f) {
+    f.vectors = VECTORS;
+    if (!f.is_partial && channels >= WIDE)
+        channels = compute_blocks(t, channels, NARROW, block_floats, f);
+    f.vectors = f.is_partial ? 1 : VECTORS / 2;
+    compute_blocks(t, channels, 0, block_floats, f);
+}
+
+/* The blocks are those of compute_channels(). */
+static void pack(float *packed, const float *weights, const float *bias, size_t taps,
+                 size_t channels) {
+    for (size_t done = 0, lanes; done < channels; done += lanes) {
+        lanes = channels >= WIDE && channels - done > NARROW ? WIDE : lite_min(channels, NARROW);
+        const size_t first = lite_min(done, channels - lanes);
+        for (size_t i = 0; i <= taps; i++, packed += WIDE) {
+            const float *src = (i ? weights + (i - 1) * channels : bias) + first;
+            LITE_UNROLL
+            for (size_t j = 0; j < WIDE; j += VF32_COUNT)
+                vf32_store(packed + j,
+                           j < lanes ? vf32_load_first(src + j, lanes - j, 0) : vf32_splat(0));
+        }
+    }
+}
+
+LITE_INLINE void compute_row(const lite_tap_plan *plan, const lite_tap_row *row, tile_form f) {
+    const lite_window_axis *across = &plan->across;
+    const quick_epilogue epilogue = quick_part(&plan->epilogue);
+    tile t = {row->lines,
+              row->lines_end,
+              .src_step = plan->src_stride * (f.taps == 1 ? (size_t)across->stride : 1),
+              .dst_stride = plan->dst_stride,
+              .column_step = across->stride,
+              .width = across->in,
+              .epilogue = &epilogue};
+    for (ptrdiff_t x = row->pixels.begin; x < row->pixels.end; x += PIXELS) {
+        t.column = x * across->stride, t.weights = row->weights;
+        t.src = row->src + (size_t)t.column * plan->src_stride,
+        t.dst = row->dst + (size_t)x * t.dst_stride;
+        t.pixels = (ptrdiff_t)lite_min(PIXELS, (size_t)(row->pixels.end - x));
+        for (ptrdiff_t p = 0; f.mode == LITE_TAPS_MEAN && p < t.pixels; p++)
+            t.divisors[p] = (float)(row->rows_counted *
+                                    lite_window_counted(across, x + p, plan->counts_padding));
+        if (!f.is_partial && t.pixels == PIXELS && x >= plan->interior.begin &&
+            x + PIXELS <= plan->interior.end) {
+            f.is_edge = false;
+            compute_channels(&t, row->channels, plan->block_floats, f);
+            continue;
+        }
+        if (f.taps > 1) {
+            const lite_range columns =
+                lite_range_within(t.column - across->pad_before, 1,
+                                  (t.pixels - 1) * f.stride + f.taps, 0, across->in);
+            t.on_image = (1u << columns.end) - (1u << columns.begin);
+        }
+        f.is_edge = true;
+        compute_channels(&t, row->channels, plan->block_floats, f);
+    }
+    if (f.mode == LITE_TAPS_WEIGHTED && !is_quick(&plan->epilogue)) finish_row(plan, row);
+}
+
+#define ROW_FUNCTION(name, mode, taps, stride, partial)                                            \
+    static void name(const lite_tap_plan *plan, const lite_tap_row *row) {                         \
+        compute_row(plan, row,                                                                     \
+                    (tile_form){LITE_TAPS_##mode, taps, stride, .is_partial = partial});           \
+    }
+
+ROW_FUNCTION(weigh_3_by_1, WEIGHTED, 3, 1, false)
+ROW_FUNCTION(weigh_3_by_2, WEIGHTED, 3, 2, false)
+ROW_FUNCTION(weigh_5_by_1, WEIGHTED, 5, 1, false)
+ROW_FUNCTION(weigh_5_by_2, WEIGHTED, 5, 2, false)
+ROW_FUNCTION(weigh, WEIGHTED, 1, 1, false)
+ROW_FUNCTION(weigh_few, WEIGHTED, 1, 1, true)
+ROW_FUNCTION(largest, MAX, 1, 1, false)
+ROW_FUNCTION(largest_of_few, MAX, 1, 1, true)
+ROW_FUNCTION(mean, MEAN, 1, 1, false)
+ROW_FUNCTION(mean_of_few, MEAN, 1, 1, true)
+
+static lite_tap_function *choose(const lite_tap_plan *plan, lite_tap_mode mode, size_t *line_taps) {
+    static lite_tap_function *const by_tap[][2] = {
+        {weigh, weigh_few}, {largest, largest_of_few}, {mean, mean_of_few}};
+    static lite_tap_function *const by_line[][2] = {{weigh_3_by_1, weigh_3_by_2},
+                                                    {weigh_5_by_1, weigh_5_by_2}};
+    const lite_window_axis *w = &plan->across;
+    const bool has_loop = mode == LITE_TAPS_WEIGHTED && plan->channels >= NARROW &&
+                          (w->size == 3 || w->size == 5) && w->stride <= 2 && w->dilation == 1;
+    *line_taps = has_loop ? (size_t)w->size : 1;
+    return has_loop ? by_line[w->size == 5][w->stride - 1] : by_tap[mode][plan->channels < NARROW];
+}
+
+static const lite_tap_functions functions = {choose, WIDE, pack};
 
 const lite_kernel LITE_FOR_ISA(lite_taps_kernels)[] = {
     LITE_KERNEL("window_fp32", "window", "fp32", "NHWC", &functions),

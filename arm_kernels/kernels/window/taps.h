@@ -1,29 +1,46 @@
-/* What a "window" kernel does: combines the same taps for a run of pixels, channel by channel. */
+/* What a "window" kernel does: part of one row of a depthwise convolution or of pooling. */
 #pragma once
 
 #include "kernels/gemm/epilogue.h"
+#include "kernels/window/window.h"
+
+enum { LITE_TAP_TILE = 4 }; /* the pixels that are computed together */
 
 typedef enum { LITE_TAPS_WEIGHTED, LITE_TAPS_MAX, LITE_TAPS_MEAN } lite_tap_mode;
 
+/* Taps that lie side by side: a whole row of the window if the kernel has a loop for its width and
+ * stride, so that neighbouring windows share their loads, and else a single tap. */
 typedef struct {
-    ptrdiff_t offset;     /* in bytes, from the run's source */
-    const float *weights; /* one for each channel */
-} lite_tap;
+    uintptr_t src;    /* of the first tap in the row's first window, which may be off the image */
+    size_t weights;   /* in floats, from the start of a block of packed weights */
+    ptrdiff_t column; /* of that tap */
+} lite_tap_line;
+
+/* What all rows share. Strides are in bytes from pixel to pixel, and wrap round if negative. */
+typedef struct {
+    lite_window_axis across;
+    lite_range interior; /* the windows that lie wholly within the image's width */
+    size_t channels, block_floats, src_stride, dst_stride, residual_stride;
+    bool counts_padding;
+    lite_epilogue epilogue;
+} lite_tap_plan;
 
 typedef struct {
-    lite_tap_mode mode;
-    const lite_tap *taps;
-    size_t tap_count, pixels, channels;
-    const uint8_t *src;
-    uint8_t *dst;
-    ptrdiff_t src_stride, dst_stride; /* in bytes, from pixel to pixel */
-    const float *bias;
-    float divisor;
-    const lite_epilogue *epilogue; /* or NULL */
-    const uint8_t *residual;
-    ptrdiff_t residual_stride;
-} lite_tap_run;
+    const lite_tap_line *lines, *lines_end;
+    const float *weights;
+    uintptr_t dst, residual; /* the row's first pixels */
+    lite_range pixels;
+    size_t channels, src; /* `src` is added to that of each line */
+    size_t rows_counted;  /* a mean's divisor is this times the columns that count */
+} lite_tap_row;
+
+typedef void lite_tap_function(const lite_tap_plan *plan, const lite_tap_row *row);
 
 typedef struct {
-    void (*combine)(const lite_tap_run *run);
+    /* Also gives the number of taps in each of the function's lines. */
+    lite_tap_function *(*choose)(const lite_tap_plan *plan, lite_tap_mode mode, size_t *line_taps);
+    /* Weights are packed by blocks of channels: the bias and then each tap, `block_lanes` apart. */
+    size_t block_lanes;
+    void (*pack)(float *packed, const float *weights, const float *bias, size_t taps,
+                 size_t channels);
 } lite_tap_functions;

@@ -64,6 +64,17 @@ static inline lite_range lite_window_taps(const lite_window_axis *axis, ptrdiff_
                              axis->in);
 }
 
+/* The taps that count in a mean. A window may reach past the padding, if the number of windows was
+ * rounded up, and that part never counts. */
+static inline size_t lite_window_counted(const lite_window_axis *axis, ptrdiff_t out,
+                                         bool counts_padding) {
+    const lite_range taps =
+        counts_padding ? lite_range_within(out * axis->stride, axis->dilation, axis->size, 0,
+                                           axis->pad_before + axis->in + axis->pad_after)
+                       : lite_window_taps(axis, out);
+    return (size_t)(taps.end - taps.begin);
+}
+
 static inline bool lite_has_dense_channels(const lite_view *image) {
     return image->shape[LITE_C] <= 1 || image->strides[LITE_C] == sizeof(float);
 }

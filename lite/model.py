@@ -113,7 +113,7 @@ class Model:
 def _common_port(ports: Sequence[FilePort]) -> Port:
     """A length is None if it differs among the variants or among runs."""
     name, _, dtype, _ = ports[0]
-    shapes = [(None, *port.shape[1:]) if port.is_counted else port.shape for port in ports]
+    shapes = [[None if i == p.counted_axis else n for i, n in enumerate(p.shape)] for p in ports]
     if len(set(map(len, shapes))) > 1:
         return Port(name, None, dtype)
     axes = zip(*shapes, strict=True)

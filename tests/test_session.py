@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 import lite
 from lite.compiler import session
-from lite.compiler.counted import Counted
+from lite.compiler.counted import Count, Counted
 from lite.compiler.nodes import Graph, Node, Port
 from lite.compiler.rules import IDENTITY, Rule
 from lite.core.graph import Tensor
@@ -165,7 +165,7 @@ def test_what_no_program_holds_passes_through():
 
 
 def test_counted_rows_are_cut_to_their_count():
-    two_rows = Rule(lambda x: Counted(x, Tensor.constant([2], np.int64)))
+    two_rows = Rule(lambda x: Counted(x, Count(Tensor.constant([2], np.int64))))
     assert chain(TWICE, two_rows, IDENTITY).run(X)["v3"].tolist() == [0, 2]
     assert chain(two_rows, ON_HOST, TWICE).run(X)["v3"].tolist() == [2, 4]
     assert chain(two_rows, Rule(lambda x: np.array(x.shape))).run(X)["v2"].tolist() == [2]

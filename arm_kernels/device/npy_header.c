@@ -111,7 +111,7 @@ void npy_write(FILE *file, const lite_port *port, size_t rows, const void *array
                          port->element_bytes == 1 ? '|' : '<', code);
     size_t bytes = port->element_bytes;
     for (int i = 0; i < port->rank; i++) {
-        const size_t axis = i ? (size_t)port->shape[i] : rows;
+        const size_t axis = i == port->counted_axis ? rows : (size_t)port->shape[i];
         length += sprintf(text + length, "%zu,", axis);
         bytes *= axis;
     }

@@ -15,9 +15,10 @@ void print_ports(FILE *stream, const char *label, const lite_port *ports, size_t
     fprintf(stream, "%-9s%s", label, count ? "" : "none");
     for (const lite_port *port = ports; port < ports + count; port++) {
         print_name(stream, port->name);
-        fprintf(stream, " %s [%s", lite_dtype_name(port->dtype), port->is_counted ? "up to " : "");
+        fprintf(stream, " %s [", lite_dtype_name(port->dtype));
         for (int i = 0; i < port->rank; i++)
-            fprintf(stream, "%s%" PRId64, i ? ", " : "", port->shape[i]);
+            fprintf(stream, "%s%s%" PRId64, i ? ", " : "", i == port->counted_axis ? "up to " : "",
+                    port->shape[i]);
         fputs(port + 1 < ports + count ? "]; " : "]", stream);
     }
     fputc('\n', stream);

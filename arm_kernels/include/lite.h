@@ -96,7 +96,8 @@ typedef struct {
     int rank;
     const int64_t *shape;
     size_t element_bytes, bytes;
-    int is_counted; /* shape[0] is a capacity, and each run says how many rows it has used */
+    /* -1, or an axis whose length is a capacity. Those before it have length 1. */
+    int counted_axis;
 } lite_port;
 
 typedef struct {
@@ -123,7 +124,7 @@ typedef struct {
 typedef struct {
     void *data;   /* aligned for its elements; overlaps no input and no other output */
     size_t bytes; /* at least the port's */
-    size_t rows;  /* set by a run: how much of the first axis is in use, or 1 for a scalar */
+    size_t rows;  /* set by a run: how much of the counted axis, or else the first, is in use */
 } lite_output;
 
 /* Allocates nothing. Runs of one model from several threads take turns. */

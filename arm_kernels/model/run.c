@@ -98,9 +98,10 @@ static lite_status count_rows(const lite_loaded_variant *v, const uint8_t *arena
                               lite_output *outputs) {
     for (size_t i = 0; i < v->info.output_count; i++) {
         const lite_port *port = &v->info.outputs[i];
-        const int64_t capacity = port->rank ? port->shape[0] : 1;
+        const bool is_counted = port->counted_axis >= 0;
+        const int64_t capacity = port->rank ? port->shape[is_counted ? port->counted_axis : 0] : 1;
         int64_t rows = capacity;
-        if (port->is_counted) memcpy(&rows, arena + v->outputs[i].count_offset, sizeof rows);
+        if (is_counted) memcpy(&rows, arena + v->outputs[i].count_offset, sizeof rows);
         if (rows < 0 || rows > capacity)
             return lite_fail(LITE_BAD_FILE,
                              "the model gives %" PRId64 " rows for an output that holds %" PRId64,

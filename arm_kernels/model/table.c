@@ -33,7 +33,7 @@ static lite_status read_name_and_dtype(lite_reader *r, lite_port *port) {
     if (r->failed) return malformed("an input or output is cut short");
     if (!lite_dtype_name(port->dtype = (lite_dtype)dtype))
         return lite_fail(LITE_BAD_FILE, "an input or output has the unknown dtype %" PRId64, dtype);
-    port->element_bytes = DTYPES[dtype].bytes;
+    port->element_bytes = DTYPES[dtype].bytes, port->counted_axis = -1;
     return LITE_OK;
 }
 
@@ -52,9 +52,11 @@ static void read_shape(lite_reader *r, lite_port *port) {
 
 static void read_count_offset(lite_reader *r, size_t arena_bytes, lite_port *port,
                               lite_output_plan *plan) {
-    plan->count_offset = lite_read_word(r, -1, arena_bytes < 8 ? -1 : (int64_t)arena_bytes - 8);
-    port->is_counted = plan->count_offset >= 0;
-    r->failed |= port->is_counted && !port->rank;
+    port->counted_axis = (int)lite_read_word(r, -1, port->rank - 1);
+    for (int i = 0; i < port->counted_axis; i++) r->failed |= port->shape[i] != 1;
+    const bool is_counted = port->counted_axis >= 0;
+    plan->count_offset =
+        lite_read_word(r, is_counted ? 0 : -1, is_counted ? (int64_t)arena_bytes - 8 : -1);
 }
 
 static bool buffers_agree(const lite_model *model, const lite_loaded_variant *v,

@@ -55,8 +55,8 @@ class Segment:
     passes: Passes | None
     inputs: tuple[str, ...]
     outputs: dict[str, tuple[tuple[int, ...], np.dtype]]
-    counters: dict[str, str]
-    """For each counted output, the output that holds its count."""
+    counters: dict[str, tuple[str, int]]
+    """For each counted output, the output that holds its count, and the counted axis."""
     renamed: dict[str, str]
     """Values that are feeds under another name."""
     constants: dict[str, Any]

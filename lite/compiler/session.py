@@ -17,7 +17,7 @@ from lite.compiler.segments import Lap, Segment, Stage
 from lite.compiler.shortcut import Shortcut
 from lite.compiler.tasks import Task, chained
 from lite.compiler.tracer import MAX_KEY_ELEMENTS, Opaque, Scope, Tracer, adopt, blaming, results_of
-from lite.core.arrays import allocate
+from lite.core.arrays import allocate, used_part
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.core.executor import Weights
@@ -174,8 +174,9 @@ class Session:
             else:
                 known[name] = value
         feeds = scope.fed.union(results, renamed).difference(known)
-        counters = {name: f"{name}\0count" for name in results if name in scope.counters}
-        results |= {counter: scope.counters[name] for name, counter in counters.items()}
+        counts = {name: scope.counters[name] for name in results if name in scope.counters}
+        counters = {name: (f"{name}\0count", count.axis) for name, count in counts.items()}
+        results |= {counters[name][0]: count.counter for name, count in counts.items()}
 
         host, captured, needed = None, (), []
         if task and task.node.rule.on_host:
@@ -230,8 +231,8 @@ class Session:
                     values[name] = fresh[name] = result = allocate(shape, dtype)
                     arrays.append(result)
                 segment.program.run(self.context, arrays, times)
-                for name, counter in segment.counters.items():
-                    values[name] = fresh[name] = fresh[name][: fresh[counter].item()]
+                for name, (counter, axis) in segment.counters.items():
+                    values[name] = fresh[name] = used_part(fresh[name], axis, fresh[counter].item())
             values.update(segment.constants)
             for name, source in segment.renamed.items():
                 values[name] = values[source]

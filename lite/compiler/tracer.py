@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lite.compiler.counted import Counted, keeps_rows
+from lite.compiler.counted import Count, Counted, lower_counted
 from lite.compiler.nodes import Graph, Inline, Node, needed_for
 from lite.compiler.rules import IDENTITY, Dead
 from lite.compiler.tasks import Task, chained
@@ -92,8 +92,8 @@ class Scope:
     """Those that a run has before it starts the segment."""
     values: dict[str, Any]
     """Each is a Tensor, an Opaque, or a constant that is not a plain array."""
-    counters: dict[str, Tensor]
-    """For counted values, the number of rows in use."""
+    counters: dict[str, Count]
+    """For counted values, how much of their capacity is in use."""
 
     def __contains__(self, name: object) -> bool:
         return name in self.values or name in self.fed
@@ -164,8 +164,8 @@ class Tracer:
         given = {x.buffer: np.array(self._feeds[name], order="C") for name, x in used.items()}
         return evaluate(tensor, given)
 
-    def _counters_of(self, names: Iterable[str]) -> set[Tensor]:
-        return {self.scope.counters[name] for name in names if name in self.scope.counters}
+    def _any_counted(self, names: Iterable[str]) -> bool:
+        return any(name in self.scope.counters for name in names)
 
     def _arguments(self, node: Node) -> list[Any] | None:
         """None if the node needs a value that only running can give."""
@@ -175,11 +175,7 @@ class Tracer:
         arguments = [self[name] if name else None for name in node.inputs]
         if rule.calls_graphs:
             are_tensors = all(x is None or isinstance(x, Tensor) for x in arguments)
-            return arguments if are_tensors and not self._counters_of(node.reads) else None
-        if counters := self._counters_of(node.inputs):
-            counted = [name in self.scope.counters for name in node.inputs]
-            if len(counters) > 1 or not keeps_rows(node, arguments, counted):
-                return None
+            return arguments if are_tensors and not self._any_counted(node.reads) else None
         for position, x in enumerate(arguments):
             if isinstance(x, Tensor):
                 if rule.needs_value(position):
@@ -198,17 +194,17 @@ class Tracer:
         return node.rule.foldable and not any(name in self.scope for name in node.reads)
 
     def _record(self, node: Node, results: dict[str, Any], first_step: int) -> None:
-        counters = dict.fromkeys(results, *self._counters_of(node.inputs))
+        counted: dict[str, Count] = {}
         for name, result in results.items():
             if isinstance(result, Counted):
-                result, counters[name] = result
+                result, counted[name] = result
             if hasattr(result, "shape"):
                 require_bearable(result.shape, result.dtype)
-                if not math.prod(result.shape) and not counters[name]:  # no step would write it
+                if not math.prod(result.shape) and name not in counted:  # no step would write it
                     result = np.empty(result.shape, result.dtype)
             results[name] = stored(result) if isinstance(result, Expression) else _as_traced(result)
-        counted = {name: counter for name, counter in counters.items() if counter}
-        tensors = [x for x in (*results.values(), *counted.values()) if isinstance(x, Tensor)]
+        tensors = [x for x in results.values() if isinstance(x, Tensor)]
+        tensors += [count.counter for count in counted.values()]
         steps = steps_behind(tensors, since=first_step)
         for step in steps:
             require_bearable([step.views[0].buffer.size], np.dtype(np.uint8))
@@ -239,6 +235,20 @@ class Tracer:
         self.scope.release(task.last_uses - missing)
         return chained(nodes, wanted | (at_hand - task.last_uses), task.next)
 
+    def _apply(self, node: Node) -> Any:
+        """What the node's rule returns, or None if it must wait for a run."""
+        if self._any_counted(node.inputs):
+            inputs = [self[name] if name else None for name in node.inputs]
+            return lower_counted(node, inputs, list(map(self.scope.counters.get, node.inputs)))
+        if (arguments := self._arguments(node)) is None:
+            return None
+        provided = {"opset": node.opset, "output_count": len(node.outputs), "runtime": self}
+        try:
+            returned = node.rule(arguments, node.attributes, **provided)
+        except _MustRunError:
+            return None
+        return (None,) if returned is None else returned  # an empty optional
+
     def _lower(self, task: Task) -> Task | None:
         """Returns the next task, or the same one if it must wait for a run."""
         node = task.node
@@ -246,20 +256,10 @@ class Tracer:
         if not node.rule.takes_dead and any(map(self._is_dead, node.reads)):
             self._record(node, dict.fromkeys(filter(None, node.outputs), Dead), next_step_number())
         elif not (is_done and self._is_model_constant(node)):
-            if (arguments := self._arguments(node)) is None:
-                return task
             if not self._loop_depth:
                 self._unrolled_nodes = 0
             first_step = next_step_number()
-            try:
-                returned = node.rule(
-                    arguments,
-                    node.attributes,
-                    opset=node.opset,
-                    output_count=len(node.outputs),
-                    runtime=self,
-                )
-            except _MustRunError:
+            if (returned := self._apply(node)) is None:
                 return task
             if isinstance(returned, Inline):
                 return self._inline(task, returned.graph)
@@ -291,7 +291,7 @@ class Tracer:
         outer, self.scope = self.scope, Scope(set(), values, {})
         self._loop_depth += 1
         try:
-            if self.trace(chained(nodes, {*wanted})) or self._counters_of(wanted):
+            if self.trace(chained(nodes, {*wanted})) or self._any_counted(wanted):
                 raise _MustRunError
             return list(map(self.live, wanted))
         finally:

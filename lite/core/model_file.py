@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lite.core.arrays import allocate
+from lite.core.arrays import allocate, used_part
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.core.native import check, ffi, lib, text
@@ -30,8 +30,8 @@ class FilePort(NamedTuple):
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype
-    is_counted: bool = False
-    """Whether the first length is only a capacity."""
+    counted_axis: int = -1
+    """The axis whose length is only a capacity, if any."""
 
     @property
     def nbytes(self) -> int:
@@ -69,7 +69,7 @@ def seal(file: bytearray) -> None:
 
 def _ports(ports: Any, count: int) -> list[FilePort]:
     found = [
-        FilePort(text(p.name), tuple(p.shape[0 : p.rank]), _DTYPES[p.dtype], bool(p.is_counted))
+        FilePort(text(p.name), tuple(p.shape[0 : p.rank]), _DTYPES[p.dtype], p.counted_axis)
         for p in map(ports.__getitem__, range(count))
     ]
     if len({port.name for port in found}) < count:
@@ -139,6 +139,6 @@ class ModelFile:
         if times is not None:
             times.extend(laps)
         for i, port in enumerate(variant.outputs):
-            if port.is_counted:
-                results[i] = results[i][: outputs[i].rows]
+            if port.counted_axis >= 0:
+                results[i] = used_part(results[i], port.counted_axis, outputs[i].rows)
         return results

@@ -113,15 +113,21 @@ def _plan(segment: Segment, feeds: Mapping[str, np.ndarray], values: Mapping[str
     for name, value in values.items():
         shape, dtype = segment.outputs.get(value, ((), None))
         _require_storable("output", name, shape, dtype)
-        outputs.append(FilePort(name, shape, np.dtype(dtype), value in segment.counters))
+        _, axis = segment.counters.get(value, ("", -1))
+        if any(length != 1 for length in shape[: max(axis, 0)]):
+            raise _refusal(
+                f"only a run gives the length of axis {axis} of the output {name!r}, "
+                f"so the axes before it must have length 1, not {shape[:axis]}"
+            )
+        outputs.append(FilePort(name, shape, np.dtype(dtype), axis))
     program, arena = segment.program, len(inputs) + len(outputs)
     assert program
     counts = {
         name: aligned(program.arena_bytes) + number * _COUNT_BYTES
-        for number, name in enumerate(port.name for port in outputs if port.is_counted)
+        for number, name in enumerate(port.name for port in outputs if port.counted_axis >= 0)
     }
     homes = {name: (number, 0) for number, name in enumerate([*feeds, *values.values()])}
-    homes |= {segment.counters[values[name]]: (arena, offset) for name, offset in counts.items()}
+    homes |= {segment.counters[values[name]][0]: (arena, offset) for name, offset in counts.items()}
     moved = [*map(homes.__getitem__, [*segment.inputs, *segment.outputs]), (arena, 0)]
     places = {
         buffer: (moved[memory][0], moved[memory][1] + offset)

@@ -78,7 +78,7 @@ def _variant(plan: Plan, constants: _Constants) -> bytes:
     parts = [
         _words(plan.arena_bytes),
         *(_listed(_words(*port.shape)) for port in ports),
-        _words(*(plan.count_offsets.get(port.name, -1) for port in plan.outputs)),
+        *(_words(p.counted_axis, plan.count_offsets.get(p.name, -1)) for p in plan.outputs),
         _listed(encode(plan.steps, {**plan.places, **places}, sizes)),
         *(_text(layers_of(step)) + _text(operators_of(step)) for step in plan.steps),
     ]

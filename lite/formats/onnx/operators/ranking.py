@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lite.compiler.counted import Counted
+from lite.compiler.counted import Count, Counted
 from lite.compiler.rules import Known
 from lite.core.graph import Tensor
 from lite.formats.onnx.table import lowering
@@ -43,4 +43,4 @@ def non_max_suppression(
         score_threshold or Tensor.constant(-np.inf, np.float32),
         bool(center_point_box),
     )
-    return Counted(rows, count) if rows.size else rows
+    return Counted(rows, Count(count)) if rows.size else rows

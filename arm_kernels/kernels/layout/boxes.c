@@ -77,8 +77,8 @@ static bool fill_windows(lite_boxes *boxes, const box_map *map) {
 bool lite_reduce_to_boxes(const lite_reduction *views, size_t bytes, lite_reduction *result,
                           lite_tables *tables) {
     lite_boxes *boxes = &tables->boxes;
-    for (size_t limit = LARGEST_BOX; limit >= lite_max(SMALLEST_BOX, views->block.width);
-         limit /= 2) {
+    if (views->block.width >= LANE) return false; /* plain moves need no shuffle */
+    for (size_t limit = LARGEST_BOX; limit >= SMALLEST_BOX; limit /= 2) {
         box_map map;
         *result = *views;
         if (!map_box(result, limit, &map, &boxes->cols) || !fill_windows(boxes, &map)) continue;

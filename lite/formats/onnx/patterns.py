@@ -1,6 +1,7 @@
 """Operators that exporters spell out, and that have a kernel of their own."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,112 +9,78 @@ import numpy as np
 
 from lite.compiler.nodes import Node
 from lite.compiler.rules import Rule
-from lite.core.graph import Tensor
-from lite.ops import reductions
-from lite.ops.checks import as_axes
-from lite.program.expressions import apply
+from lite.formats.onnx.operators.normalization import normalised
 
-
-def layer_norm(
-    x: Tensor,
-    weight: Tensor | None = None,
-    bias: Tensor | None = None,
-    *,
-    axes: list[int],
-    epsilon: float,
-) -> Any:
-    listed = as_axes(axes, x.ndim)
-    order = [axis for axis in range(x.ndim) if axis not in listed] + listed
-    rows = x.transpose(*order)
-    shape = rows.shape[-len(listed) :]
-    is_trailing = order == sorted(order)
-    if weight and bias and is_trailing and weight.shape == bias.shape == shape:
-        return reductions.layer_norm.lower(x, shape, weight, bias, epsilon)
-    result: Any = reductions.layer_norm.lower(rows, shape, eps=epsilon)
-    result = result.transpose(*map(order.index, range(x.ndim)))
-    return apply("multiply_add", result, weight, bias) if weight and bias else result
+_NORMALISED = Rule(normalised)
 
 
 class _Matcher:
-    def __init__(self, nodes: tuple[Node, ...], constants: Mapping[str, np.ndarray]) -> None:
-        self._writers = {name: node for node in nodes for name in node.outputs}
-        self._constants = constants
+    def __init__(self, nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> None:
+        self.writers = {name: node for node in nodes for name in node.outputs}
+        self.reads = Counter(name for node in nodes for name in node.reads)
+        self.constants = constants
 
-    def constant(self, name: str) -> np.ndarray | None:
-        writer = self._writers.get(name)
-        is_node = writer is not None and writer.operator == "Constant"
-        return writer.attributes.get("value") if writer and is_node else self._constants.get(name)
+    def operands(self, name: str, operator: str, count: int = 2) -> tuple[str, ...]:
+        """Empty names if another operator writes the value."""
+        node = self.writers.get(name)
+        if not name or not node or node.operator != operator or len(node.inputs) != count:
+            return ("",) * count
+        return node.inputs
 
-    def number(self, name: str) -> float | None:
-        value = self.constant(name)
-        is_number = value is not None and value.shape in ((), (1,)) and value.dtype.kind in "fi"
-        return float(value.item()) if value is not None and is_number else None
+    def constant_last(self, names: Sequence[str]) -> Sequence[str]:
+        return sorted(names, key=self.constants.__contains__)
 
-    def operands(self, name: str, operator: str, count: int) -> tuple[str, ...]:
-        """The inputs of the value's node, or empty names if it is another operator."""
-        node = self._writers.get(name)
-        return (
-            node.inputs
-            if node and (node.operator, len(node.inputs)) == (operator, count)
-            else ("",) * count
-        )
+    def number(self, name: str) -> Any:
+        value = self.constants.get(name)
+        is_one = value is not None and value.shape in ((), (1,)) and value.dtype.kind in "if"
+        return self.constants[name].item() if is_one else None
 
-    def mean(self, name: str) -> tuple[str, list[int]]:
-        """The input and the axes of a ReduceMean that keeps them."""
-        node = self._writers.get(name)
+    def mean(self, name: str) -> tuple[str, Any]:
+        """What it is the mean of, and along which axes."""
+        node = self.writers.get(name)
         if not node or node.operator != "ReduceMean" or not node.attributes.get("keepdims", 1):
-            return "", []
-        axes = (
-            self.constant(node.inputs[1]) if len(node.inputs) > 1 else node.attributes.get("axes")
-        )
-        return node.inputs[0], [] if axes is None else np.ravel(axes).tolist()
+            return "", None
+        x, *others = node.inputs or ("",)
+        axes = np.asarray(self.constants.get(others[0]) if others else node.attributes.get("axes"))
+        return (x, axes.tolist()) if axes.ndim == 1 and axes.size else ("", None)
 
-    def standardised(self, name: str) -> tuple[str, dict[str, Any]] | None:
-        """Matches (x - mean(x)) / sqrt(mean((x - mean(x)) ** 2) + epsilon)."""
-        centred, deviation = self.operands(name, "Div", 2)
-        x, mean = self.operands(centred, "Sub", 2)
-        variance, epsilon = self.operands(self.operands(deviation, "Sqrt", 1)[0], "Add", 2)
+    def layer_norm(self, node: Node) -> Node | None:
+        """(x - mean) / sqrt(mean((x - mean) ** 2) + epsilon)."""
+        centred, root = node.inputs
+        x, centre = self.operands(centred, "Sub")
+        variance, epsilon = self.constant_last(
+            self.operands(self.operands(root, "Sqrt", 1)[0], "Add")
+        )
         squares, axes = self.mean(variance)
-        base, exponent = self.operands(squares, "Pow", 2)
-        is_square = (base, self.number(exponent)) == (centred, 2) or self.operands(
-            squares, "Mul", 2
-        ) == (centred, centred)
+        base, exponent = self.operands(squares, "Pow")
+        is_square = base == centred and self.number(exponent) == 2
         if (
-            x
-            and axes
-            and is_square
-            and self.mean(mean) == (x, axes)
-            and self.number(epsilon) is not None
+            not x
+            or self.mean(centre) != (x, axes)
+            or not (is_square or self.operands(squares, "Mul") == (centred, centred))
+            or not isinstance(self.number(epsilon), float)
         ):
-            return x, {"axes": axes, "epsilon": self.number(epsilon)}
-        return None
+            return None
+        attributes = {"axes": axes, "epsilon": self.number(epsilon)}
+        return Node(node.name, "LayerNormalization", _NORMALISED, (x,), node.outputs, attributes)
 
-    def fused(self, node: Node) -> Node:
-        name = node.outputs[0]
-        parameters: tuple[str, ...] = ()
-        scaled, bias = self.operands(name, "Add", 2)
-        standard, weight = self.operands(scaled, "Mul", 2)
-        if standard and self.constant(weight) is not None and self.constant(bias) is not None:
-            name, parameters = standard, (weight, bias)
-        if not (found := self.standardised(name)):
-            return node
-        x, attributes = found
-        return replace(
-            node,
-            operator="LayerNormalization",
-            rule=_LAYER_NORM,
-            inputs=(x, *parameters),
-            attributes=attributes,
-        )
+    def with_factor(self, node: Node) -> Node | None:
+        """Takes the Mul behind a spelled-out norm for its scale, and then the Add for its bias."""
+        x, factor = self.constant_last(node.inputs)
+        norm = self.writers.get(x)
+        if not norm or norm.rule is not _NORMALISED or self.reads[x] > 1:
+            return None
+        if factor not in self.constants or len(norm.inputs) != (1 if node.operator == "Mul" else 2):
+            return None
+        return replace(norm, name=node.name, inputs=(*norm.inputs, factor), outputs=node.outputs)
 
 
-_LAYER_NORM = Rule(layer_norm)
-
-
-def fuse_patterns(nodes: tuple[Node, ...], constants: Mapping[str, np.ndarray]) -> tuple[Node, ...]:
-    """Only a pattern's last node is replaced. The others run if a caller asks for their values."""
-    matcher = _Matcher(nodes, constants)
-    return tuple(
-        matcher.fused(node) if node.operator in ("Add", "Div") and node.outputs else node
-        for node in nodes
-    )
+def fuse_patterns(nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> tuple[Node, ...]:
+    """Only a pattern's last node is replaced. The others still run if their values are wanted."""
+    matcher, fused = _Matcher(nodes, constants), []
+    rewrites = {"Div": matcher.layer_norm, "Mul": matcher.with_factor, "Add": matcher.with_factor}
+    for node in nodes:
+        if node.operator in rewrites and len(node.inputs) == 2:
+            node = matcher.writers[node.outputs[0]] = rewrites[node.operator](node) or node
+        fused.append(node)
+    return tuple(fused)

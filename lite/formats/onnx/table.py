@@ -10,6 +10,15 @@ from lite.compiler.rules import Rule
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+FIRST_OPSET, LAST_OPSET = 7, 29
+EXPANDED = (
+    *("AffineGrid", "Attention", "BlackmanWindow", "CausalConvWithState", "CenterCropPad", "GeGLU"),
+    *("GroupedMatMul", "HammingWindow", "HannWindow", "LinearAttention", "LogCumSumExp"),
+    *("NegativeLogLikelihoodLoss", "Pack", "RotaryEmbedding", "SoftmaxCrossEntropyLoss", "SwiGLU"),
+    "Unpack",
+)
+"""The operators that run as the function bodies by which ONNX defines them."""
+
 _RULES: dict[str, Rule] = {}
 
 

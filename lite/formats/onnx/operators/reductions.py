@@ -1,77 +1,161 @@
-"""Reductions and normalisations."""
+"""Reductions, and running sums and products."""
 
 import functools
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from lite.compiler.rules import Known, Rule
 from lite.core.graph import Tensor
-from lite.formats.onnx.operators.shapes import integers
+from lite.formats.onnx.operators.arithmetic import divide, raised
+from lite.formats.onnx.operators.shapes import listed_axes
+from lite.formats.onnx.precision import in_float32
 from lite.formats.onnx.table import lowering, register
 from lite.ops import reductions
-from lite.ops.checks import as_axis, require, require_rank, require_shape
-from lite.program.expressions import Value, apply, cast, lazy, reshape, stored
+from lite.ops.checks import as_axis, require, require_kind, require_rank
+from lite.ops.extremes import arg_reduced
+from lite.ops.shapes import joined
+from lite.program.expressions import Value, apply, assign, cast, lazy, reshape, stored
+
+_OPCODES = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
 
-def _axes(x: Tensor, axes: Known | None, noop_with_empty_axes: int) -> list[int]:
-    listed = [] if axes is None else integers(axes)
-    return listed if listed or noop_with_empty_axes else list(range(x.ndim))
+def _neutral(fold: str, dtype: np.dtype) -> Tensor:
+    """The result for no elements."""
+    limits: Any = (-math.inf, math.inf) if dtype.kind == "f" else (False, True)
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return Tensor.constant({"sum": 0, "prod": 1, "max": limits[0], "min": limits[1]}[fold], dtype)
 
 
+def _by_halves(fold: str, x: Tensor, axis: int) -> Tensor:
+    """For the integers and booleans that the reduce kernel does not take."""
+    while (length := x.shape[axis]) > 1:
+        half = length // 2
+        low, high = x.along(axis, slice(half)), x.along(axis, slice(half, 2 * half))
+        parts = [stored(apply(_OPCODES[fold], low, high)), x.along(axis, slice(2 * half, None))]
+        x = joined(parts, axis) if length % 2 else parts[0]
+    return x
+
+
+def folded(fold: str, x: Value, axes: Sequence[int], keepdims: bool = True) -> Value:
+    require_kind(x, "biuf")
+    if not axes:
+        return x
+    shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
+    if 0 in x.shape:
+        return _neutral(fold, x.dtype).broadcast(shape)
+    if x.dtype.kind == "f":
+        return reductions.reduced(fold, x, axes, keepdims)
+    return reshape(functools.reduce(functools.partial(_by_halves, fold), axes, stored(x)), shape)
+
+
+def mean(x: Value, axes: Sequence[int], keepdims: bool = True) -> Value:
+    count = math.prod(x.shape[axis] for axis in axes)
+    if x.dtype.kind == "f":
+        return lazy(folded("sum", x, axes, keepdims)) / count
+    total = stored(folded("sum", cast(x, np.int64), axes, keepdims))
+    return cast(divide(total, Tensor.constant(max(count, 1), np.int64)), x.dtype)
+
+
+def norm(p: float, x: Value, axes: Sequence[int], keepdims: bool = True) -> Value:
+    require(p > 0, f"p must be positive, not {p}")
+    powers = raised(x if p == 2 else apply("abs", x), p)
+    return raised(folded("sum", powers, axes, keepdims), 1 / p)
+
+
+def _sum_of_squares(x: Value, axes: Sequence[int], keepdims: bool) -> Value:
+    return folded("sum", lazy(x) * x, axes, keepdims)
+
+
+def _log_of_sum(x: Value, axes: Sequence[int], keepdims: bool) -> Value:
+    return apply("log", folded("sum", x, axes, keepdims))
+
+
+def _log_sum_exp(x: Value, axes: Sequence[int], keepdims: bool) -> Value:
+    wide = x if x.dtype.kind == "f" else cast(x, np.float64)
+    largest = folded("max", wide, axes)
+    shift = stored(apply("where", apply("less", apply("abs", largest), math.inf), largest, 0))
+    logarithm = _log_of_sum(apply("exp", lazy(wide) - shift), axes, keepdims)
+    return cast(lazy(logarithm) + reshape(shift, logarithm.shape), x.dtype)
+
+
+@in_float32
 def reduce(
-    fold: str,
+    reduction: Callable[[Value, Sequence[int], bool], Value],
     x: Tensor,
     axes: Known | None = None,
     *,
     keepdims: int = 1,
     noop_with_empty_axes: int = 0,
-) -> Any:
-    listed = _axes(x, axes, noop_with_empty_axes)
-    if fold == "mean":
-        return reductions.mean.lower(x, listed, bool(keepdims))
-    return reductions.reduced(fold, x, listed, bool(keepdims))
+) -> Value:
+    if axes is None or not axes.size:
+        return reduction(x, [] if noop_with_empty_axes else range(x.ndim), bool(keepdims))
+    return reduction(x, listed_axes(axes, x.ndim), bool(keepdims))
 
 
-for _fold in ("sum", "prod", "max", "min", "mean"):
-    register(f"Reduce{_fold.title()}", Rule(functools.partial(reduce, _fold)))
+_REDUCTIONS: dict[str, Any] = {
+    **{fold.title(): functools.partial(folded, fold) for fold in _OPCODES},
+    "Mean": mean,
+    "L1": functools.partial(norm, 1),
+    "L2": functools.partial(norm, 2),
+    "SumSquare": _sum_of_squares,
+    "LogSum": _log_of_sum,
+    "LogSumExp": _log_sum_exp,
+}
+for _name, _reduction in _REDUCTIONS.items():
+    register(f"Reduce{_name}", Rule(functools.partial(reduce, _reduction)))
+
+
+def _image_axes(x: Tensor) -> range:
+    require_rank(x, 2, or_more=True)
+    return range(2, x.ndim)
 
 
 @lowering("GlobalAveragePool")
-def global_average_pool(x: Tensor) -> Any:
-    return reductions.mean.lower(x, range(2, x.ndim), True)
+@in_float32
+def global_average_pool(x: Tensor) -> Value:
+    return mean(x, _image_axes(x))
 
 
-@lowering("Softmax")
-def softmax(x: Tensor, *, axis: int | None = None, opset: int) -> Any:
-    """Before opset 13, all axes from `axis` on count as one."""
-    axis = as_axis((1 if opset < 13 else -1) if axis is None else axis, x.ndim)
-    if opset >= 13 or math.prod(x.shape[axis + 1 :]) == 1:
-        return reductions.softmax.lower(x, axis)
-    rows: Any = reductions.softmax.lower(reshape(x, (*x.shape[:axis], math.prod(x.shape[axis:]))))
-    return reshape(rows, x.shape)
+@lowering("GlobalMaxPool")
+@in_float32
+def global_max_pool(x: Tensor) -> Value:
+    return folded("max", x, _image_axes(x))
 
 
-@lowering("BatchNormalization")
-def batch_norm(
-    x: Tensor,
-    scale: Tensor,
-    bias: Tensor,
-    mean: Tensor,
-    variance: Tensor,
-    *,
-    epsilon: float = 1e-5,
-    momentum: float = 0.9,
-    spatial: int = 1,
-    training_mode: int = 0,
-) -> Value:
-    require(not training_mode, "training mode is not supported")
-    require_rank(x, 2, or_more=True)
-    shape = x.shape[1:2] if spatial else x.shape[1:]
-    for each in (scale, bias, mean, variance):
-        require_shape(each, shape, "each statistic")
-    factor = stored(lazy(scale) / apply("sqrt", lazy(variance) + epsilon))
-    shift = lazy(bias) - lazy(mean) * factor
-    column = (*shape, *[1] * (x.ndim - 1 - len(shape)))
-    return apply(
-        "multiply_add", x, *(reshape(cast(each, x.dtype), column) for each in (factor, shift))
-    )
+@lowering("GlobalLpPool")
+@in_float32
+def global_lp_pool(x: Tensor, *, p: int = 2) -> Value:
+    return norm(p, x, _image_axes(x))
+
+
+@in_float32
+def place_of(
+    fold: str, x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+) -> Tensor:
+    return arg_reduced(fold, x, axis, bool(keepdims), bool(select_last_index))
+
+
+@in_float32
+def running(fold: str, x: Tensor, axis: Known, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    """Each pass doubles the distance over which elements have been taken in."""
+    require_kind(x, "iuf")
+    along, direction = as_axis(axis.item(), x.ndim), slice(None, None, -1 if reverse else 1)
+    x = x.move_axis(along, 0)[direction]
+    if exclusive:
+        x = joined([_neutral(fold, x.dtype).broadcast(x[:1].shape), x[:-1]], 0, like_inputs=True)
+    for doubling in range(max(x.shape[0] - 1, 0).bit_length()):
+        distance, result = 1 << doubling, Tensor.empty_in_order(x.shape, x.dtype, x.order)
+        assign(result[:distance], x[:distance])
+        assign(result[distance:], apply(_OPCODES[fold], x[distance:], x[:-distance]))
+        x = result
+    return x[direction].move_axis(0, along)
+
+
+register("ArgMax", Rule(functools.partial(place_of, "max")))
+register("ArgMin", Rule(functools.partial(place_of, "min")))
+register("CumSum", Rule(functools.partial(running, "sum")))
+register("CumProd", Rule(functools.partial(running, "prod")))

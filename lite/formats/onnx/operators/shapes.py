@@ -1,44 +1,57 @@
-"""Operators that make constants, and those that only rearrange elements."""
+"""Operators that only rearrange elements."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from lite.compiler.rules import IDENTITY, Known
+from lite.compiler.tracer import require_bearable
 from lite.core.graph import Tensor
+from lite.formats.onnx.operators.arithmetic import require_one_dtype
 from lite.formats.onnx.table import lowering, register
 from lite.ops import shapes
-from lite.ops.checks import as_axes, as_axis, as_choice, require, require_rank
+from lite.ops.checks import (
+    as_axes,
+    as_axis,
+    as_choice,
+    as_sizes,
+    broadcast_shape,
+    require,
+    require_rank,
+)
 from lite.ops.selection import taken
 from lite.program.expressions import assign, reshape
+
+_MAX_LISTED = 1 << 16
+_PAD_MODES = {"constant": "constant", "reflect": "reflect", "edge": "replicate", "wrap": "circular"}
 
 register("Identity", IDENTITY)
 
 
 def integers(values: Known) -> list[int]:
-    return [int(value) for value in values.reshape(-1)]
+    require(values.size <= _MAX_LISTED, f"{values.size} numbers are too many for sizes or axes")
+    return [int(value) for value in values.reshape(-1).tolist()]
 
 
-@lowering("Constant")
-def constant(
+def listed_axes(axes: Known | list[int] | None, rank: int) -> list[int]:
+    """In their given order. None is every axis."""
+    listed = list(range(rank)) if axes is None else integers(np.asarray(axes))
+    as_axes(listed, rank)
+    return [axis % rank for axis in listed]
+
+
+@lowering("Dropout")
+def dropout(
+    x: Tensor,
+    ratio: Known | None = None,
+    training_mode: Known | None = None,
     *,
-    value: Any = None,
-    value_float: Any = None,
-    value_floats: Any = None,
-    value_int: Any = None,
-    value_ints: Any = None,
-) -> Any:
-    if value is not None:
-        return Tensor.weight(value)
-    if value_float is not None or value_floats is not None:
-        return np.array(value_floats if value_float is None else value_float, np.float32)
-    return np.array(value_ints if value_int is None else value_int, np.int64)
-
-
-@lowering("Shape")
-def shape_of(x: Tensor, *, start: int = 0, end: int | None = None) -> np.ndarray:
-    return np.array(x.shape[start:end], np.int64)
+    seed: int = 0,
+    opset: int,
+) -> tuple[Tensor, Tensor]:
+    is_training = training_mode is not None and training_mode.item()
+    require(not is_training or ratio == 0, "dropping at random in training mode is not supported")
+    return x, Tensor.constant(1, x.dtype if opset < 10 else bool).broadcast(x.shape)
 
 
 @lowering("Reshape")
@@ -64,7 +77,7 @@ def flatten(x: Tensor, *, axis: int = 1) -> Tensor:
 def squeeze(x: Tensor, axes: Known | None = None) -> Tensor:
     listed = (
         [a for a, n in enumerate(x.shape) if n == 1]
-        if axes is None
+        if axes is None or not axes.size
         else as_axes(integers(axes), x.ndim)
     )
     require(all(x.shape[a] == 1 for a in listed), f"axes {listed} of {x.shape} must have length 1")
@@ -86,42 +99,61 @@ def transpose(x: Tensor, *, perm: list[int] | None = None) -> Tensor:
 
 
 @lowering("Concat")
-def concat(*xs: Tensor, axis: int) -> Tensor:
+def concat(first: Tensor, *others: Tensor, axis: int) -> Tensor:
+    """Exporters give empty inputs any shape."""
+    xs = [x for x in (first, *others) if x.size] or [first, *others]
+    require_one_dtype(*xs)
     return shapes.joined(xs, axis, like_inputs=True)
 
 
-@lowering("Slice")
-def slice_of(
-    x: Tensor, starts: Known, ends: Known, axes: Known | None = None, steps: Known | None = None
-) -> Tensor:
-    listed = range(starts.size) if axes is None else integers(axes)
-    strides = [1] * starts.size if steps is None else integers(steps)
-    require(all(strides), "steps must not be 0")
-    as_axes(listed, x.ndim)
-    for axis, start, end, step in zip(
-        listed, integers(starts), integers(ends), strides, strict=True
-    ):
-        x = x.along(axis, slice(max(start, -x.shape[axis]), end, step))
-    return x
+@lowering("Split")
+def split_into(
+    x: Tensor,
+    split: Known | None = None,
+    *,
+    axis: int = 0,
+    num_outputs: int | None = None,
+    output_count: int,
+) -> tuple[Tensor, ...]:
+    length = x.shape[as_axis(axis, x.ndim)]
+    if split is not None and split.size:
+        sizes = integers(split)
+    else:
+        require(num_outputs in (None, output_count), f"num_outputs is not {output_count}")
+        size = length // output_count if num_outputs is None else -(-length // output_count)
+        sizes = [min(size, max(length - i * size, 0)) for i in range(output_count)]
+    require(
+        len(sizes) == output_count and min(sizes) >= 0 and sum(sizes) == length,
+        f"cannot split the length {length} into {output_count} parts of sizes {sizes}",
+    )
+    return tuple(shapes.pieces(x, axis, sizes))
 
 
-@lowering("Gather")
-def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    """Constant indices that are evenly spaced make a view."""
-    axis = as_axis(axis, x.ndim)
-    length, known = x.shape[axis], indices.value
-    if known is not None and known.size and known.ndim <= 1:
-        require(
-            -length <= known.min() and known.max() < length,
-            f"an index is out of range for length {length}",
-        )
-        places = known.reshape(-1).astype(np.int64) % length
-        if not known.ndim:
-            return x.along(axis, int(places[0]))
-        gaps = set(np.diff(places).tolist()) or {1}
-        if len(gaps) == 1 and (gap := gaps.pop()):
-            return x.along(axis, slice(int(places[0]), None, gap)).along(axis, slice(places.size))
-    return taken(x, axis, indices, like_input=True)
+@lowering("Expand")
+def expand(x: Tensor, shape: Known) -> Tensor:
+    return x.broadcast(broadcast_shape(x.shape, as_sizes(integers(shape), "the shape")))
+
+
+def repeated(x: Tensor, counts: list[int], *, each_element: bool) -> Tensor:
+    """Repeats each axis as a whole, or each element along it, in one copy."""
+    if all(count == 1 for count in counts):
+        return x
+    shape, strides = [], []
+    for length, stride, count in zip(x.shape, x.strides, counts, strict=True):
+        pair = [(length, stride), (count, 0)] if each_element else [(count, 0), (length, stride)]
+        shape += [n for n, _ in pair if n != 1]
+        strides += [step for n, step in pair if n != 1]
+    grown = [length * count for length, count in zip(x.shape, counts, strict=True)]
+    result = Tensor.empty_in_order(grown, x.dtype, x.order)
+    assign(reshape(result, shape), x.restride(shape, strides))
+    return result
+
+
+@lowering("Tile")
+def tile(x: Tensor, repeats: Known) -> Tensor:
+    counts = as_sizes(integers(repeats), "repeats")
+    require(len(counts) == x.ndim, f"repeats must hold {x.ndim} numbers, not {len(counts)}")
+    return repeated(x, list(counts), each_element=False)
 
 
 @lowering("Pad")
@@ -133,29 +165,57 @@ def pad(
     *,
     mode: str = "constant",
 ) -> Tensor:
-    modes = {"constant": "constant", "reflect": "reflect", "edge": "replicate", "wrap": "circular"}
-    kind = modes[as_choice(mode, "mode", list(modes))]
-    listed = range(x.ndim) if axes is None else [as_axis(a, x.ndim) for a in integers(axes)]
-    require(pads.size == 2 * len(listed), f"pads must hold {2 * len(listed)} numbers")
+    """Negative pads crop first."""
+    kind = _PAD_MODES[as_choice(mode, "mode", list(_PAD_MODES))]
+    listed, amounts = listed_axes(axes, x.ndim), integers(pads)
+    require(len(amounts) == 2 * len(listed), f"pads must hold {2 * len(listed)} numbers")
     widths = [(0, 0)] * x.ndim
-    for axis, before, after in zip(listed, *map(integers, pads.reshape(2, -1)), strict=True):
+    for axis, before, after in zip(listed, amounts, amounts[len(listed) :], strict=False):
+        total = x.shape[axis] + before + after
+        require(total >= 0, f"pads {amounts} crop more than axis {axis} has")
         x = x.along(axis, slice(max(-before, 0), min(after, 0) or None))
-        widths[axis] = max(before, 0), max(after, 0)
-    filler = reshape(value, ()) if isinstance(value, Tensor) else value or 0
-    return shapes.padded(x, widths, kind, filler, like_input=True)
+        length = x.shape[axis]
+        before = min(max(before, 0), total - length)
+        after = total - length - before
+        if mode in ("reflect", "wrap") and max(before, after) >= length > 0:  # more than once
+            require_bearable([total], np.dtype(np.int64))
+            places = np.pad(
+                np.arange(length), (before, after), "wrap" if mode == "wrap" else "reflect"
+            )
+            x = taken(x, axis, Tensor.constant(places), like_input=True)
+        else:
+            widths[axis] = before, after
+    if isinstance(value, Tensor):
+        require_one_dtype(x, value)
+        value = reshape(value, ()) if value.size == 1 else None
+    return shapes.padded(x, widths, kind, 0 if value is None else value, like_input=True)
+
+
+def _blocks(wide: Tensor, deep: Tensor, block: int, mode: str) -> tuple[Tensor, Tensor]:
+    """Views that pair the elements of two images, the second with `block` times fewer rows."""
+    (n, _, h, w), c = deep.shape, wide.shape[1]
+    if as_choice(mode, "mode", ("DCR", "CRD")) == "DCR":
+        deep = reshape(deep, (n, block, block, c, h, w)).transpose(0, 3, 4, 1, 5, 2)
+    else:
+        deep = reshape(deep, (n, c, block, block, h, w)).transpose(0, 1, 4, 2, 5, 3)
+    return reshape(wide, deep.shape), deep
 
 
 @lowering("DepthToSpace")
 def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     require_rank(x, 4)
-    n, deep, h, w = x.shape
-    block = blocksize
-    require(block > 0 and deep % block**2 == 0, f"blocksize {block} squared must divide {deep}")
-    c = deep // block**2
-    if as_choice(mode, "mode", ("DCR", "CRD")) == "DCR":
-        source = reshape(x, (n, block, block, c, h, w)).transpose(0, 3, 4, 1, 5, 2)
-    else:
-        source = reshape(x, (n, c, block, block, h, w)).transpose(0, 1, 4, 2, 5, 3)
-    result = Tensor.empty_in_order((n, c, h * block, w * block), x.dtype, x.order)
-    assign(reshape(result, source.shape), source)
+    (n, c, h, w), block = x.shape, blocksize
+    require(block > 0 and c % block**2 == 0, f"blocksize {block} squared must divide {c}")
+    result = Tensor.empty_in_order((n, c // block**2, h * block, w * block), x.dtype, x.order)
+    assign(*_blocks(result, x, block, mode))
+    return result
+
+
+@lowering("SpaceToDepth")
+def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
+    require_rank(x, 4)
+    (n, c, h, w), block = x.shape, blocksize
+    require(block > 0 and h % block == w % block == 0, f"blocksize {block} must divide {h} and {w}")
+    result = Tensor.empty_in_order((n, c * block**2, h // block, w // block), x.dtype, x.order)
+    assign(*reversed(_blocks(x, result, block, mode)))
     return result

@@ -1,0 +1,59 @@
+"""Operators that ONNX defines by a function body, which may depend on the types of the inputs."""
+
+from typing import Any
+
+from lite.compiler.nodes import Inline
+from lite.core.graph import Tensor
+from lite.formats.onnx.importer import Importer
+from lite.formats.onnx.protos import pb
+from lite.formats.onnx.table import EXPANDED, lowering
+from lite.ops.checks import require
+
+
+def _type_of(x: Tensor | None) -> bytes:
+    from onnx import helper
+
+    if x is None:
+        return b""
+    code = helper.np_dtype_to_tensor_dtype(x.dtype)
+    return bytes(helper.make_tensor_type_proto(code, x.shape).SerializeToString())
+
+
+def _checked_schema(node: pb.NodeProto, opset: int) -> Any:
+    """The code that builds bodies trusts its node."""
+    from onnx import IR_VERSION, checker, defs
+
+    context = checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = IR_VERSION, {"": opset}
+    checker.check_node(node, context)
+    return defs.get_schema(node.op_type, opset)
+
+
+def _body(schema: Any, call: bytes, inputs: tuple[Tensor | None, ...], opset: int) -> bytes:
+    if schema.has_function:
+        return bytes(schema.get_function_with_opset_version(opset))
+    version = max(v for v in schema.context_dependent_function_opset_versions if v <= opset)
+    types = list(map(_type_of, inputs))
+    return bytes(schema.get_context_dependent_function_with_opset_version(version, call, types))
+
+
+@lowering(*EXPANDED)
+def expanded(*inputs: Tensor | None, call: bytes, opset: int) -> Inline:
+    """`call` is the node itself, with lite's names for its inputs and outputs."""
+    import hashlib  # as slow to import as a small model is to load
+
+    from onnx import checker
+
+    node = pb.NodeProto.FromString(call)
+    try:
+        schema = _checked_schema(node, opset)
+        body = _body(schema, call, inputs, opset)
+    except (checker.ValidationError, RuntimeError) as error:
+        raise ValueError(str(error).partition("\n")[0]) from None
+    function = pb.FunctionProto.FromString(body)
+    require(function.node, "ONNX has no definition for these inputs and attributes")
+    defaults = (each.default_value for each in schema.attributes.values())
+    function.attribute_proto.extend(default for default in defaults if default.type)
+    # Folded values are kept by name, so one name must never stand for those of two bodies.
+    mark = f"@{hashlib.sha256(call + body).hexdigest()[:16]}."
+    return Inline(Importer(mark=mark).body(function, node, opset))

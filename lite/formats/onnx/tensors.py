@@ -1,0 +1,118 @@
+"""The elements of TensorProtos, wherever a model keeps them."""
+
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+
+from lite.compiler.tracer import require_bearable
+from lite.core.errors import LiteValueError
+from lite.formats.onnx.protos import pb
+from lite.ops.checks import require
+
+_TYPES = pb.TensorProto
+_NUMPYS_OWN: dict[int, tuple[str, str, str]] = {
+    # the dtype, the field that holds elements when raw_data does not, and what that field holds
+    _TYPES.FLOAT: ("f4", "float_data", "f4"),
+    _TYPES.DOUBLE: ("f8", "double_data", "f8"),
+    _TYPES.FLOAT16: ("f2", "int32_data", "u2"),
+    _TYPES.COMPLEX64: ("c8", "float_data", "f4"),
+    _TYPES.COMPLEX128: ("c16", "double_data", "f8"),
+    _TYPES.BOOL: ("?", "int32_data", "u1"),
+    _TYPES.INT8: ("i1", "int32_data", "i1"),
+    _TYPES.INT16: ("i2", "int32_data", "i2"),
+    _TYPES.INT32: ("i4", "int32_data", "i4"),
+    _TYPES.INT64: ("i8", "int64_data", "i8"),
+    _TYPES.UINT8: ("u1", "int32_data", "u1"),
+    _TYPES.UINT16: ("u2", "int32_data", "u2"),
+    _TYPES.UINT32: ("u4", "uint64_data", "u4"),
+    _TYPES.UINT64: ("u8", "uint64_data", "u8"),
+    _TYPES.STRING: ("O", "string_data", "O"),
+}
+
+
+def dtype_of(code: int) -> np.dtype:
+    if code in _NUMPYS_OWN:
+        return np.dtype(_NUMPYS_OWN[code][0])
+    require(code and code in _TYPES.DataType.values(), f"{code} is no element type of ONNX")
+    from onnx import helper
+
+    return np.dtype(helper.tensor_dtype_to_np_dtype(code))
+
+
+def _weights_file(location: str, model_file: Path | None) -> Path:
+    """Where the model is itself a link, as in download caches, its true folder counts too."""
+    if model_file is None:
+        raise LiteValueError(f"it lies in {location!r}, so load the model from its file")
+    file = Path(os.path.realpath(model_file.parent / location))
+    folders = model_file.parent.resolve(), model_file.resolve().parent
+    require(
+        not Path(location).is_absolute() and any(map(file.is_relative_to, folders)),
+        f"its file {location!r} must lie inside the model's folder",
+    )
+    require(file.is_file(), f"its file {location!r} is missing from {model_file.parent}")
+    return file
+
+
+def _external_bytes(tensor: pb.TensorProto, most: int, model_file: Path | None) -> np.ndarray:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    file = _weights_file(entries.get("location", ""), model_file)
+    offset, size = int(entries.get("offset", 0)), file.stat().st_size
+    length = int(entries.get("length", 0)) or min(most, size - offset)
+    require(length <= most, f"{length} bytes are too many for its shape")
+    require(
+        0 <= offset <= offset + length <= size,
+        f"{file.name} has {size} bytes, and so not {length} from offset {offset}",
+    )
+    return np.fromfile(file, np.uint8, length, offset=offset)
+
+
+def _elements(tensor: pb.TensorProto, dtype: np.dtype, model_file: Path | None) -> np.ndarray:
+    raw: bytes | np.ndarray = tensor.raw_data
+    if is_external := tensor.data_location == _TYPES.EXTERNAL:
+        raw = _external_bytes(tensor, math.prod(tensor.dims) * dtype.itemsize, model_file)
+    if tensor.data_type not in _NUMPYS_OWN:
+        from onnx import numpy_helper
+
+        inline = (
+            pb.TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=bytes(raw))
+            if is_external
+            else tensor
+        )
+        return numpy_helper.to_array(inline)
+    if dtype.hasobject:
+        return np.array([text.decode() for text in tensor.string_data], object)
+    if len(raw):
+        return np.frombuffer(raw, dtype, len(raw) // dtype.itemsize)
+    _, field, holds = _NUMPYS_OWN[tensor.data_type]
+    wide = np.int32 if field == "int32_data" else np.uint64 if field == "uint64_data" else holds
+    return np.array(getattr(tensor, field), wide).astype(holds, copy=False).view(dtype)
+
+
+def array_of(tensor: pb.TensorProto, model_file: Path | None = None) -> np.ndarray:
+    try:
+        dtype, shape = dtype_of(tensor.data_type), tuple(tensor.dims)
+        require(min(shape, default=0) >= 0, f"its shape {shape} has a negative length")
+        require_bearable(shape, dtype)
+        elements = _elements(tensor, dtype, model_file)
+        require(elements.size == math.prod(shape), f"{elements.size} elements do not fill {shape}")
+        return (elements.view(np.uint8) != 0 if dtype.kind == "b" else elements).reshape(shape)
+    except (ValueError, MemoryError, OSError) as error:
+        raise LiteValueError(f"tensor {tensor.name!r}: {error}") from None
+
+
+def array_of_sparse(tensor: pb.SparseTensorProto, model_file: Path | None) -> np.ndarray:
+    values, indices = (array_of(each, model_file) for each in (tensor.values, tensor.indices))
+    shape = tuple(tensor.dims)
+    require_bearable(shape, values.dtype)
+    coordinates = indices if indices.ndim == 2 else indices.reshape(-1, 1)
+    limits = shape if indices.ndim == 2 else (math.prod(shape),)
+    require(
+        coordinates.shape == (values.size, len(limits))
+        and np.all((coordinates >= 0) & (coordinates < limits)),
+        f"the indices of sparse tensor {tensor.values.name!r} do not fit its shape {shape}",
+    )
+    dense = np.zeros(limits, values.dtype)
+    dense[tuple(coordinates.T)] = values
+    return dense.reshape(shape)

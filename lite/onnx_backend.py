@@ -1,0 +1,91 @@
+"""ONNX's standard Backend interface. Use the module itself, or its class `Backend`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.core.context import KernelContext
+from lite.core.errors import LiteError, LiteValueError
+from lite.formats.onnx.reader import from_proto  # first, as it names a missing extra
+from lite.formats.onnx.table import LAST_OPSET
+from lite.model import Model
+
+# isort: split
+import onnx
+from onnx import helper
+from onnx.backend import base
+
+
+class BackendRep(base.BackendRep):
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._names = [port.name for port in model.outputs]
+        self._results = base.namedtupledict("Outputs", self._names)
+
+    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Takes a list, a dict or the one input's array. Results go by position and by name."""
+        if isinstance(inputs, list | tuple):
+            names = [port.name for port in self.model.inputs]
+            if len(inputs) != len(names):
+                raise LiteValueError(f"the model has the inputs {names}, not {len(inputs)} inputs")
+            inputs = dict(zip(names, inputs, strict=True))
+        results = self.model.run(inputs)
+        return self._results(*(results[name] for name in self._names))
+
+
+class Backend(base.Backend):
+    @classmethod
+    def supports_device(cls, device: str) -> bool:
+        return device.partition(":")[0] == "CPU"
+
+    @classmethod
+    def prepare(
+        cls,
+        model: onnx.ModelProto,
+        device: str = "CPU",
+        *,
+        ctx: KernelContext | None = None,
+        **kwargs: Any,
+    ) -> BackendRep:
+        if not cls.supports_device(device):
+            raise LiteValueError(f"lite runs on the CPU, not on {device!r}")
+        return BackendRep(Model(from_proto(model), ctx))
+
+    @classmethod
+    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        try:
+            cls.prepare(model, device, **kwargs)
+        except LiteError:
+            return False
+        return True
+
+    @classmethod
+    def run_node(
+        cls,
+        node: onnx.NodeProto,
+        inputs: Any,
+        device: str = "CPU",
+        outputs_info: Sequence[tuple[np.dtype, tuple[int, ...]]] | None = None,
+        **kwargs: Any,
+    ) -> tuple[Any, ...]:
+        """`opset_version` defaults to the newest."""
+        names = list(filter(None, node.input))
+        if not isinstance(inputs, Mapping):
+            if len(inputs) != len(names):
+                raise LiteValueError(f"the node has the inputs {names}, not {len(inputs)} inputs")
+            inputs = dict(zip(names, inputs, strict=True))
+        ports = (
+            [helper.make_empty_tensor_value_info(name) for name in dict.fromkeys(listed) if name]
+            for listed in (node.input, node.output)
+        )
+        opset = helper.make_opsetid("", kwargs.pop("opset_version", LAST_OPSET))
+        model = helper.make_model(helper.make_graph([node], "node", *ports), opset_imports=[opset])
+        return cls.run_model(model, inputs, device, **kwargs)
+
+
+is_compatible = Backend.is_compatible
+prepare = Backend.prepare
+run_model = Backend.run_model
+run_node = Backend.run_node
+supports_device = Backend.supports_device

@@ -10,6 +10,7 @@ import numpy as np
 from lite.compiler.nodes import Node
 from lite.compiler.rules import Rule
 from lite.formats.onnx.operators.normalization import normalised
+from lite.formats.onnx.table import LAST_OPSET, rules
 
 _NORMALISED = Rule(normalised)
 
@@ -35,14 +36,29 @@ class _Matcher:
         is_one = value is not None and value.shape in ((), (1,)) and value.dtype.kind in "if"
         return self.constants[name].item() if is_one else None
 
-    def mean(self, name: str) -> tuple[str, Any]:
-        """What it is the mean of, and along which axes."""
+    def reduced(self, name: str, operator: str) -> tuple[str, Any]:
+        """What the operator reduces to give this value, and along which axes."""
         node = self.writers.get(name)
-        if not node or node.operator != "ReduceMean" or not node.attributes.get("keepdims", 1):
+        if not node or node.operator != operator or not node.attributes.get("keepdims", 1):
             return "", None
         x, *others = node.inputs or ("",)
         axes = np.asarray(self.constants.get(others[0]) if others else node.attributes.get("axes"))
         return (x, axes.tolist()) if axes.ndim == 1 and axes.size else ("", None)
+
+    def softmax(self, node: Node) -> Node | None:
+        """With s = x - max(x): exp(s) / sum(exp(s)), or its logarithm s - log(sum(exp(s)))."""
+        is_log, (left, right) = node.operator == "Sub", node.inputs
+        total = self.operands(right, "Log", 1)[0] if is_log else right
+        powers, axes = self.reduced(total, "ReduceSum")
+        [shifted] = self.operands(powers, "Exp", 1)
+        x, largest = self.operands(shifted, "Sub")
+        fits = x and left == (shifted if is_log else powers) and len(axes) == 1
+        if not fits or self.reduced(largest, "ReduceMax") != (x, axes):
+            return None
+        name = "LogSoftmax" if is_log else "Softmax"
+        return Node(
+            node.name, name, rules()[name], (x,), node.outputs, {"axis": axes[0]}, LAST_OPSET
+        )
 
     def layer_norm(self, node: Node) -> Node | None:
         """(x - mean) / sqrt(mean((x - mean) ** 2) + epsilon)."""
@@ -51,12 +67,12 @@ class _Matcher:
         variance, epsilon = self.constant_last(
             self.operands(self.operands(root, "Sqrt", 1)[0], "Add")
         )
-        squares, axes = self.mean(variance)
+        squares, axes = self.reduced(variance, "ReduceMean")
         base, exponent = self.operands(squares, "Pow")
         is_square = base == centred and self.number(exponent) == 2
         if (
             not x
-            or self.mean(centre) != (x, axes)
+            or self.reduced(centre, "ReduceMean") != (x, axes)
             or not (is_square or self.operands(squares, "Mul") == (centred, centred))
             or not isinstance(self.number(epsilon), float)
         ):
@@ -75,12 +91,20 @@ class _Matcher:
         return replace(norm, name=node.name, inputs=(*norm.inputs, factor), outputs=node.outputs)
 
 
+_PATTERNS = {
+    "Div": (_Matcher.layer_norm, _Matcher.softmax),
+    "Sub": (_Matcher.softmax,),
+    "Mul": (_Matcher.with_factor,),
+    "Add": (_Matcher.with_factor,),
+}
+"""By their last operator."""
+
+
 def fuse_patterns(nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> tuple[Node, ...]:
     """Only a pattern's last node is replaced. The others still run if their values are wanted."""
     matcher, fused = _Matcher(nodes, constants), []
-    rewrites = {"Div": matcher.layer_norm, "Mul": matcher.with_factor, "Add": matcher.with_factor}
     for node in nodes:
-        if node.operator in rewrites and len(node.inputs) == 2:
-            node = matcher.writers[node.outputs[0]] = rewrites[node.operator](node) or node
-        fused.append(node)
+        patterns = _PATTERNS.get(node.operator, ()) if len(node.inputs) == 2 else ()
+        fused.append(next(filter(None, (pattern(matcher, node) for pattern in patterns)), node))
+        matcher.writers[node.outputs[0]] = fused[-1]
     return tuple(fused)

@@ -14,7 +14,7 @@ def _below_zero(x: Tensor, negative: Operand) -> Expression:
     return apply("where", apply("less", x, 0), negative, x)
 
 
-def _log1p(u: Expression) -> Expression:
+def log1p(u: Expression) -> Expression:
     """Makes up for the bits of a small u that 1 + u loses."""
     total = u + 1
     return apply("log", total) + (u - (total - 1)) / total
@@ -109,7 +109,7 @@ def celu(x: Tensor, *, alpha: float = 1.0) -> Value:
 @lowering("Softplus")
 @in_float32
 def softplus(x: Tensor) -> Expression:
-    return _log1p(apply("exp", -apply("abs", x))) + apply("maximum", x, 0)
+    return log1p(apply("exp", -apply("abs", x))) + apply("maximum", x, 0)
 
 
 @lowering("Mish")

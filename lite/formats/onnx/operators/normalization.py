@@ -9,10 +9,12 @@ import numpy as np
 
 from lite.compiler.rules import Rule
 from lite.core.graph import Tensor
+from lite.formats.onnx.operators.activations import log1p
+from lite.formats.onnx.operators.arithmetic import binary, divide, unary
 from lite.formats.onnx.operators.indexing import positions
 from lite.formats.onnx.operators.reductions import folded, mean, norm
 from lite.formats.onnx.operators.shapes import listed_axes
-from lite.formats.onnx.precision import in_float32
+from lite.formats.onnx.precision import in_float32, is_half
 from lite.formats.onnx.table import lowering, register
 from lite.formats.onnx.tensors import dtype_of
 from lite.ops import reductions
@@ -31,25 +33,36 @@ from lite.program.expressions import Expression, Value, apply, cast, lazy, resha
 
 
 def _softmax(x: Tensor, axis: int) -> Any:
-    return reductions.softmax.lower(x, axis)
+    """16-bit floats are rounded after each operator of ONNX's definition."""
+    if not is_half(x.dtype):
+        return reductions.softmax.lower(x, axis)
+    shifted = binary("subtract", x, stored(in_float32(folded)("max", x, [axis])))
+    powers = stored(unary("exp", "f", stored(shifted)))
+    return divide(powers, stored(in_float32(folded)("sum", powers, [axis])))
 
 
+@in_float32
 def _log_softmax(x: Tensor, axis: int) -> Value:
+    """The largest term is 1. Keeping it out of the sum keeps the digits of a sure class."""
     shifted = lazy(x) - folded("max", x, [axis])
-    return shifted - stored(apply("log", folded("sum", apply("exp", shifted), [axis])))
+    is_smaller = apply("not_equal", shifted, 0)
+    smaller = folded("sum", apply("where", is_smaller, apply("exp", shifted), 0), [axis])
+    largest = folded("sum", apply("where", is_smaller, 0, Tensor.constant(1, x.dtype)), [axis])
+    return shifted - stored(log1p(lazy(largest) - 1 + smaller))
 
 
+@in_float32
 def _hardmax(x: Tensor, axis: int) -> Value:
     first = arg_reduced("max", x, axis, True, False)
     return cast(apply("equal", first, positions(x.shape[axis], axis, x.ndim)), x.dtype)
 
 
-@in_float32
 def along_axis(
     function: Callable[[Tensor, int], Value], x: Tensor, *, axis: int | None = None, opset: int
 ) -> Value:
     """Before opset 13, all axes from `axis` on count as one."""
-    require_kind(x, "f")
+    if not is_half(x.dtype):
+        require_kind(x, "f")
     axis = as_axis((1 if opset < 13 else -1) if axis is None else axis, x.ndim)
     if not x.size:
         return x

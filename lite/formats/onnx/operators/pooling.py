@@ -65,8 +65,15 @@ def max_pool(
 def average_pool(
     x: Tensor, *, kernel_shape: list[int], count_include_pad: int = 0, **geometry: Any
 ) -> Tensor:
-    mode = "mean_with_padding" if count_include_pad else "mean"
-    return _pool(x, mode, window_of(x, kernel_shape, **geometry))
+    window = window_of(x, kernel_shape, **geometry)
+    for axis, length, count in zip(window.axes, x.shape[2:], window.counts, strict=True):
+        last = (count - 1) * axis.stride + (axis.size - 1) * axis.dilation - axis.before
+        require(
+            not count_include_pad or axis.dilation == 1 or last < length + axis.after,
+            "ONNX and its runtimes disagree on the divisor of a dilated window that ceil_mode "
+            "lets reach past the padding, when count_include_pad is set",
+        )
+    return _pool(x, "mean_with_padding" if count_include_pad else "mean", window)
 
 
 @lowering("LpPool")

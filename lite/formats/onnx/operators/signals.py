@@ -12,7 +12,8 @@ from lite.ops.checks import as_axis, require
 
 def _as_complex(x: np.ndarray) -> Any:
     require(x.ndim >= 2 and x.shape[-1] in (1, 2), f"shape {x.shape} must end in 1 or 2")
-    return x.astype(np.float64) @ np.array([1, 1j])[: x.shape[-1]]
+    parts = x if x.dtype == np.float64 else x.astype(np.float32)
+    return parts[..., 0] + 1j * (parts[..., 1] if x.shape[-1] == 2 else 0)
 
 
 def _transformed(z: np.ndarray, length: int, axis: int, inverse: int, onesided: int) -> Any:

@@ -66,6 +66,15 @@ typedef enum {
     LITE_FOLD_COUNT
 } lite_fold;
 
+/* Gates lie in ONNX's order. A GRU resets its state before the product, or the product itself. */
+typedef enum {
+    LITE_CELL_RNN,
+    LITE_CELL_GRU,
+    LITE_CELL_GRU_RESET_LAST,
+    LITE_CELL_LSTM,
+    LITE_CELL_COUNT
+} lite_cell;
+
 typedef enum {
     LITE_POOL_MAX,
     LITE_POOL_MEAN,

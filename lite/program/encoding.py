@@ -15,6 +15,7 @@ Places = Mapping[Buffer, tuple[int, int]]
 
 _FP32, _FP64, _BOOL = np.dtype(np.float32), np.dtype(np.float64), np.dtype(bool)
 _NAMED_PARAMS = {"reduce": "fold", "arg_reduce": "fold", "top_k": "fold", "pool": "pool"}
+_NAMED_PARAMS |= {"recurrence": "cell"}
 _FP32_ONLY = {"reduce", "matmul", "conv", "depthwise", "pool", "softmax", "layer_norm"}
 _NUMBERS = {np.dtype(letter) for letter in "?bBhHiIqQefd"}
 _ANY_TYPE_OPCODES = {

@@ -1,4 +1,7 @@
-"""RNN, GRU and LSTM: one product for all inputs, then a product and fused gates per time step."""
+"""RNN, GRU and LSTM: one product for all inputs, then one step for each direction.
+
+Layers that the step does not cover are unrolled, with a product and fused gates for each time.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lite.core.graph import Tensor
+from lite.core.graph import Tensor, emit
 from lite.formats.onnx.table import lowering
 from lite.ops.checks import as_choice, promoted, require, require_kind, require_rank, require_shape
 from lite.ops.linear import product
@@ -14,6 +17,12 @@ from lite.ops.shapes import pieces
 from lite.program.expressions import Expression, Value, apply, assign, cast, dense, lazy, reshape
 
 Activation = Callable[[Expression], Expression]
+
+MAX_UNROLLED_TIMES = 10_000
+_TOO_LONG = (
+    f"past {MAX_UNROLLED_TIMES} time steps, it must be float32 with the default activations, "
+    "and without clip, peepholes and input_forget"
+)
 
 
 def _clamped(x: Expression, low: float, high: float) -> Expression:
@@ -111,23 +120,55 @@ class _Kind(NamedTuple):
     """From a direction, a time step's projected input and the states, to the next states."""
     gates: int
     activations: tuple[str, ...]
+    name: str | None
+    """Of the cell in the recurrence step, if that has one."""
     late_gates: int = 0
     """This many, at the end, add their recurrent bias themselves."""
 
 
-def _projected(x: Tensor, weights: Tensor, biases: Tensor, late: int) -> Tensor:
-    """All time steps at once, with both biases but for the `late` last of the recurrent ones."""
+def _projected(x: Tensor, weights: Tensor) -> Tensor:
+    """All time steps at once."""
+    steps, batch, inputs = x.shape
+    rows = product(reshape(x, (steps * batch, inputs)), weights.transpose(1, 0))
+    return reshape(rows, (steps, batch, weights.shape[0]))
+
+
+def _biased(projected: Tensor, biases: Tensor, late: int) -> Tensor:
+    """With both biases, but for the `late` last of the recurrent ones."""
     own, recurrent = _gates(biases, 2)
     bias, early = Tensor.empty(own.shape, own.dtype), own.size - late
     assign(bias[:early], lazy(own[:early]) + recurrent[:early])
     assign(bias[early:], own[early:])
-    steps, batch, inputs = x.shape
-    rows = product(reshape(x, (steps * batch, inputs)), weights.transpose(1, 0))
-    return reshape(dense(lazy(rows) + bias), (steps, batch, own.size))
+    return dense(lazy(projected) + bias)
 
 
 def _within(lengths: Value | None, time: int, value: Value, otherwise: Tensor | float) -> Value:
     return apply("where", apply("less", time, lengths), value, otherwise) if lengths else value
+
+
+def _in_one_step(
+    kind: _Kind,
+    projected: Tensor,
+    weights: Tensor,
+    biases: Tensor,
+    states: Sequence[Tensor],
+    lengths: Value | None,
+    backwards: bool,
+) -> Tensor:
+    """The hidden state at each time, and then the last states."""
+    steps, (batch, units) = projected.shape[0], states[0].shape
+    ends = lengths or Tensor.constant([np.inf] * batch, np.float32)
+    return emit(
+        "recurrence",
+        Tensor.empty((steps + len(states), batch, units), projected.dtype),
+        projected,
+        reshape(weights, (kind.gates, units, units)),
+        reshape(dense(biases), (2, kind.gates, units)),
+        states[0][None],
+        states[-1][None],
+        reshape(dense(ends), (1, 1, batch)),
+        params=[kind.name, backwards],
+    )
 
 
 def _recurrence(
@@ -177,12 +218,22 @@ def _recurrence(
         (steps, count, batch, units), x.dtype, (2, 0, 1, 3) if layout else range(4)
     )
     finals = [Tensor.empty_in_order((count, batch, units), x.dtype, batch_first) for _ in starts]
+    is_usual = [name.lower() for name in activations] in ([], [*kind.activations * count])
+    has_step = kind.name and is_usual and clip is None and x.dtype == np.float32 and y.size
     for number in range(count):
+        projected, backwards = _projected(x, w[number]), bool(number or direction == "reverse")
+        states = [dense(start[number]) for start in starts]
+        if has_step:
+            rows = _in_one_step(kind, projected, r[number], b[number], states, lengths, backwards)
+            assign(y[:, number], rows[:steps])
+            for place, final in enumerate(finals, steps):
+                assign(final[number], rows[place])
+            continue
         own = functions[each * number : each * (number + 1)]
         way = _Direction(number, r[number].transpose(1, 0), _gates(b[number], 2)[1], own, clip)
-        from_input = _projected(x, w[number], b[number], kind.late_gates * units)
-        states = [dense(start[number]) for start in starts]
-        for time in range(steps)[:: -1 if number or direction == "reverse" else 1]:
+        from_input = _biased(projected, b[number], kind.late_gates * units)
+        require(steps <= MAX_UNROLLED_TIMES, _TOO_LONG)
+        for time in range(steps)[:: -1 if backwards else 1]:
             pairs = zip(kind.cell(way, from_input[time], *states), states, strict=True)
             states = [dense(_within(lengths, time, new, old)) for new, old in pairs]
             assign(y[time, number], _within(lengths, time, states[0], 0))
@@ -201,7 +252,7 @@ def rnn(
     initial_h: Tensor | None = None,
     **attributes: Any,
 ) -> tuple[Tensor, ...]:
-    kind = _Kind(_rnn_cell, 1, ("tanh",))
+    kind = _Kind(_rnn_cell, 1, ("tanh",), "rnn")
     return _recurrence(kind, (x, w, r, b, sequence_lens), [initial_h], **attributes)
 
 
@@ -218,7 +269,8 @@ def gru(
     **attributes: Any,
 ) -> tuple[Tensor, ...]:
     resets_last = bool(linear_before_reset)
-    kind = _Kind(functools.partial(_gru_cell, resets_last), 3, ("sigmoid", "tanh"), resets_last)
+    cell, name = functools.partial(_gru_cell, resets_last), "gru" + "_reset_last" * resets_last
+    kind = _Kind(cell, 3, ("sigmoid", "tanh"), name, resets_last)
     return _recurrence(kind, (x, w, r, b, sequence_lens), [initial_h], **attributes)
 
 
@@ -239,5 +291,7 @@ def lstm(
     if peepholes:
         require_shape(peepholes, (r.shape[0], 3 * r.shape[-1]), "P")
     cell = functools.partial(_lstm_cell, peepholes, bool(input_forget))
-    kind = _Kind(cell, 4, ("sigmoid", "tanh", "tanh"))
+    kind = _Kind(
+        cell, 4, ("sigmoid", "tanh", "tanh"), None if peepholes or input_forget else "lstm"
+    )
     return _recurrence(kind, (x, w, r, b, sequence_lens), [initial_h, initial_c], **attributes)

@@ -1,0 +1,190 @@
+/* A recurrent layer in one direction over T times, for B sequences, with U units and G gates.
+ *
+ * Views, all dense but the weights: the result [T + S, B, U], which is the hidden state at each
+ * time and then the last of the S states; the projected input [T, B, G * U]; the weights [G, U, U],
+ * outputs first; the input's and the state's biases [2, G, U]; the first hidden state and the first
+ * memory [1, B, U]; and the sequences' lengths [1, 1, B], as floats.
+ * Parameters: a lite_cell, and whether time runs backwards. */
+#include "kernels/recurrence/cells.h"
+#include "program/step.h"
+
+#include <string.h>
+
+enum { RESULT, INPUT, WEIGHTS, BIASES, HIDDEN, MEMORY, LENGTHS, VIEW_COUNT };
+enum { MULTIPLIES_PER_BYTE = 2, GATE_COST = 16 };
+
+typedef struct {
+    const lite_cell_functions *kernel;
+    lite_cell cell;
+    size_t times, batch, units, gates;
+    size_t gate_panels, padded_units; /* each gate has whole panels */
+    size_t time_work;
+    const float *packed; /* NULL unless the weights are constant */
+} layer;
+
+/* The products of some neighbouring gates at one time. */
+typedef struct {
+    const layer *layer;
+    const float *states, *packed;
+    float *sums;
+    size_t first_panel;
+    bool is_reversed;
+} products;
+
+static void pack(const layer *l, float *packed, const uint8_t *weights, const ptrdiff_t *strides) {
+    const size_t width = l->kernel->panel_width;
+    for (size_t gate = 0; gate < l->gates; gate++)
+        for (size_t first = 0; first < l->padded_units; first += width)
+            for (size_t k = 0; k < l->units; k++)
+                for (size_t unit = first; unit < first + width; unit++)
+                    *packed++ = unit < l->units
+                                    ? *(const float *)(weights + lite_step(gate, strides[0]) +
+                                                       lite_step(unit, strides[1]) +
+                                                       lite_step(k, strides[2]))
+                                    : 0;
+}
+
+static void multiply_panels(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const products *p = argument;
+    const layer *l = p->layer;
+    for (size_t i = begin; i < end; i++) {
+        const size_t panel = p->first_panel + (p->is_reversed ? begin + end - 1 - i : i);
+        const size_t column = panel * l->kernel->panel_width;
+        l->kernel->multiply(p->sums + column, l->gates * l->padded_units, p->states, l->batch,
+                            l->units, p->packed + column * l->units);
+    }
+}
+
+static void multiply_gates(const lite_call *call, products p, const float *states, size_t first,
+                           size_t count) {
+    p.states = states, p.first_panel = first * p.layer->gate_panels;
+    lite_job_loop(call->job, count * p.layer->gate_panels, p.layer->time_work, multiply_panels, &p);
+}
+
+static lite_cell_row row_at(const lite_call *call, const float *sums, size_t time, size_t b) {
+    const layer *l = call->step->state;
+    const size_t width = l->gates * l->units;
+    const float *biases = (const float *)call->data[BIASES];
+    float *hidden = (float *)call->data[RESULT] + (l->times * l->batch + b) * l->units;
+    return (lite_cell_row){l->units,
+                           l->padded_units,
+                           (const float *)call->data[INPUT] + (time * l->batch + b) * width,
+                           biases,
+                           sums + b * l->gates * l->padded_units,
+                           biases + width,
+                           hidden,
+                           l->cell == LITE_CELL_LSTM ? hidden + l->batch * l->units : NULL};
+}
+
+static bool is_within(const lite_call *call, size_t time, size_t b) {
+    return (double)time < ((const float *)call->data[LENGTHS])[b];
+}
+
+/* An empty sequence ends with zeros. */
+static void start_states(const lite_call *call, float *states, int view) {
+    const layer *l = call->step->state;
+    memmove(states, call->data[view], l->batch * l->units * sizeof(float));
+    for (size_t b = 0; b < l->batch; b++)
+        if (!is_within(call, 0, b)) memset(states + b * l->units, 0, l->units * sizeof(float));
+}
+
+static lite_status run(const lite_call *call) {
+    const layer *l = call->step->state;
+    const size_t area = l->batch * l->units, row_bytes = l->units * sizeof(float);
+    float *result = (float *)call->data[RESULT], *hidden = result + l->times * area;
+    float *sums = (float *)call->shared_scratch;
+    float *resets = sums + l->batch * l->gates * l->padded_units;
+    float *packed = resets + l->batch * l->padded_units;
+    if (!l->packed) pack(l, packed, call->data[WEIGHTS], call->step->views[WEIGHTS].strides);
+    start_states(call, hidden, HIDDEN);
+    if (l->cell == LITE_CELL_LSTM) start_states(call, hidden + area, MEMORY);
+
+    for (size_t done = 0; done < l->times; done++) {
+        const size_t time = call->step->params[1] ? l->times - 1 - done : done;
+        /* Each time begins with the weights that the last one left in the cache. */
+        const products p = {l, NULL, l->packed ? l->packed : packed, sums, 0, done % 2};
+        multiply_gates(call, p, hidden, 0, l->gates - (l->cell == LITE_CELL_GRU));
+        if (l->cell == LITE_CELL_GRU) {
+            for (size_t b = 0; b < l->batch; b++) {
+                const lite_cell_row row = row_at(call, sums, time, b);
+                l->kernel->reset(resets + b * l->units, &row);
+            }
+            multiply_gates(call, p, resets, l->gates - 1, 1);
+        }
+        for (size_t b = 0; b < l->batch; b++) {
+            const lite_cell_row row = row_at(call, sums, time, b);
+            float *output = result + time * area + b * l->units;
+            if (is_within(call, time, b))
+                l->kernel->advance(l->cell, &row), memcpy(output, row.hidden, row_bytes);
+            else
+                memset(output, 0, row_bytes);
+        }
+    }
+    return LITE_OK;
+}
+
+static bool has_views(const lite_program_step *step, const layer *l) {
+    const size_t shapes[VIEW_COUNT][3] = {
+        {l->times + 1 + (l->cell == LITE_CELL_LSTM), l->batch, l->units},
+        {l->times, l->batch, lite_work(l->gates, l->units)},
+        {l->gates, l->units, l->units},
+        {2, l->gates, l->units},
+        {1, l->batch, l->units},
+        {1, l->batch, l->units},
+        {1, 1, l->batch},
+    };
+    for (int v = 0; v < VIEW_COUNT; v++)
+        if (memcmp(step->views[v].shape, shapes[v], sizeof *shapes) ||
+            !lite_view_count(&step->views[v]) ||
+            (v != WEIGHTS && !lite_view_is_dense(&step->views[v])))
+            return false;
+    return true;
+}
+
+static lite_status pack_constant(lite_program_step *step, layer *l, size_t bytes) {
+    const lite_view *view = &step->views[WEIGHTS];
+    const uintptr_t key[] = {(uintptr_t)l->kernel,
+                             (uintptr_t)view->constant,
+                             l->gates,
+                             l->units,
+                             (uintptr_t)view->strides[0],
+                             (uintptr_t)view->strides[1],
+                             (uintptr_t)view->strides[2]};
+    bool is_new;
+    float *packed = lite_packed_weights(step, key, sizeof key, bytes, &is_new);
+    if (!packed) return lite_no_memory();
+    if (is_new) pack(l, packed, view->constant, view->strides);
+    l->packed = packed, step->packed_views = 1u << WEIGHTS;
+    return LITE_OK;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    if (!lite_step_has(step, VIEW_COUNT, 3, 2) || (uint64_t)step->params[0] >= LITE_CELL_COUNT)
+        return lite_malformed("a recurrence has the wrong parameters");
+    layer *l = lite_new_state(step, sizeof *l);
+    if (!l) return lite_no_memory();
+    const lite_cell cell = (lite_cell)step->params[0];
+    *l = (layer){lite_choose_kernel(step, context, "recur"),
+                 cell,
+                 step->views[INPUT].shape[0],
+                 step->views[RESULT].shape[1],
+                 step->views[RESULT].shape[2],
+                 cell == LITE_CELL_LSTM  ? 4
+                 : cell == LITE_CELL_RNN ? 1
+                                         : 3};
+    if (!has_views(step, l)) return lite_malformed("a recurrence has the wrong views");
+    const size_t width = l->kernel->panel_width;
+    l->gate_panels = (l->units + width - 1) / width, l->padded_units = l->gate_panels * width;
+
+    const size_t gate_bytes = lite_work(l->padded_units, sizeof(float));
+    const size_t sums_bytes = lite_work(gate_bytes, lite_work(l->batch, l->gates + 1));
+    const size_t packed_bytes = lite_work(gate_bytes, l->gates * l->units);
+    if (lite_max(sums_bytes, packed_bytes) > PTRDIFF_MAX / 4) return lite_no_memory();
+    l->time_work = lite_work(l->batch, packed_bytes / sizeof(float) / MULTIPLIES_PER_BYTE);
+    step->work = lite_work(l->times, lite_max(l->time_work, lite_work(sums_bytes, GATE_COST)));
+    step->shared_scratch = sums_bytes + (step->views[WEIGHTS].constant ? 0 : packed_bytes);
+    return step->views[WEIGHTS].constant ? pack_constant(step, l, packed_bytes) : LITE_OK;
+}
+
+const lite_step_functions lite_recurrence_step = {prepare, run};

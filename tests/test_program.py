@@ -54,10 +54,10 @@ def test_memory_is_reused_only_when_its_value_is_dead(step, slots):
 
 
 def test_malformed_bytes_are_refused():
-    a, b = Tensor.empty((3, 4), "f4"), Tensor.empty((4, 5), "f4")
-    c = emit("matmul", Tensor.empty((3, 5), "f4"), a, b)
+    a, b = Tensor.empty((3, 4), "f4"), Tensor.empty((4, 16), "f4")
+    c = emit("matmul", Tensor.empty((3, 16), "f4"), a, b)
     places = {tensor.buffer: (number, 0) for number, tensor in enumerate((a, b, c))}
-    whole, ctx = encode(c.buffer.writers, places, [48, 80, 60]), lite.KernelContext()
+    whole, ctx = encode(c.buffer.writers, places, [48, 256, 192]), lite.KernelContext()
     assert NativeProgram(ctx, whole).kernels == [f"gemm_fp32_{ctx.isa}"]
     damaged = [whole[:length] for length in range(len(whole))] + [whole + bytes(8)]
     damaged += [

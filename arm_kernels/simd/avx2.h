@@ -6,7 +6,7 @@
 #define VEC_LANES 2
 #define VEC_REGISTERS 16
 #define VEC_CAN_STREAM 1
-enum { VEC_BYTES = 32, VF32_COUNT = 8, GEMM_ROWS = 6, GEMM_VECTORS = 2 };
+enum { VEC_BYTES = 32, VF32_COUNT = 8 };
 
 typedef __m256i vec;
 typedef __m256 vf32;

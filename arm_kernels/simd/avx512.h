@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-enum { VF32_COUNT = 16, GEMM_ROWS = 8, GEMM_VECTORS = 2 };
+enum { VF32_COUNT = 16 };
 
 typedef float vf32 __attribute__((vector_size(VF32_COUNT * sizeof(float))));
 
@@ -19,10 +19,36 @@ LITE_INLINE vf32 vf32_load(const float *p) {
     return v;
 }
 
-LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) {
+LITE_INLINE vf32 vf32_add(vf32 a, vf32 b) { return a + b; }
+LITE_INLINE vf32 vf32_mul(vf32 a, vf32 b) { return a * b; }
+
+/* Where the CPU lacks them, these go lane by lane, in calls so that they compile quickly. */
 #if defined(LITE_EMULATE_AVX512)
-    return a * b + c;
-#else
-    return _mm512_fmadd_ps(a, b, c);
-#endif
+#define STAND_IN static __attribute__((noinline, unused))
+
+STAND_IN vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return a * b + c; }
+STAND_IN vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
+
+STAND_IN vf32 vf32_select(vf32 mask, vf32 a, vf32 b) {
+    for (int i = 0; i < VF32_COUNT; i++) b[i] = mask[i] != 0 ? a[i] : b[i];
+    return b;
 }
+
+STAND_IN vf32 vf32_at_least(vf32 x, vf32 low) { return vf32_select(vf32_less(x, low), low, x); }
+STAND_IN vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return vf32_select(vf32_less(high, vf32_at_least(x, low)), high, vf32_at_least(x, low));
+}
+#else
+LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
+LITE_INLINE vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
+
+LITE_INLINE vf32 vf32_select(vf32 mask, vf32 a, vf32 b) {
+    typedef int32_t bits __attribute__((vector_size(sizeof(vf32))));
+    return (vf32)(((bits)mask & (bits)a) | (~(bits)mask & (bits)b));
+}
+
+LITE_INLINE vf32 vf32_at_least(vf32 x, vf32 low) { return _mm512_max_ps(low, x); }
+LITE_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return _mm512_min_ps(high, vf32_at_least(x, low));
+}
+#endif

@@ -7,10 +7,8 @@
 #if defined(__aarch64__)
 #define VEC_REGISTERS 32
 #define VF32_HAS_LANE_FMA 1
-enum { GEMM_ROWS = 5, GEMM_VECTORS = 4 };
 #else
 #define VEC_REGISTERS 16
-enum { GEMM_ROWS = 4, GEMM_VECTORS = 2 };
 #endif
 #define VEC_HAS_STRUCTURES 1
 /* ARM cores notice runs of whole-line stores and stop caching them by themselves. */

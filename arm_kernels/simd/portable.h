@@ -2,7 +2,7 @@
 #pragma once
 
 #define VEC_CAN_STREAM 0
-enum { VF32_COUNT = 4, GEMM_ROWS = 4, GEMM_VECTORS = 2 };
+enum { VF32_COUNT = 4 };
 
 typedef float vf32 __attribute__((vector_size(VF32_COUNT * sizeof(float))));
 

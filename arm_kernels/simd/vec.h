@@ -43,20 +43,11 @@ LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {
     return (uint8_t *)pointer;
 }
 
-/* Keeps a running sum in its register. Left alone, gcc moves sums about and spills one. */
-LITE_INLINE void vf32_pin(vf32 *sum) {
-#if defined(LITE_ISA_AVX2) || (defined(LITE_ISA_AVX512) && !defined(LITE_EMULATE_AVX512))
-    __asm__ volatile("" : "+v"(*sum));
-#else
-    (void)sum;
-#endif
-}
-
 /* a * b + sum, in the sum's own register. On x86, gcc likes to overwrite a factor and then runs out
  * of registers. */
 LITE_INLINE vf32 vf32_accumulate(vf32 a, vf32 b, vf32 sum) {
-#if defined(LITE_ISA_AVX2)
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(b), "x"(a));
+#if defined(LITE_ISA_AVX2) || (defined(LITE_ISA_AVX512) && !defined(LITE_EMULATE_AVX512))
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(b), "v"(a));
     return sum;
 #else
     return vf32_fma(a, b, sum);

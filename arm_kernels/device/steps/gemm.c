@@ -26,24 +26,74 @@ static double matmul(const test_step *step, const place at) {
     return sum;
 }
 
+/* The weights are stored as in ONNX, or with their outputs last. */
+static void add_weights(uint64_t *random, test_step *step, size_t groups, bool is_constant) {
+    const size_t inputs = step->views[1].shape[4] / groups, channels = step->views[0].shape[4],
+                 outputs = channels / groups, taps = step->products;
+    const test_view each = view_of(5, (size_t[]){1, 1, 1, 1, channels}, 0);
+    test_view *weights = &step->views[step->view_count++];
+    *weights = random_choice(random, 1, 4)
+                   ? swapped(view_of(5, (size_t[]){1, groups, outputs, inputs, taps}, 0), 2, 4)
+                   : view_of(5, (size_t[]){1, groups, taps, inputs, outputs}, 0);
+    weights->is_constant = is_constant;
+    step->views[step->view_count++] = often_constant(random, each);
+    add_epilogue(random, step);
+    if (random_choice(random, 0, 2)) {
+        step->views[step->view_count] = each;
+        step->views[step->view_count++].is_constant = is_constant;
+    }
+    step->products *= inputs;
+}
+
+/* A square window at stride 1, over one image or two. */
+static test_step make_square(uint64_t *random, size_t size, size_t height, size_t width,
+                             size_t inputs, size_t outputs) {
+    test_step step = {2, .products = size * size};
+    const size_t batch = random_size(random, 1, 2);
+    size_t in[5] = {batch, 1, height, width, inputs}, out[5] = {batch, 1, height, width, outputs};
+    for (int axis = 1; axis < 4; axis++) {
+        const size_t taps = axis == 1 ? 1 : size, before = random_choice(random, taps / 2, taps);
+        const int64_t params[5] = {(int64_t)taps, 1, 1, (int64_t)before,
+                                   (int64_t)(taps - 1 - before)};
+        for (int i = 0; i < 5; i++) add_param(&step, params[i]);
+    }
+    step.views[0] = view_of(5, out, random_choice(random, 0, 2));
+    step.views[1] = view_of(5, in, random_choice(random, 0, 2));
+    return step;
+}
+
+static test_step make_pointwise(uint64_t *random) {
+    const bool is_deep = !random_choice(random, 1, 6);
+    const size_t height = random_size(random, 10, 3),
+                 width = random_size(random, 12, is_deep ? 4 : 30);
+    const size_t inputs = random_size(random, 256, is_deep ? 1100 : 50);
+    const size_t outputs = random_size(random, 128, random_choice(random, 1, 3) ? 70 : 3);
+    test_step step = make_square(random, 1, height, width, inputs, outputs);
+    add_weights(random, &step, 1, random_choice(random, 1, 2));
+    return step;
+}
+
 static test_step make_conv(uint64_t *random) {
+    if (!random_choice(random, 1, 3)) return make_pointwise(random);
     const size_t groups = random_size(random, 1, 2), inputs = random_size(random, 32, 9),
                  outputs = random_size(random, 64, 36);
     test_step step = make_sliding(random, groups * inputs, groups * outputs);
-    step.views[step.view_count++] = often_constant(
-        random,
-        swapped(view_of(5, (size_t[]){1, groups, outputs, inputs, step.products}, 0), 2, 4));
-    step.views[step.view_count++] =
-        often_constant(random, view_of(5, (size_t[]){1, 1, 1, 1, groups * outputs}, 0));
-    add_epilogue(NULL, &step);
-    step.products *= inputs;
+    test_view *input = &step.views[1];
+    if (groups * inputs <= 4 && random_choice(random, 0, 2)) { /* channels first */
+        const size_t *shape = input->shape;
+        *input = view_of(5, (size_t[]){shape[4], shape[0], shape[1], shape[2], shape[3]}, 0);
+        for (int axis = 0; axis < 4; axis++) *input = swapped(*input, axis, axis + 1);
+    }
+    add_weights(random, &step, groups, random_choice(random, 1, 2));
     return step;
 }
 
 static double conv(const test_step *step, const place at) {
     const ptrdiff_t inputs = length_of(step, 2, 3), outputs = length_of(step, 2, 4),
                     group = at[4] / outputs;
-    double sum = float_at(step, 3, (place){0, 0, 0, 0, at[4]});
+    const int scales = 4 + (step->params[TEST_WINDOW_PARAMS + 5] != LITE_RESIDUAL_NONE);
+    const place channel = {0, 0, 0, 0, at[4]};
+    double sum = 0;
     place from;
     for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
         if (!find_tap(step, at, tap, from)) continue;
@@ -53,11 +103,12 @@ static double conv(const test_step *step, const place at) {
                    float_at(step, 2, (place){0, group, tap, i, at[4] % outputs});
         }
     }
-    return finished(step, TEST_WINDOW_PARAMS, 4, at, sum);
+    if (step->view_count > scales) sum *= float_at(step, scales, channel);
+    return finished(step, TEST_WINDOW_PARAMS, 4, at, sum + float_at(step, 3, channel));
 }
 
 const step_maker gemm_steps[] = {
     {"matmul", make_matmul, matmul},
-    {"conv", make_conv, conv},
+    {"conv", make_conv, conv, .extra_turns = 3},
     {0},
 };

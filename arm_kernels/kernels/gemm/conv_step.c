@@ -1,166 +1,135 @@
-/* Convolution as an indirect GEMM, with one problem for each group.
+/* Dense and grouped convolution.
  *
- * Views: the result and the input, NDHWC with dense channels; weights [1, groups, taps, inputs,
- * outputs] with any strides; and a dense bias of one value for each output. Parameters: the window.
- */
-#include "kernels/gemm/activations.h"
-#include "kernels/gemm/epilogue.h"
+ * Views: the result and the input, NDHWC; weights [1, groups, taps, inputs, outputs] with any
+ * strides; a bias; a residual, if the epilogue has one; and perhaps scales for the sums. The bias
+ * and the scales are dense, with one value for each output. Of the images, only the input may have
+ * channels that are not dense. Parameters: the window and the epilogue. */
 #include "kernels/gemm/gemm.h"
-#include "kernels/window/window.h"
-#include "simd/partial.h"
 
 enum { RESULT, INPUT, WEIGHTS, BIAS, RESIDUAL };
 enum { GROUPS = 1, TAPS, INPUTS, OUTPUTS };
 
 typedef struct {
     lite_gemm gemm;
-    lite_window window;
-    lite_epilogue epilogue;
-    bool has_scales, is_staged;
-    lite_view input; /* with dense channels */
-    size_t staging_offset;
-    float zeros[]; /* what taps in the padding read */
+    ptrdiff_t batch_strides[LITE_GEMM_IMAGES];
+    int scales; /* the view's number, or 0 */
 } conv;
 
-static void point_at_taps(const conv *c, const lite_view *input, const uint8_t *image,
-                          const ptrdiff_t out[3], const float **pointers) {
-    const lite_window_axis *d = &c->window.axes[0], *h = d + 1, *w = d + 2;
-    const size_t step = c->gemm.kernel->tile_rows;
-    for (ptrdiff_t i = 0; i < d->size; i++)
-        for (ptrdiff_t j = 0; j < h->size; j++) {
-            const ptrdiff_t z = lite_window_position(d, out[0], i),
-                            y = lite_window_position(h, out[1], j);
-            const bool on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
-            const ptrdiff_t row =
-                on_image ? z * input->strides[LITE_D] + y * input->strides[LITE_H] : 0;
-            ptrdiff_t x = lite_window_position(w, out[2], 0);
-            for (ptrdiff_t k = 0; k < w->size; k++, x += w->dilation, pointers += step)
-                *pointers = on_image && (size_t)x < (size_t)w->in
-                                ? (const float *)(image + row + x * input->strides[LITE_W])
-                                : c->zeros;
-        }
+static const int image_views[LITE_GEMM_IMAGES] = {INPUT, RESULT, RESIDUAL};
+
+static int image_count(const lite_gemm *g) { return LITE_GEMM_IMAGES - !g->epilogue.residual; }
+
+static void locate(const lite_call *call, size_t image, size_t group, lite_gemm_problem *problem) {
+    const conv *c = call->step->state;
+    const lite_gemm *g = &c->gemm;
+    const size_t depth = (size_t)g->window.axes[0].out, first_output = group * g->outputs;
+    *problem = (lite_gemm_problem){
+        .z = (ptrdiff_t)(image % depth),
+        .b = call->data[WEIGHTS] + lite_step(group, call->step->views[WEIGHTS].strides[GROUPS]),
+        .scales = c->scales ? (const float *)call->data[c->scales] + first_output : NULL,
+        .bias = (const float *)call->data[BIAS] + first_output};
+    for (int i = 0; i < image_count(g); i++)
+        problem->images[i] = call->data[image_views[i]] +
+                             lite_step(image / depth, c->batch_strides[i]) +
+                             (i == LITE_GEMM_INPUT ? lite_step(group * g->inputs, g->channel_stride)
+                                                   : lite_step(first_output, sizeof(float)));
 }
 
-static void locate_rows(const lite_call *call, const lite_gemm_rows *rows) {
-    const conv *c = call->step->state;
-    const lite_view *result = &call->step->views[RESULT], *input = &c->input;
-    const uint8_t *src = call->data[INPUT] + rows->problem * c->gemm.depth * sizeof(float);
-    uint8_t *dst = call->data[RESULT] + rows->problem * c->gemm.n * sizeof(float);
-    ptrdiff_t at[4]; /* N, D, H, W */
-    for (size_t axis = 4, rest = rows->first; axis--; rest /= result->shape[axis])
-        at[axis] = (ptrdiff_t)(rest % result->shape[axis]);
-    const float **pointers = rows->a;
-    const size_t height = c->gemm.kernel->tile_rows;
-    for (size_t i = 0, in_tile = 0; i < rows->count; i++) {
-        point_at_taps(c, input, src + at[LITE_N] * input->strides[LITE_N], at + LITE_D,
-                      pointers + in_tile);
-        rows->c[i] = dst;
-        for (int axis = 0; axis < 4; axis++) rows->c[i] += at[axis] * result->strides[axis];
-        for (int axis = LITE_W; ++at[axis] == (ptrdiff_t)result->shape[axis] && axis; axis--)
-            at[axis] = 0;
-        if (++in_tile == height) in_tile = 0, pointers += height * c->gemm.taps;
+static bool is_pointwise(const lite_window *window) {
+    for (const lite_window_axis *axis = window->axes; axis < window->axes + 3; axis++)
+        if (axis->pad_before || (axis->out - 1) * axis->stride >= axis->in) return false;
+    return window->taps == 1;
+}
+
+/* Pixels that stand alone may be taken in any order, so their lines are made as long as can be. */
+static void merge_axes(lite_view *images, int count, lite_window *window) {
+    lite_view *input = &images[LITE_GEMM_INPUT];
+    for (int axis = LITE_D; axis <= LITE_W; axis++) {
+        input->shape[axis] = images[LITE_GEMM_RESULT].shape[axis];
+        if (input->shape[axis] > 1) input->strides[axis] *= window->axes[axis - LITE_D].stride;
+    }
+    for (int i = 0; i < count; i++) images[i].rank = LITE_C;
+    lite_loops loops;
+    lite_loops_init(&loops, images, count);
+    for (int axis = LITE_N; axis <= LITE_W; axis++) {
+        const int loop = LITE_W - axis;
+        const ptrdiff_t length = loop < loops.rank ? (ptrdiff_t)loops.shape[loop] : 1;
+        for (int i = 0; i < count; i++)
+            images[i].shape[axis] = (size_t)length,
+            images[i].strides[axis] = loops.strides[i][loop];
+        if (axis >= LITE_D)
+            window->axes[axis - LITE_D] = (lite_window_axis){1, 1, 1, .in = length, length};
     }
 }
 
-static lite_gemm_weights locate_weights(const lite_call *call, size_t group) {
-    const lite_view *weights = &call->step->views[WEIGHTS];
-    return (lite_gemm_weights){call->data[WEIGHTS] + lite_step(group, weights->strides[GROUPS])};
-}
-
-static float *pixel_of(const lite_call *call, int view, size_t pixel) {
-    const lite_view *image = &call->step->views[view];
-    uint8_t *at = call->data[view];
-    for (int axis = LITE_W; axis >= 0; pixel /= image->shape[axis--])
-        at += lite_step(pixel % image->shape[axis], image->strides[axis]);
-    return (float *)at;
-}
-
-static void finish_pixels(const void *argument, size_t begin, size_t end, int worker) {
-    (void)worker;
-    const lite_call *call = argument;
-    const conv *c = call->step->state;
-    const lite_epilogue *e = &c->epilogue;
-    const size_t channels = call->step->views[RESULT].shape[LITE_C];
-    const float *bias = (const float *)call->data[BIAS],
-                *scales = (const float *)call->data[call->step->view_count - 1];
-    for (size_t pixel = begin; pixel < end; pixel++) {
-        float *dst = pixel_of(call, RESULT, pixel);
-        const float *other = e->residual ? pixel_of(call, RESIDUAL, pixel) : dst;
-        for (size_t i = 0; i < channels; i += VF32_COUNT) {
-            const vf32 added = vf32_load_first(other + i, channels - i, 0);
-            vf32 x = vf32_load_first(dst + i, channels - i, 0);
-            if (c->has_scales) x *= vf32_load_first(scales + i, channels - i, 0);
-            x += vf32_load_first(bias + i, channels - i, 0);
-            if (e->residual == LITE_RESIDUAL_BEFORE) x += added;
-            x = vf32_activate(x, e->activation, vf32_splat(e->a), vf32_splat(e->b));
-            x = x * e->gain + e->offset;
-            if (e->residual == LITE_RESIDUAL_AFTER) x += added;
-            vf32_store_first(dst + i, x, channels - i);
-        }
+/* An image that is one pixel wide is turned on its side, as only taps along W are joined. */
+static void turn_column(lite_view *images, int count, lite_window *window) {
+    const lite_window_axis w = window->axes[2];
+    if (w.size > 1 || w.out > 1) return;
+    window->axes[2] = window->axes[1], window->axes[1] = w;
+    for (int i = 0; i < count; i++) {
+        const ptrdiff_t stride = images[i].strides[LITE_W];
+        images[i].strides[LITE_W] = images[i].strides[LITE_H], images[i].strides[LITE_H] = stride;
     }
 }
 
-static lite_status run(const lite_call *call) {
-    const conv *c = call->step->state;
-    const lite_view *input = &call->step->views[INPUT];
-    lite_call staged = *call;
-    if (c->is_staged) {
-        float *dst = (float *)(staged.data[INPUT] = call->shared_scratch + c->staging_offset);
-        for (size_t pixel = 0; pixel < lite_view_count(input) / input->shape[LITE_C]; pixel++) {
-            const uint8_t *src = (const uint8_t *)pixel_of(call, INPUT, pixel);
-            for (size_t i = 0; i < input->shape[LITE_C]; i++)
-                *dst++ = *(const float *)(src + lite_step(i, input->strides[LITE_C]));
-        }
+static void describe_images(conv *c, const lite_view *views) {
+    lite_gemm *g = &c->gemm;
+    const int count = image_count(g);
+    lite_view images[LITE_GEMM_IMAGES];
+    for (int i = 0; i < count; i++) images[i] = views[image_views[i]];
+    (is_pointwise(&g->window) ? merge_axes : turn_column)(images, count, &g->window);
+    g->batch = images[LITE_GEMM_RESULT].shape[LITE_N] * (size_t)g->window.axes[0].out;
+    g->channel_stride = views[INPUT].strides[LITE_C];
+    for (int i = 0; i < count; i++) {
+        c->batch_strides[i] = images[i].strides[LITE_N];
+        for (int axis = 0; axis < 3; axis++) g->strides[i][axis] = images[i].strides[LITE_D + axis];
     }
-    lite_gemm_run(&staged);
-    lite_call_loop(call, c->gemm.m, finish_pixels);
-    return LITE_OK;
+}
+
+static bool holds_one_each(const lite_view *view, size_t channels) {
+    return lite_view_is_dense(view) && lite_view_count(view) == channels;
+}
+
+static bool views_agree(const lite_view *views, const conv *c) {
+    const lite_view *result = &views[RESULT], *input = &views[INPUT], *weights = &views[WEIGHTS];
+    const size_t groups = weights->shape[GROUPS], channels = result->shape[LITE_C];
+    return lite_view_count(weights) && lite_view_count(input) &&
+           input->shape[LITE_N] == result->shape[LITE_N] && lite_has_dense_channels(result) &&
+           weights->shape[TAPS] == c->gemm.window.taps &&
+           groups * weights->shape[INPUTS] == input->shape[LITE_C] &&
+           groups * weights->shape[OUTPUTS] == channels && holds_one_each(&views[BIAS], channels) &&
+           (!c->scales || holds_one_each(&views[c->scales], channels)) &&
+           (!c->gemm.epilogue.residual || (lite_same_shape(result, &views[RESIDUAL]) &&
+                                           lite_has_dense_channels(&views[RESIDUAL])));
 }
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
-    const lite_view *result = &step->views[RESULT], *input = &step->views[INPUT];
-    const lite_view *weights = &step->views[WEIGHTS], *bias = &step->views[BIAS];
-    const size_t groups = weights->shape[GROUPS], channels = result->shape[LITE_C];
-    lite_window window;
-    lite_epilogue e;
-    if (step->param_count != (size_t)LITE_WINDOW_PARAMS + LITE_EPILOGUE_PARAMS ||
-        !lite_epilogue_init(&e, step->params + LITE_WINDOW_PARAMS))
-        return lite_malformed("a convolution has a bad epilogue");
-    const int required = e.residual ? 5 : 4;
-    const bool has_scales = step->view_count > required;
-    const lite_view *scales = &step->views[required], *residual = &step->views[RESIDUAL];
-    if (!lite_step_has(step, required + has_scales, 5, step->param_count) ||
-        (has_scales && (!lite_view_is_dense(scales) || lite_view_count(scales) != channels)) ||
-        (e.residual &&
-         (!lite_same_shape(result, residual) || !lite_has_dense_channels(residual))) ||
-        !lite_view_count(weights) || !lite_view_count(input) ||
-        !lite_window_init(&window, step->params, input->shape + LITE_D, result->shape + LITE_D) ||
-        input->shape[LITE_N] != result->shape[LITE_N] || !lite_has_dense_channels(result) ||
-        weights->shape[TAPS] != window.taps ||
-        groups * weights->shape[INPUTS] != input->shape[LITE_C] ||
-        groups * weights->shape[OUTPUTS] != channels || !lite_view_is_dense(bias) ||
-        lite_view_count(bias) != channels)
-        return lite_malformed("a convolution has the wrong views or window");
-    conv *c = lite_new_state(step, sizeof *c + weights->shape[INPUTS] * sizeof(float));
+    const lite_view *views = step->views, *weights = &views[WEIGHTS];
+    conv *c = lite_new_state(step, sizeof *c);
     if (!c) return lite_no_memory();
-    c->window = window, c->epilogue = e, c->has_scales = has_scales, c->input = *input;
-    c->is_staged = !lite_has_dense_channels(input);
-    size_t bytes = sizeof(float);
-    for (int axis = LITE_C; c->is_staged && axis >= 0; bytes *= input->shape[axis--])
-        c->input.strides[axis] = (ptrdiff_t)bytes;
-    c->gemm =
-        (lite_gemm){groups,
-                    lite_view_count(result) / channels,
-                    weights->shape[OUTPUTS],
-                    window.taps,
-                    weights->shape[INPUTS],
-                    {weights->strides[TAPS], weights->strides[INPUTS], weights->strides[OUTPUTS]},
-                    locate_rows,
-                    locate_weights};
-    const lite_status status = lite_gemm_prepare(step, context);
-    c->staging_offset = step->shared_scratch;
-    step->shared_scratch += bytes;
-    return status;
+    lite_gemm *g = &c->gemm;
+    if (step->param_count != (size_t)LITE_WINDOW_PARAMS + LITE_EPILOGUE_PARAMS ||
+        !lite_epilogue_init(&g->epilogue, step->params + LITE_WINDOW_PARAMS))
+        return lite_malformed("a convolution has a bad epilogue");
+    const int required = RESIDUAL + !!g->epilogue.residual;
+    c->scales = step->view_count > required ? required : 0;
+    if (!lite_step_has(step, required + !!c->scales, 5, step->param_count) ||
+        !lite_window_init(&g->window, step->params, views[INPUT].shape + LITE_D,
+                          views[RESULT].shape + LITE_D) ||
+        !views_agree(views, c))
+        return lite_malformed("a convolution has the wrong views or window");
+
+    g->groups = weights->shape[GROUPS], g->shares_b = true, g->locate = locate;
+    g->inputs = weights->shape[INPUTS], g->outputs = weights->shape[OUTPUTS];
+    for (int i = 0; i < 3; i++) g->b_strides[i] = weights->strides[TAPS + i];
+    describe_images(c, views);
+    lite_gemm_init(g, context);
+    const lite_gemm_problem constants = {
+        .b = weights->constant, c->scales ? (const float *)views[c->scales].constant : NULL};
+    const bool is_constant = constants.b && (constants.scales || !c->scales);
+    if (is_constant) step->packed_views = 1u << WEIGHTS | (c->scales ? 1u << c->scales : 0);
+    return lite_gemm_prepare(step, is_constant ? &constants : NULL, weights->strides[GROUPS]);
 }
 
-const lite_step_functions lite_conv_step = {prepare, run};
+const lite_step_functions lite_conv_step = {prepare, lite_gemm_run};

@@ -9,23 +9,11 @@ typedef struct {
     lite_loops batch;
 } matmul;
 
-static void locate_rows(const lite_call *call, const lite_gemm_rows *rows) {
-    const matmul *m = call->step->state;
-    const lite_view *views = call->step->views;
-    uint8_t *at[LITE_STEP_MAX_VIEWS];
-    lite_loops_seek(&m->batch, 0, rows->problem, call->data, at);
-    for (size_t i = 0; i < rows->count; i++) {
-        rows->a[i] =
-            (const float *)(at[A] + lite_step(rows->first + i, views[A].strides[views->rank - 2]));
-        rows->c[i] = at[C] + lite_step(rows->first + i, views[C].strides[views->rank - 2]);
-    }
-}
-
-static lite_gemm_weights locate_weights(const lite_call *call, size_t problem) {
-    uint8_t *at[LITE_STEP_MAX_VIEWS];
-    lite_loops_seek(&((const matmul *)call->step->state)->batch, 0, problem, call->data, at);
-    return (lite_gemm_weights){at[B], NULL,
-                               call->step->view_count > BIAS ? (const float *)at[BIAS] : NULL};
+static void locate(const lite_call *call, size_t image, size_t group, lite_gemm_problem *problem) {
+    (void)group;
+    uint8_t *at[LITE_STEP_MAX_VIEWS] = {0};
+    lite_loops_seek(&((const matmul *)call->step->state)->batch, 0, image, call->data, at);
+    *problem = (lite_gemm_problem){{at[A], at[C]}, .b = at[B], .row_bias = (const float *)at[BIAS]};
 }
 
 static bool has_dense_rows(const lite_view *view) {
@@ -53,15 +41,23 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     matmul *m = lite_new_state(step, sizeof *m);
     if (!m) return lite_no_memory();
     lite_loops_init(&m->batch, leading, count);
-    m->gemm = (lite_gemm){lite_view_count(leading),
-                          views[C].shape[rows],
-                          views[C].shape[cols],
-                          1,
-                          views[A].shape[cols],
-                          {0, views[B].strides[rows], views[B].strides[cols]},
-                          locate_rows,
-                          locate_weights};
-    return lite_gemm_prepare(step, context);
+    const ptrdiff_t height = (ptrdiff_t)views[C].shape[rows];
+    const lite_window_axis point = {1, 1, 1, .in = 1, 1}, line = {1, 1, 1, .in = height, height};
+    m->gemm =
+        (lite_gemm){.batch = lite_view_count(leading),
+                    .groups = 1,
+                    .inputs = views[A].shape[cols],
+                    .outputs = views[C].shape[cols],
+                    .window = {{point, point, line}, 1},
+                    .strides = {{0, 0, views[A].strides[rows]}, {0, 0, views[C].strides[rows]}},
+                    .channel_stride = sizeof(float),
+                    .b_strides = {0, views[B].strides[rows], views[B].strides[cols]},
+                    .shares_b = lite_view_count(leading) == 1,
+                    .epilogue = {.gain = 1},
+                    .locate = locate};
+    if (!m->gemm.inputs) return lite_malformed("a product has nothing to add");
+    lite_gemm_init(&m->gemm, context);
+    return lite_gemm_prepare(step, NULL, 0);
 }
 
 const lite_step_functions lite_matmul_step = {prepare, lite_gemm_run};

@@ -1,164 +1,193 @@
 /* The register tiles of GEMM and convolution. Compiled once per instruction set. */
-#include "kernels/gemm/tiles.h"
+#include "kernels/gemm/curves.h"
+#include "kernels/gemm/packing.h"
 
-#include "simd/partial.h"
+#if defined(LITE_ISA_AVX512)
+#define FINISH NULL
+#else
+#include "kernels/gemm/finish.h"
+#define FINISH finish
+#endif
 
-enum { PANEL_COLS = GEMM_VECTORS * VF32_COUNT, UNROLL = 4 };
+/* For each width in vectors, the most rows whose sums fit the registers. */
+#if defined(LITE_ISA_AVX512)
+enum { BEST_VECTORS = 2, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 8, ROWS_4 = 0, ROWS_5 = 0 };
+#elif defined(LITE_ISA_AVX2)
+enum { BEST_VECTORS = 2, ROWS_1 = 8, ROWS_2 = 6, ROWS_3 = 4, ROWS_4 = 0, ROWS_5 = 0 };
+#elif defined(VF32_HAS_LANE_FMA)
+enum { BEST_VECTORS = 4, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 6, ROWS_4 = 5, ROWS_5 = 4 };
+#else
+enum { BEST_VECTORS = 2, ROWS_1 = 4, ROWS_2 = 4, ROWS_3 = 3, ROWS_4 = 0, ROWS_5 = 0 };
+#endif
+enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = 4 };
 
-typedef vf32 accumulators[GEMM_ROWS][GEMM_VECTORS];
+static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, ROWS_5};
 
-/* Adds `steps` columns of A, from column k on, times as many rows of B. */
-LITE_INLINE void add_products(accumulators sums, const float *const *a, size_t k, const float *b,
-                              int rows, int vectors, int steps) {
+/* The sizes are constants wherever this is used. */
+typedef struct {
+    int rows, vectors;
+} tile_size;
+
+/* Adds `steps` floats of each row of A, from `offset` bytes on, times as many rows of B. */
+LITE_INLINE void add_products(vf32 *sums, const uint8_t *const *a, ptrdiff_t offset, const float *b,
+                              tile_size size, int steps) {
 #if defined(VF32_HAS_LANE_FMA)
-    /* One load then serves four steps, as a multiply can take a single lane. */
-    vf32 quads[GEMM_ROWS];
+    /* One load then serves all steps, as a multiply can take a single lane. */
+    vf32 factors[MAX_ROWS];
     LITE_UNROLL
-    for (int r = 0; r < rows; r++)
-        quads[r] = steps == UNROLL ? vf32_load(a[r] + k) : vf32_splat(a[r][k]);
+    for (int r = 0; r < size.rows; r++)
+        factors[r] = steps == 4   ? vf32_load((const float *)(a[r] + offset))
+                     : steps == 2 ? (vf32)vec_load_half_lanes(a[r] + offset, NULL)
+                                  : vf32_splat(*(const float *)(a[r] + offset));
 #endif
     LITE_UNROLL
     for (int s = 0; s < steps; s++) {
-        vf32 row[GEMM_VECTORS];
+        vf32 row[MAX_VECTORS];
         LITE_UNROLL
-        for (int v = 0; v < vectors; v++) row[v] = vf32_load(b + s * PANEL_COLS + v * VF32_COUNT);
+        for (int v = 0; v < size.vectors; v++)
+            row[v] = vf32_load(b + (s * size.vectors + v) * VF32_COUNT);
         LITE_UNROLL
-        for (int r = 0; r < rows; r++) {
+        for (int r = 0; r < size.rows; r++) {
 #if defined(VF32_HAS_LANE_FMA)
-            const vf32 factor = vf32_splat(quads[r][s]);
+            const vf32 factor = vf32_splat(factors[r][s]);
 #else
-            const vf32 factor = vf32_splat(a[r][k + (size_t)s]);
+            const vf32 factor = vf32_splat(((const float *)(a[r] + offset))[s]);
 #endif
             LITE_UNROLL
-            for (int v = 0; v < vectors; v++) {
-                sums[r][v] = vf32_fma(row[v], factor, sums[r][v]);
-                vf32_pin(&sums[r][v]);
+            for (int v = 0; v < size.vectors; v++) {
+                vf32 *sum = &sums[r * size.vectors + v];
+                *sum = vf32_accumulate(row[v], factor, *sum);
             }
         }
     }
 }
 
-/* Where a tile is. `c` holds whole vectors for each of its rows. */
+/* Hides a number's origin, so that all rows share it as an index and none is stepped by itself. */
+LITE_INLINE ptrdiff_t shared_index(ptrdiff_t offset) {
+    __asm__("" : "+r"(offset));
+    return offset;
+}
+
+LITE_INLINE void add_spans(vf32 *sums, lite_product *p, const uint8_t *const *a, const float *panel,
+                           tile_size size) {
+    const size_t width = (size_t)size.vectors * VF32_COUNT, depth = p->depth;
+    const size_t fetch_step = p->fetch_step;
+    uintptr_t fetch = p->fetch;
+    for (const lite_span *span = p->spans, *end = span + p->span_count; span != end; span++) {
+        const float *b = panel + span->k * width;
+        ptrdiff_t offset = span->offset;
+        for (const float *last = b + depth / UNROLL * UNROLL * width; b != last;) {
+            add_products(sums, a, offset, b, size, UNROLL);
+            __builtin_prefetch((const void *)fetch, 0, 2);
+            offset = shared_index(offset + UNROLL * (ptrdiff_t)sizeof(float));
+            b += UNROLL * width, fetch += fetch_step;
+        }
+        if (depth & 2) {
+            add_products(sums, a, offset, b, size, 2);
+            offset = shared_index(offset + 2 * (ptrdiff_t)sizeof(float)), b += 2 * width;
+        }
+        if (depth & 1) add_products(sums, a, offset, b, size, 1);
+    }
+    p->fetch = fetch;
+}
+
+/* Where a tile is. `last` is the column of its last vector, counted from `col`. */
 typedef struct {
-    const float *const *a;
-    uint8_t *const *c;
-    size_t c_offset;
-    const float *row_bias;
+    size_t row, col, last;
 } tile_place;
 
-LITE_INLINE void start_sums(accumulators sums, const lite_panel_product *p, tile_place at, int rows,
-                            int vectors) {
-    if (at.row_bias) {
+LITE_INLINE size_t column_of(tile_place at, tile_size size, int vector) {
+    return vector && vector == size.vectors - 1 ? at.last : (size_t)vector * VF32_COUNT;
+}
+
+LITE_INLINE void start_sums(vf32 *sums, const lite_product *p, tile_place at, tile_size size) {
+    const int count = size.rows * size.vectors;
+    if (p->bias) {
         LITE_UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = vf32_splat(at.row_bias[i / vectors]);
-    } else if (p->bias) {
+        for (int i = 0; i < count; i++)
+            sums[i] = vf32_load(p->bias + at.col + column_of(at, size, i % size.vectors));
+    } else if (p->row_bias) {
         LITE_UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = vf32_load(p->bias + i % vectors * VF32_COUNT);
+        for (int i = 0; i < count; i++)
+            sums[i] = vf32_splat((p->row_bias + at.row)[i / size.vectors]);
     } else {
         LITE_UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = vf32_load((const float *)at.c[i / vectors] +
-                                                       at.c_offset + i % vectors * VF32_COUNT);
+        for (int i = 0; i < count; i++) sums[i] = vf32_splat(0);
     }
 }
 
-LITE_INLINE void multiply_tile(const lite_panel_product *p, tile_place at, int rows, int vectors) {
-    accumulators sums;
-    start_sums(sums, p, at, rows, vectors);
-    const float *b = p->panel;
-    const size_t first = p->offset, end = first + p->depth, unrolled_end = end - p->depth % UNROLL;
-    for (size_t taps = p->taps; taps; taps--, at.a += GEMM_ROWS) {
-        const float *a[GEMM_ROWS];
-        LITE_UNROLL
-        for (int r = 0; r < rows; r++) a[r] = at.a[r];
-        size_t k = first;
-        for (; k < unrolled_end; k += UNROLL, b += UNROLL * PANEL_COLS)
-            add_products(sums, a, k, b, rows, vectors, UNROLL);
-        for (; k < end; k++, b += PANEL_COLS) add_products(sums, a, k, b, rows, vectors, 1);
-    }
+/* Adds the tile's part of `rows` to the sums, or stores them there. */
+LITE_INLINE void exchange(vf32 *sums, lite_rows rows, tile_place at, tile_size size, bool stores) {
+    uint8_t *row = (uint8_t *)(lite_row(rows, at.row) + at.col);
     LITE_UNROLL
-    for (int r = 0; r < rows; r++) {
-        float *c = (float *)at.c[r] + at.c_offset;
-        prefetch(c, 2 * PANEL_COLS * sizeof(float) - 1); /* where the next panel's results end */
+    for (int r = 0; r < size.rows; r++) {
+        if (r) row = opaque(row + rows.stride);
         LITE_UNROLL
-        for (int v = 0; v < vectors; v++) vf32_store(c + v * VF32_COUNT, sums[r][v]);
-    }
-}
-
-/* Multiplies `count` tiles, one below the other, and spreads the prefetching over them. */
-LITE_INLINE void multiply_tiles(const lite_panel_product *p, tile_place at, size_t count,
-                                size_t lines, int rows, int vectors) {
-    const size_t lines_per_tile = lite_divide_up(lines, count);
-    uintptr_t place = p->fetch;
-    for (size_t offset = 0; count; count--, at.a += p->a_tile_stride, at.c += rows) {
-        for (size_t i = 0; i < lines_per_tile; i++) {
-            __builtin_prefetch((const void *)(place + offset), 0, 2);
-            if ((offset += LITE_CACHE_LINE) >= p->fetch_bytes)
-                place += (uintptr_t)p->fetch_stride, offset = 0;
+        for (int v = 0; v < size.vectors; v++) {
+            vf32 *sum = &sums[r * size.vectors + v];
+            float *place = (float *)row + column_of(at, size, v);
+            if (stores)
+                vf32_store(place, *sum);
+            else
+                *sum = vf32_add(*sum, vf32_load(place));
         }
-        multiply_tile(p, at, rows, vectors);
-        if (at.row_bias) at.row_bias += rows;
     }
 }
 
-typedef void tile_function(const lite_panel_product *p, const tile_place *at, size_t count,
-                           size_t lines);
+/* Each tile of rows passes over all the panels. */
+LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_size size) {
+    for (size_t row = first; row < end; row += (size_t)size.rows) {
+        const uint8_t *a[MAX_ROWS] = {(const uint8_t *)lite_row(p->a, row)};
+        LITE_UNROLL
+        for (int r = 1; r < size.rows; r++) a[r] = opaque(a[r - 1] + p->a.stride);
+        const float *panel = p->b;
+        for (size_t col = 0, left = p->panels; left; left--) {
+            const tile_place at = {row, col, p->cols - VF32_COUNT};
+            vf32 sums[MAX_SUMS];
+            start_sums(sums, p, at, size);
+            add_spans(sums, p, a, panel, size);
+            if (p->before.first) exchange(sums, p->before, at, size, false);
+            if (p->epilogue) apply_cheap_epilogue(sums, size.rows * size.vectors, p->epilogue);
+            if (p->after.first) exchange(sums, p->after, at, size, false);
+            exchange(sums, p->c, at, size, true);
+            col += p->cols, panel += p->panel_floats;
+        }
+    }
+}
 
 /* Each size is a function of its own, so that it has all the registers. */
-#define DEFINE_TILES(name, rows, vectors)                                                          \
-    LITE_NOINLINE void name(const lite_panel_product *p, const tile_place *at, size_t count,       \
-                            size_t lines) {                                                        \
-        multiply_tiles(p, *at, count, lines, rows, vectors);                                       \
+#define DEFINE_TILES(rows, vectors)                                                                \
+    static void tiles_##rows##_by_##vectors(lite_product *p, size_t first, size_t end) {           \
+        if (rows <= ROWS_##vectors) multiply_tiles(p, first, end, (tile_size){rows, vectors});     \
     }
+#define NAME_TILES(rows, vectors) tiles_##rows##_by_##vectors,
+#define EACH_HEIGHT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
+#define EACH_SIZE(F)                                                                               \
+    EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2) EACH_HEIGHT(F, 3) EACH_HEIGHT(F, 4) EACH_HEIGHT(F, 5)
 
-DEFINE_TILES(full_tiles, GEMM_ROWS, GEMM_VECTORS)
-DEFINE_TILES(narrow_tiles, GEMM_ROWS, GEMM_VECTORS / 2)
-DEFINE_TILES(low_tiles, GEMM_ROWS / 2, GEMM_VECTORS)
+EACH_SIZE(DEFINE_TILES)
 
-/* At an edge, the tile works on a buffer. */
-static void multiply_edge(const lite_panel_product *p, size_t first_row, size_t lines) {
-    const size_t rows = lite_min(p->rows - first_row, GEMM_ROWS);
-    uint8_t *const *c = p->c + first_row, *buffer_rows[GEMM_ROWS];
-    float buffer[GEMM_ROWS][PANEL_COLS] = {{0}}, row_bias[GEMM_ROWS] = {0};
-    for (size_t r = 0; r < GEMM_ROWS; r++) buffer_rows[r] = (uint8_t *)buffer[r];
-    for (size_t r = 0; r < rows; r++) {
-        if (p->row_bias) row_bias[r] = p->row_bias[first_row + r];
-        if (!p->bias) memcpy(buffer[r], (float *)c[r] + p->c_offset, p->cols * sizeof(float));
+typedef void tile_function(lite_product *p, size_t first, size_t end);
+
+static tile_function *const tiles[MAX_VECTORS * MAX_ROWS] = {EACH_SIZE(NAME_TILES)};
+
+static void multiply(lite_product *p) {
+    const size_t width = (p->cols - 1) / VF32_COUNT, height = most_rows[width], rows = p->rows;
+    tile_function *const *by_height = tiles + width * MAX_ROWS;
+    size_t rest = rows % height;
+    /* A low tile waits for its own sums, so the last two share their rows evenly. */
+    if (rest && rest + 1 < height && rest < rows) rest += height;
+    if (rest < rows) by_height[height - 1](p, 0, rows - rest);
+    if (rest > height) {
+        by_height[rest / 2 - 1](p, rows - rest, rows - rest + rest / 2);
+        rest -= rest / 2;
     }
-    const tile_place at = {p->a + first_row / GEMM_ROWS * p->a_tile_stride, buffer_rows, 0,
-                           p->row_bias ? row_bias : NULL};
-    tile_function *tile = p->cols <= PANEL_COLS / 2 ? narrow_tiles
-                          : rows <= GEMM_ROWS / 2   ? low_tiles
-                                                    : full_tiles;
-    tile(p, &at, 1, lines);
-    for (size_t r = 0; r < rows; r++)
-        for (size_t i = 0; i < p->cols; i += VF32_COUNT)
-            vf32_store_first((float *)c[r] + p->c_offset + i, vf32_load(buffer[r] + i),
-                             p->cols - i);
+    if (rest) by_height[rest - 1](p, rows - rest, rows);
 }
 
-static void multiply(const lite_panel_product *p) {
-    const size_t lines = p->fetch_count * lite_divide_up(p->fetch_bytes, LITE_CACHE_LINE);
-    const size_t whole =
-        p->cols == PANEL_COLS || p->cols == PANEL_COLS / 2 ? p->rows / GEMM_ROWS : 0;
-    const tile_place top = {p->a, p->c, p->c_offset, p->row_bias};
-    if (whole) (p->cols == PANEL_COLS ? full_tiles : narrow_tiles)(p, &top, whole, lines);
-    for (size_t row = whole * GEMM_ROWS; row < p->rows; row += GEMM_ROWS)
-        multiply_edge(p, row, row ? 0 : lines);
-}
-
-static void pack(float *panel, const uint8_t *src, ptrdiff_t stride, size_t depth) {
-    for (size_t k = 0; k < depth; k++, panel += PANEL_COLS) {
-        LITE_UNROLL
-        for (int v = 0; v < GEMM_VECTORS; v++)
-            vf32_store(panel + v * VF32_COUNT,
-                       vf32_load((const float *)(src + lite_step(k, stride)) + v * VF32_COUNT));
-    }
-}
-
-static const lite_gemm_functions functions = {GEMM_ROWS, PANEL_COLS, multiply, pack};
+static const lite_gemm_functions functions = {
+    VF32_COUNT, BEST_VECTORS == 4 ? ROWS_4 : ROWS_2, BEST_VECTORS *VF32_COUNT, multiply, pack_panel,
+    FINISH};
 
 const lite_kernel LITE_FOR_ISA(lite_gemm_kernels)[] = {
     LITE_KERNEL("gemm_fp32", "gemm", "fp32", "NHWC", &functions),

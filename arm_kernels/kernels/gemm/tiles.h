@@ -1,30 +1,63 @@
-/* What a "gemm" kernel does: multiplies rows of A by one packed panel of B. */
+/* What a "gemm" kernel does: multiplies evenly spaced rows of A by packed panels of B. */
 #pragma once
 
-#include "runtime/registry.h"
+#include "kernels/gemm/epilogue.h"
 
-/* A is reached through pointers, one for each row and tap, so a convolution needs no im2col. They
- * are stored [tile of rows][tap][row in the tile]; rows past the last repeat it. */
 typedef struct {
-    size_t rows, cols;  /* cols is at most the panel's width */
-    size_t taps, depth; /* each tap adds `depth` products, from `offset` floats into its row */
-    size_t offset;
-    const float *const *a;
-    size_t a_tile_stride;  /* pointers from one tile of rows to the next */
-    const float *panel;    /* [taps][depth][panel width] */
-    const float *bias;     /* a panel's width of values to start from, or NULL to add to C */
-    uint8_t *const *c;     /* the start of each row */
-    size_t c_offset;       /* in floats */
-    const float *row_bias; /* if not NULL, one value for each row to start from instead */
-    /* Lines to prefetch meanwhile: `fetch_bytes` from each of `fetch_count` places. */
+    uint8_t *first;   /* NULL if there are no such rows */
+    ptrdiff_t stride; /* in bytes */
+} lite_rows;
+
+static inline float *lite_row(lite_rows rows, size_t row) {
+    return (float *)(rows.first + lite_step(row, rows.stride));
+}
+
+static inline lite_rows lite_rows_from(lite_rows rows, size_t row, size_t col) {
+    return (lite_rows){rows.first ? (uint8_t *)(lite_row(rows, row) + col) : NULL, rows.stride};
+}
+
+/* A stretch of a row of A that starts `offset` bytes into it, and meets B from row `k` on. A
+ * convolution has one for each run of adjacent taps, and so needs no im2col. */
+typedef struct {
+    ptrdiff_t offset;
+    size_t k;
+} lite_span;
+
+/* C = epilogue(A B + bias + before) + after.
+ *
+ * A panel is [K][whole vectors]. If `cols` is no multiple of a vector, the last vector is moved
+ * back to overlap its neighbour. If it is less than one, a whole vector is read from `bias` and
+ * written to each row of C, in the order of the rows. */
+typedef struct {
+    size_t rows, cols, panels; /* each panel has `cols` columns */
+    lite_rows a, c, before, after;
+    const lite_span *spans;
+    size_t span_count, depth; /* each span has `depth` floats */
+    const float *b;
+    size_t panel_floats;
+    const float *bias, *row_bias;        /* by column and by row; either or both are NULL */
+    const lite_cheap_epilogue *epilogue; /* may be NULL */
+    /* For each four products in a tile, the line at `fetch` is prefetched and it is moved on. */
     uintptr_t fetch;
-    size_t fetch_count, fetch_bytes;
-    ptrdiff_t fetch_stride;
-} lite_panel_product;
+    size_t fetch_step;
+} lite_product;
+
+/* One panel's part of B. Its row number is outer * inner_count + inner. */
+typedef struct {
+    const uint8_t *b;
+    size_t cols, outer_count, inner_count;
+    ptrdiff_t col_stride, outer_stride, inner_stride; /* in bytes */
+    const float *scales;                              /* by column; may be NULL */
+} lite_panel_source;
 
 typedef struct {
-    size_t tile_rows, panel_cols;
-    void (*multiply)(const lite_panel_product *product);
-    /* Packs `depth` rows of B that are dense and as wide as a panel. */
-    void (*pack)(float *panel, const uint8_t *src, ptrdiff_t stride, size_t depth);
+    size_t lanes;                 /* floats in a vector */
+    size_t tile_rows, panel_cols; /* of the best tile; a last panel may be a vector wider */
+    void (*multiply)(lite_product *product);
+    void (*pack)(float *panel, const lite_panel_source *source);
+    /* Applies any epilogue to C in place. NULL where a narrower set's kernel is to do so. */
+    void (*finish)(const lite_product *product, const lite_epilogue *epilogue);
 } lite_gemm_functions;
+
+/* A "dot" kernel multiplies and packs too, for one panel that is narrower than a vector. It adds
+ * only the bias, and writes C transposed: `c` holds its columns, in whole vectors. */

@@ -1,0 +1,142 @@
+#include "kernels/gemm/panels.h"
+
+#include <string.h>
+
+enum { NARROW_LANES = 8, NARROW_ROWS = 96 };
+
+void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
+                        const lite_context *context) {
+    lite_kernel_cursor cursor = {.isa = context->isa};
+    do f->kernel = lite_kernel_next(&cursor, "gemm")->functions;
+    while (!f->kernel->finish);
+    f->full = *epilogue;
+    f->is_cheap = lite_cheap_epilogue_init(&f->cheap, epilogue);
+    f->does_nothing = f->is_cheap && !f->cheap.curve && !f->cheap.is_scaled;
+}
+
+void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
+                      const lite_context *context) {
+    lite_kernel_cursor cursor = {.isa = context->isa};
+    const lite_kernel *kernel;
+    size_t lanes;
+    do {
+        kernel = lite_kernel_next(&cursor, "gemm");
+        lanes = ((const lite_gemm_functions *)kernel->functions)->lanes;
+    } while (lanes > lite_max(cols, NARROW_LANES));
+    /* Adding up a vector's lanes takes about as long as two products. */
+    const bool uses_dots = cols < lanes && span_depth >= lanes &&
+                           cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
+    if (uses_dots) kernel = lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, "dot");
+    *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, cols};
+    panels->slots = uses_dots ? cols : lite_round_up(cols, lanes);
+    /* A single vector that is left over joins the last panel. */
+    panels->count =
+        cols <= lanes ? 1 : lite_divide_up(panels->slots - lanes, panels->kernel->panel_cols);
+}
+
+void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_panel_source source,
+                      float *packed) {
+    for (size_t panel = first; panel < end; panel++) {
+        const size_t col = lite_panel_col(panels, panel);
+        lite_panel_source part = source;
+        part.b += lite_step(col, part.col_stride);
+        part.cols = lite_panel_col(panels, panel + 1) - col;
+        if (part.scales) part.scales += col;
+        const size_t slot = col - lite_panel_col(panels, first);
+        panels->kernel->pack(packed + slot * part.outer_count * part.inner_count, &part);
+    }
+}
+
+/* A narrow result is made in a buffer, where it has no gaps and the epilogue can fill vectors. */
+typedef struct {
+    size_t rows, cols, row_step, col_step;
+} narrow_block;
+
+static void move_block(const narrow_block *block, float *buffer, lite_rows rows, bool stores) {
+    const size_t row_bytes = block->cols * sizeof(float);
+    if (block->row_step == block->cols && rows.stride == (ptrdiff_t)row_bytes) {
+        memcpy(stores ? (void *)rows.first : buffer, stores ? (void *)buffer : rows.first,
+               block->rows * row_bytes);
+        return;
+    }
+    const size_t count = block->rows, step = block->row_step;
+    for (size_t col = 0; col < block->cols; col++, buffer += block->col_step)
+        if (stores)
+            for (size_t i = 0; i < count; i++) lite_row(rows, i)[col] = buffer[i * step];
+        else
+            for (size_t i = 0; i < count; i++) buffer[i * step] = lite_row(rows, i)[col];
+}
+
+static void finish_narrow(const narrow_block *block, float *sums, lite_rows before, lite_rows after,
+                          const lite_finisher *finisher) {
+    float residual[NARROW_ROWS * NARROW_LANES];
+    lite_product flat = {.panels = 1, .c = {(uint8_t *)sums}};
+    const bool is_by_row = block->col_step == 1;
+    flat.rows = is_by_row ? 1 : block->cols;
+    flat.cols = block->rows * (is_by_row ? block->cols : 1);
+    flat.c.stride = NARROW_ROWS * sizeof(float);
+    if (before.first || after.first) {
+        move_block(block, residual, before.first ? before : after, false);
+        *(before.first ? &flat.before : &flat.after) =
+            (lite_rows){(uint8_t *)residual, flat.c.stride};
+    }
+    finisher->kernel->finish(&flat, &finisher->full);
+}
+
+static void multiply_narrow(const lite_panels *panels, const lite_product *whole,
+                            const lite_finisher *finisher) {
+    const size_t cols = panels->cols;
+    float sums[NARROW_ROWS * NARROW_LANES], bias[NARROW_LANES] = {0};
+    narrow_block block = {0, cols, panels->uses_dots ? 1 : cols,
+                          panels->uses_dots ? NARROW_ROWS : 1};
+    lite_product p = *whole;
+    p.cols = cols, p.panels = 1, p.epilogue = NULL, p.before = p.after = (lite_rows){0};
+    p.c = (lite_rows){(uint8_t *)sums,
+                      lite_step(panels->uses_dots ? NARROW_ROWS : cols, sizeof(float))};
+    if (p.bias) p.bias = memcpy(bias, p.bias, cols * sizeof(float));
+    for (size_t row = 0; row < whole->rows; row += NARROW_ROWS) {
+        p.rows = block.rows = lite_min(whole->rows - row, NARROW_ROWS);
+        p.a = lite_rows_from(whole->a, row, 0);
+        if (p.row_bias) p.row_bias = whole->row_bias + row;
+        panels->kernel->multiply(&p);
+        if (!finisher->does_nothing || finisher->full.residual)
+            finish_narrow(&block, sums, lite_rows_from(whole->before, row, 0),
+                          lite_rows_from(whole->after, row, 0), finisher);
+        move_block(&block, sums, lite_rows_from(whole->c, row, 0), true);
+    }
+}
+
+static void multiply_evenly(const lite_panels *panels, lite_product *p,
+                            const lite_finisher *finisher) {
+    const bool is_cheap = !finisher || finisher->is_cheap;
+    p->epilogue = finisher && is_cheap && !finisher->does_nothing ? &finisher->cheap : NULL;
+    if (is_cheap) {
+        panels->kernel->multiply(p);
+        return;
+    }
+    lite_product sums = *p;
+    sums.after.first = NULL;
+    panels->kernel->multiply(&sums);
+    sums.after = p->after, sums.before.first = NULL, p->fetch = sums.fetch;
+    finisher->kernel->finish(&sums, &finisher->full);
+}
+
+void lite_multiply_panels(const lite_panels *panels, size_t first, size_t end, size_t k,
+                          lite_product *p, const lite_finisher *finisher) {
+    if (lite_is_narrow(panels)) {
+        p->panel_floats = k * panels->slots;
+        multiply_narrow(panels, p, finisher);
+        return;
+    }
+    const size_t width = panels->kernel->panel_cols,
+                 last_cols = lite_panel_col(panels, end) - lite_panel_col(panels, end - 1);
+    p->cols = width, p->panels = end - first - (last_cols != width), p->panel_floats = k * width;
+    if (p->panels) multiply_evenly(panels, p, finisher);
+    if (last_cols == width) return;
+    const size_t col = p->panels * width;
+    p->b += col * k, p->cols = last_cols, p->panels = 1;
+    p->c = lite_rows_from(p->c, 0, col);
+    p->before = lite_rows_from(p->before, 0, col), p->after = lite_rows_from(p->after, 0, col);
+    if (p->bias) p->bias += col;
+    multiply_evenly(panels, p, finisher);
+}

@@ -1,0 +1,49 @@
+/* A matrix B cut into panels of columns, and products with it that end in any epilogue. */
+#pragma once
+
+#include "kernels/gemm/tiles.h"
+
+typedef struct {
+    lite_epilogue full;
+    lite_cheap_epilogue cheap;
+    bool is_cheap, does_nothing;
+    const lite_gemm_functions *kernel;
+} lite_finisher;
+
+void lite_finisher_init(lite_finisher *finisher, const lite_epilogue *epilogue,
+                        const lite_context *context);
+
+typedef struct {
+    const lite_gemm_functions *kernel;
+    const char *kernel_name;
+    bool uses_dots;
+    size_t cols, count;
+    size_t slots; /* floats in one packed row of all panels */
+} lite_panels;
+
+/* `span_depth` is the usual length of a span, or 0 to rule out a "dot" kernel. */
+void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
+                      const lite_context *context);
+
+/* Both take `count` as the place after the last panel. */
+static inline size_t lite_panel_col(const lite_panels *panels, size_t panel) {
+    return panel == panels->count ? panels->cols : panel * panels->kernel->panel_cols;
+}
+
+static inline size_t lite_panel_slot(const lite_panels *panels, size_t panel) {
+    return panel == panels->count ? panels->slots : panel * panels->kernel->panel_cols;
+}
+
+/* Such a matrix has one panel, and its products need all of K at once. */
+static inline bool lite_is_narrow(const lite_panels *panels) {
+    return panels->cols < panels->kernel->lanes;
+}
+
+/* Packs the panels from `first` up to `end` of the matrix whose column 0 is at `source`. */
+void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_panel_source source,
+                      float *packed);
+
+/* Multiplies by those panels, which have `k` rows and start at `product->b`. The other pointers are
+ * those of the first one's column. `finisher` may be NULL. Only `fetch` stays as it was given. */
+void lite_multiply_panels(const lite_panels *panels, size_t first, size_t end, size_t k,
+                          lite_product *product, const lite_finisher *finisher);

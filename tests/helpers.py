@@ -79,6 +79,12 @@ def need(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def fp32_isa(isa):
+    """Some sets only add int8 tiles to another."""
+    bases = {"avx512vnni": "avx512", "avxvnni": "avx2", "dotprod": "neon", "i8mm": "neon"}
+    return bases.get(isa, isa)
+
+
 def layout_isa(isa):
     """AVX-512 has only GEMM tiles, and leaves the rest to AVX2."""
-    return "avx2" if isa == "avx512" else isa
+    return "avx2" if fp32_isa(isa) == "avx512" else fp32_isa(isa)

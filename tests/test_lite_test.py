@@ -47,9 +47,10 @@ def test_native(isa, sanitize):
 
 
 @pytest.mark.skipif(HOST != "x86_64", reason="needs x86-64")
-def test_avx512_tiles_run_on_avx2_too():
+@pytest.mark.parametrize("emulated", ["avx512vnni", "avx512", "avxvnni"])
+def test_avx512_and_vnni_tiles_run_on_avx2_too(emulated):
     binary = build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_EMULATE_AVX512": "ON"})
-    check_random_cases([binary / "bin/lite_test"], "avx512", 3000, LITE_ISA="avx512")
+    check_random_cases([binary / "bin/lite_test"], emulated, 3000, LITE_ISA=emulated)
 
 
 @pytest.mark.parametrize("target", ["aarch64", "armv7"])
@@ -82,7 +83,7 @@ def test_pool_has_no_races():
 )
 def test_emulated(target, compiler, cpu, features):
     command = [TARGETS[target].qemu, "-cpu", cpu, cross(target, compiler)]
-    isa = "neon" if features else "portable"
+    isa = next((name for name in ("i8mm", "dotprod", "neon") if name in features), "portable")
     assert check_sweep(command, isa, LITE_ISA="")["device"]["features"] == features.split()
     check_random_cases(command, isa, 1500, LITE_ISA="")
     if not features:
@@ -93,7 +94,8 @@ def test_emulated(target, compiler, cpu, features):
 def test_emulated_with_sanitizers(target):
     binary = cross(target, sanitize="address,undefined")
     command = [TARGETS[target].qemu, "-L", f"/usr/{TARGETS[target].gnu_triple}", binary]
-    check_random_cases(command, "neon", 600, ASAN_OPTIONS="detect_leaks=0", LITE_ISA="")
+    best = "i8mm" if target == "aarch64" else "neon"
+    check_random_cases(command, best, 600, ASAN_OPTIONS="detect_leaks=0", LITE_ISA="")
 
 
 @pytest.mark.parametrize("compiler", ["gnu", "zig"])

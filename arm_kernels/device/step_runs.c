@@ -133,7 +133,9 @@ static void time_step(const step_maker *maker, const settings *options, lite_con
     step_run r = {maker, maker->make(NULL), context};
     set_up(&r, &seed, true);
     const test_view *written = r.step.views;
-    result entry = {maker->name, "fp32", lite_program_kernel(r.program, 0), written->rank,
+    const char *precision =
+        r.step.views[1].element_bytes == 1 || written->element_bytes == 1 ? "int8" : "fp32";
+    result entry = {maker->name, precision, lite_program_kernel(r.program, 0), written->rank,
                     .checked = options->check_result};
     memcpy(entry.shape, written->shape, (size_t)written->rank * sizeof(size_t));
     entry.operations =

@@ -40,6 +40,9 @@ static void detect_features(char list[LIST_BYTES]) {
     if (c & bit_FMA) append_word(list, "fma");
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return;
     if (b & bit_AVX2) append_word(list, "avx2");
+    unsigned more, unused;
+    if (a >= 1 && __get_cpuid_count(7, 1, &more, &unused, &unused, &unused) && more >> 4 & 1)
+        append_word(list, "avxvnni");
     if ((saved_state & 0xe0) != 0xe0) return;
     if (b & bit_AVX512F) append_word(list, "avx512f");
     if (b & bit_AVX512BW) append_word(list, "avx512bw");
@@ -70,6 +73,21 @@ static void detect_features(char list[LIST_BYTES]) {
         if (getauxval(hwcaps[i].word) >> hwcaps[i].bit & 1) append_word(list, hwcaps[i].name);
 }
 
+#elif defined(__APPLE__) && defined(__aarch64__)
+
+#include <sys/sysctl.h>
+
+static bool has_feature(const char *name) {
+    int value = 0;
+    return !sysctlbyname(name, &value, &(size_t){sizeof value}, NULL, 0) && value;
+}
+
+static void detect_features(char list[LIST_BYTES]) {
+    append_word(list, "neon");
+    if (has_feature("hw.optional.arm.FEAT_DotProd")) append_word(list, "dotprod");
+    if (has_feature("hw.optional.arm.FEAT_I8MM")) append_word(list, "i8mm");
+}
+
 #elif defined(__aarch64__)
 
 static void detect_features(char list[LIST_BYTES]) { append_word(list, "neon"); }
@@ -81,21 +99,38 @@ static void detect_features(char list[LIST_BYTES]) { (void)list; }
 #endif
 
 /* Each is defined by kernels/tables.c, compiled for that set. */
-extern const lite_kernel *const lite_tables_avx512[],
-    *const lite_tables_avx2[], *const lite_tables_neon[], *const lite_tables_portable[];
+extern const lite_kernel *const lite_tables_avx512vnni[],
+    *const lite_tables_avx512[], *const lite_tables_avxvnni[],
+                                     *const lite_tables_avx2[],
+                                         *const lite_tables_i8mm[],
+                                             *const lite_tables_dotprod[],
+                                                 *const lite_tables_neon[],
+                                                     *const lite_tables_portable[];
 
 #if defined(LITE_EMULATE_AVX512)
-#define LITE_AVX512_NEEDS "avx2 fma"
+#define LITE_AVX2_AND(features) "avx2 fma"
 #else
-#define LITE_AVX512_NEEDS "avx2 fma avx512f"
+#define LITE_AVX2_AND(features) "avx2 fma " features
 #endif
 
 static const lite_isa built_isas[] = {
+#if defined(LITE_HAS_AVX512VNNI)
+    {"avx512vnni", LITE_AVX2_AND("avx512f avx512bw avx512vnni"), lite_tables_avx512vnni},
+#endif
 #if defined(LITE_HAS_AVX512)
-    {"avx512", LITE_AVX512_NEEDS, lite_tables_avx512},
+    {"avx512", LITE_AVX2_AND("avx512f"), lite_tables_avx512},
+#endif
+#if defined(LITE_HAS_AVXVNNI)
+    {"avxvnni", LITE_AVX2_AND("avxvnni"), lite_tables_avxvnni},
 #endif
 #if defined(LITE_HAS_AVX2)
     {"avx2", "avx2 fma", lite_tables_avx2},
+#endif
+#if defined(LITE_HAS_I8MM)
+    {"i8mm", "neon i8mm", lite_tables_i8mm},
+#endif
+#if defined(LITE_HAS_DOTPROD)
+    {"dotprod", "neon dotprod", lite_tables_dotprod},
 #endif
 #if defined(LITE_HAS_NEON)
     {"neon", "neon", lite_tables_neon},

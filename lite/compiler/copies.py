@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lite.compiler.flow import Flow
-from lite.compiler.kinds import suits
+from lite.compiler.kinds import ARITHMETIC, suits
 from lite.compiler.views import Relocation, transposes
 from lite.core.graph import Step, Tensor
 
@@ -74,9 +74,10 @@ def convert_across_layouts(flow: Flow) -> None:
     """Arithmetic reads across rows one element at a time, so the copy engine goes first."""
     converted: dict[object, Tensor] = {}
     for step in flow.steps():
-        for position, view in enumerate(step.views if step.kind == "elementwise" else ()):
+        for position, view in enumerate(step.views if step.kind in ARITHMETIC else ()):
             result = step.views[0]
-            if position and view.distinct_size == view.size and transposes(result, view):
+            is_whole = view.shape == result.shape and view.distinct_size == view.size
+            if position and is_whole and transposes(result, view):
                 key = view.identity, *result.order
                 if key not in converted:
                     converted[key] = Tensor.empty_in_order(view.shape, view.dtype, result.order)

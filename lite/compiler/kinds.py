@@ -3,10 +3,18 @@
 from lite.compiler.views import inner_axis
 from lite.core.graph import Step, Tensor
 
-POINTWISE = {"copy", "cast", "elementwise", "gather"}
+ARITHMETIC = {"elementwise", "quantize", "dequantize", "lookup", "qadd", "qmultiply"}
+POINTWISE = {"copy", "cast", "gather", *ARITHMETIC}
 """Each element of the result comes from the same place in the sources, whatever their strides."""
 
-ANY_PIXEL_STRIDE = {"conv": (0, 1), "depthwise": (0, 1), "pool": (0, 1), "matmul": (0, 1, 2)}
+ANY_PIXEL_STRIDE = {
+    "conv": (0, 1),
+    "depthwise": (0, 1),
+    "pool": (0, 1),
+    "matmul": (0, 1, 2),
+    "qconv": (0, 1),
+    "qpool": (0, 1),
+}
 """For each kind, the views that only need a dense last axis."""
 
 FEW_CHANNELS = 4

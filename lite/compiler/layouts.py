@@ -15,7 +15,7 @@ from lite.compiler.min_cut import source_side
 from lite.compiler.views import Relocation
 from lite.core.graph import Buffer, Step, Tensor, dense_strides
 
-WINDOWED = {"conv", "depthwise", "pool"}
+WINDOWED = {"conv", "depthwise", "pool", "qconv", "qpool"}
 FIRST, LAST = "channels first", "channels last"
 
 

@@ -3,12 +3,15 @@
 from lite.core.graph import Tensor, emit
 from lite.ops.checks import from_channels_last, require_kind, require_rank, to_channels_last
 from lite.ops.operator import Operator
+from lite.ops.quantized import BYTE_TYPES, pooled_levels
 from lite.ops.windows import Padding, Sizes, Window, with_depth
 from lite.program.expressions import Value, with_dense_rows
 
 
 def pooled(image: Tensor, window: Window, mode: str) -> Tensor:
     """Both the image and the result have their channels last."""
+    if mode == "max" and image.dtype in BYTE_TYPES:
+        return pooled_levels(image, window, mode, [])
     result = Tensor.empty((image.shape[0], *window.counts, image.shape[-1]), image.dtype)
     views = with_depth(result), with_depth(with_dense_rows(image))
     emit("pool", *views, params=[*window.params, mode])

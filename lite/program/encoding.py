@@ -15,7 +15,8 @@ Places = Mapping[Buffer, tuple[int, int]]
 
 _FP32, _FP64, _BOOL = np.dtype(np.float32), np.dtype(np.float64), np.dtype(bool)
 _NAMED_PARAMS = {"reduce": "fold", "arg_reduce": "fold", "top_k": "fold", "pool": "pool"}
-_NAMED_PARAMS |= {"recurrence": "cell"}
+_NAMED_PARAMS |= {"recurrence": "cell", "qpool": "pool"}
+_TYPED_VIEWS = {"cast", "quantize", "dequantize", "lookup", "qadd", "qmultiply", "qconv", "qpool"}
 _FP32_ONLY = {"reduce", "matmul", "conv", "depthwise", "pool", "softmax", "layer_norm"}
 _NUMBERS = {np.dtype(letter) for letter in "?bBhHiIqQefd"}
 _ANY_TYPE_OPCODES = {
@@ -74,7 +75,7 @@ def _bits(value: float) -> int:
 
 def _params(step: Step) -> Iterator[int]:
     on_integers = _is_on_integers(step)
-    if on_integers or step.kind == "cast":
+    if on_integers or step.kind in _TYPED_VIEWS:
         yield from (code("number", view.dtype.name) for view in step.views)
     elif step.kind in ("arg_reduce", "top_k"):
         yield code("number", step.views[1].dtype.name)

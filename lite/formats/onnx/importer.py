@@ -12,8 +12,10 @@ import numpy as np
 from lite.compiler.nodes import Graph, Node, Port, captures_of, in_order
 from lite.compiler.tracer import blaming
 from lite.formats.onnx.attributes import check_types, value_of
+from lite.formats.onnx.contrib import in_standard_operators
 from lite.formats.onnx.patterns import fuse_patterns
 from lite.formats.onnx.protos import pb
+from lite.formats.onnx.regions import on_integers
 from lite.formats.onnx.survey import MAX_DEPTH, MAX_NODES, by_key, called_by, operator_of, opset_of
 from lite.formats.onnx.table import EXPANDED, rules
 from lite.formats.onnx.tensors import array_of, array_of_sparse, dtype_of
@@ -160,13 +162,14 @@ class Importer:
     def _graph(self, proto: pb.GraphProto, outer: Frame) -> Graph:
         arrays, input_names = self._constants(proto), [each.name for each in proto.input]
         require(len({*input_names} - {""}) == len(input_names), "inputs must have distinct names")
-        own = self._fresh([*input_names, *filter(None, arrays), *_written_by(proto.node)])
+        nodes = list(in_standard_operators(proto.node))
+        own = self._fresh([*input_names, *filter(None, arrays), *_written_by(nodes)])
         frame = replace(outer, names=outer.names.new_child(own))
         for each in proto.output:
             require(each.name in frame.names, f"nothing computes the output {each.name!r}")
-        _require_declared(proto.node, frame.names)
+        _require_declared(nodes, frame.names)
         return _assembled(
-            self._nodes(proto.node, frame),
+            self._nodes(nodes, frame),
             [_port(each, own[each.name]) for each in proto.input],
             [_port(each, frame.names[each.name]) for each in proto.output],
             {own[name]: array for name, array in arrays.items() if name},
@@ -211,12 +214,10 @@ def _assembled(
                 [name] = node.outputs
                 constants[name] = node.rule([], node.attributes)
     defaults = tuple(port for port in inputs if port.name in constants)
-    fixed = constants.keys() - {port.name for port in defaults}
+    fixed = {name: constants[name] for name in constants.keys() - {port.name for port in defaults}}
+    fused = fuse_patterns([node for node in ordered if node.operator != "Constant"], fixed)
     return Graph(
-        fuse_patterns(
-            [node for node in ordered if node.operator != "Constant"],
-            {name: constants[name] for name in fixed},
-        ),
+        on_integers(fused, fixed),
         tuple(port for port in inputs if port.name not in constants),
         tuple(outputs),
         constants,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lite.formats.onnx.contrib import in_standard_operators
 from lite.formats.onnx.protos import pb
 from lite.formats.onnx.table import FIRST_OPSET, LAST_OPSET, rules
 from lite.ops.checks import require
@@ -49,7 +50,7 @@ def check_operators(model: pb.ModelProto) -> None:
     def size_of(nodes: Iterable[pb.NodeProto], callers: tuple[FunctionKey | None, ...]) -> int:
         require(len(callers) <= MAX_DEPTH, f"graphs and functions may nest only {MAX_DEPTH} deep")
         total = 0
-        for node in nodes:
+        for node in in_standard_operators(nodes):
             total += 1
             if (key := called_by(node)) in functions:
                 require(key not in callers, f"the function {operator_of(node)!r} calls itself")

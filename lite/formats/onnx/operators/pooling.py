@@ -17,13 +17,15 @@ from lite.formats.onnx.table import lowering
 from lite.ops.checks import as_sizes, require, require_kind, require_rank
 from lite.ops.extremes import arg_reduced
 from lite.ops.pooling import pooled
+from lite.ops.quantized import BYTE_TYPES
 from lite.ops.selection import taken
 from lite.ops.windows import Window
 from lite.program.expressions import Value, apply, cast, dense, lazy, reshape, stored
 
 
 def _pool(x: Value, mode: str, window: Window) -> Tensor:
-    require_kind(x, "f")
+    if mode != "max" or x.dtype not in BYTE_TYPES:
+        require_kind(x, "f")
     return pooled(stored(x).move_axis(1, -1), window, mode).move_axis(-1, 1)
 
 
@@ -55,8 +57,7 @@ def max_pool(
     **geometry: Any,
 ) -> Any:
     window = window_of(x, kernel_shape, **geometry)
-    wide = cast(x, np.float32) if x.dtype.itemsize == 1 else x
-    maxima = cast(_pool(wide, "max", window), x.dtype)
+    maxima = _pool(x, "max", window)
     return (maxima, _places_of_maxima(x, window, storage_order)) if output_count > 1 else maxima
 
 

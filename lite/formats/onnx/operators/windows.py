@@ -70,10 +70,14 @@ def bias_or_zeros(bias: Tensor | None, x: Tensor, outputs: int) -> Tensor:
 
 def require_channels(x: Tensor, weight: Tensor, axis: int, group: int, kernel: Ints) -> None:
     """`axis` is that of the weight's inputs: 1 for those of one group, or 0 for all."""
-    require_rank(x, 3, or_more=True)
-    require_rank(weight, x.ndim, "the weight")
     require_kind(x, "f")
     require_one_dtype(x, weight)
+    require_weight_shape(x, weight, axis, group, kernel)
+
+
+def require_weight_shape(x: Tensor, weight: Tensor, axis: int, group: int, kernel: Ints) -> None:
+    require_rank(x, 3, or_more=True)
+    require_rank(weight, x.ndim, "the weight")
     require(
         weight.size and group > 0 and weight.shape[0] % group == 0,
         f"group {group} does not fit the weight {weight.shape}",

@@ -1,0 +1,51 @@
+/* What "qgemm" and "qdepthwise" kernels do: multiply a band of pixels by one panel of weights.
+ *
+ * The band is first staged: copied to scratch memory with its padding, in the kernel's own
+ * elements. Those are either words about the zero point, or bytes, whose zero point goes into the
+ * bias. */
+#pragma once
+
+#include "kernels/quantized/levels.h"
+
+enum { LITE_WIDEST_PANEL = 32 };
+
+/* What becomes of a sum once it has its bias. */
+typedef enum { LITE_TO_LEVELS, LITE_TO_SUMS, LITE_TO_FLOATS } lite_outcome;
+
+typedef struct {
+    size_t height, width, cols; /* cols is at most the panel's width */
+    const uint8_t *input;
+    uint8_t *result;
+    ptrdiff_t input_steps[2], result_steps[2]; /* to the next row, and to the next pixel */
+    /* Each sum takes `run_bytes` of input from each of these distances behind its pixel. */
+    const uint32_t *runs;
+    size_t run_count, run_bytes;
+    const uint8_t *weights; /* [runs][depth / lane_depth][panel_cols][lane_depth] */
+    const uint32_t *bias;   /* this and the next are as wide as a panel */
+    const float *multipliers;
+    lite_outcome outcome;
+    lite_levels levels;
+} lite_qproduct;
+
+/* Winograd's F(4, 3) makes a square of results from 36 products, one for each of its points. */
+enum { LITE_QWINOGRAD_SIDE = 4, LITE_QWINOGRAD_REACH = 6, LITE_QWINOGRAD_POINTS = 36 };
+
+/* A band's squares on the way to or from those products, as [points][squares][channels]. */
+typedef struct {
+    uint8_t *data;
+    size_t square_bytes, point_bytes;
+} lite_qpoints;
+
+typedef struct {
+    size_t panel_cols, element_bytes;
+    size_t lane_depth, step_depth; /* a run's depth is a multiple of both */
+    int lowest_weight;             /* for bytes; the highest is 127 */
+    uint8_t flip;                  /* turns a level into a staged byte */
+    unsigned speed;                /* about how many products a cycle gives */
+    void (*stage)(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
+                  size_t channels, lite_levels levels);
+    void (*multiply)(const lite_qproduct *product);
+    /* Only kernels on words have these. */
+    void (*to_points)(const lite_qproduct *band, const lite_qpoints *points);
+    void (*from_points)(const lite_qproduct *band, const lite_qpoints *points);
+} lite_qproduct_functions;

@@ -1,0 +1,187 @@
+/* Runs a quantised convolution. An item of work is one panel of weights on one band of rows. */
+#include "kernels/quantized/qconv.h"
+
+#include <string.h>
+
+typedef struct {
+    ptrdiff_t image, plane, first_row;
+    size_t group, rows;
+} band;
+
+static band band_at(const lite_qconv *c, size_t number) {
+    const lite_window_axis *axes = c->window.axes;
+    const size_t strip = number / c->packing.groups, first_row = strip % c->bands * c->band_rows;
+    const ptrdiff_t plane = (ptrdiff_t)(strip / c->bands);
+    return (band){plane / axes[0].out, plane % axes[0].out, (ptrdiff_t)first_row,
+                  number % c->packing.groups,
+                  lite_min(c->band_rows, (size_t)axes[1].out - first_row)};
+}
+
+static lite_levels input_levels(const lite_call *call) {
+    return lite_levels_of(call->step, INPUT, *call->data[INPUT_ZERO]);
+}
+
+/* `src` is NULL for a row of padding. */
+static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, lite_range cols) {
+    const lite_qconv *c = call->step->state;
+    const lite_qproduct_functions *kernel = c->packing.kernel;
+    const lite_levels levels = input_levels(call);
+    const int padding = kernel->element_bytes == 1 ? levels.zero ^ kernel->flip : 0;
+    const size_t begin = src ? (size_t)cols.begin : 0, end = src ? (size_t)cols.end : 0;
+    if (begin) memset(dst, padding, begin * c->pixel_bytes);
+    if (end < c->staged_cols)
+        memset(dst + end * c->pixel_bytes, padding, (c->staged_cols - end) * c->pixel_bytes);
+    if (begin == end) return;
+    const lite_view *input = &call->step->views[INPUT];
+    const ptrdiff_t stride = lite_distance(input, LITE_W, c->cols.skip);
+    src += lite_distance(input, LITE_W, cols.begin * c->cols.skip - c->window.axes[2].pad_before);
+    dst += begin * c->pixel_bytes;
+    if (stride == (ptrdiff_t)c->channels)
+        kernel->stage(dst, src, 1, 0, (end - begin) * c->channels, levels);
+    else
+        kernel->stage(dst, src, end - begin, stride, c->channels, levels);
+}
+
+static void stage_band(const lite_call *call, const band *b, uint8_t *staged) {
+    const lite_qconv *c = call->step->state;
+    const lite_view *input = &call->step->views[INPUT];
+    const lite_window_axis *d = &c->window.axes[0], *h = d + 1, *w = d + 2;
+    const lite_range cols =
+        lite_range_within(-w->pad_before, c->cols.skip, (ptrdiff_t)c->staged_cols, 0, w->in);
+    const size_t side = c->packing.is_winograd ? LITE_QWINOGRAD_SIDE : 1;
+    const size_t rows = lite_staged_length(&c->rows, lite_round_up(b->rows, side));
+    const uint8_t *image =
+        call->data[INPUT] + lite_distance(input, LITE_N, b->image) + b->group * c->channels;
+    for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
+        const ptrdiff_t z = lite_window_position(d, b->plane, tap);
+        ptrdiff_t y = lite_window_position(h, b->first_row, 0);
+        for (size_t row = 0; row < rows; row++, y += c->rows.skip) {
+            const bool is_on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
+            const uint8_t *src =
+                image + lite_distance(input, LITE_D, z) + lite_distance(input, LITE_H, y);
+            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols);
+        }
+    }
+}
+
+/* All of a band's product that does not depend on the panel. */
+static lite_qproduct product_of(const lite_call *call, const band *b, const uint8_t *staged) {
+    const lite_qconv *c = call->step->state;
+    const lite_view *result = &call->step->views[RESULT];
+    lite_qproduct product = {
+        .height = b->rows,
+        .width = result->shape[LITE_W],
+        .input = staged,
+        .result = call->data[RESULT] + lite_distance(result, LITE_N, b->image) +
+                  lite_distance(result, LITE_D, b->plane) +
+                  lite_distance(result, LITE_H, b->first_row),
+        .input_steps = {b->rows > 1 ? lite_step(c->row_bytes, c->rows.stride) : 0,
+                        lite_step(c->pixel_bytes, c->cols.stride)},
+        .result_steps = {lite_distance(result, LITE_H, 1), lite_distance(result, LITE_W, 1)},
+        .runs = c->runs,
+        .run_count = c->packing.runs * c->packing.passes,
+        .run_bytes = c->packing.run_depth * c->packing.kernel->element_bytes,
+        .outcome = c->outcome,
+        .levels = c->result_levels};
+    product.levels.zero = *call->data[RESULT_ZERO] ^ product.levels.flip;
+    return product;
+}
+
+static lite_qpoints input_points(const lite_qconv *c, uint8_t *staged) {
+    lite_qpoints points = c->inputs;
+    points.data = staged + c->staged_bytes;
+    return points;
+}
+
+static void multiply_points(const lite_qconv *c, const lite_qproduct *product, uint8_t *staged) {
+    static const uint32_t no_bias[LITE_WIDEST_PANEL];
+    const lite_qproduct_functions *kernel = c->packing.kernel;
+    const lite_qpoints inputs = input_points(c, staged);
+    lite_qpoints sums = c->sums;
+    sums.data = inputs.data + LITE_QWINOGRAD_POINTS * inputs.point_bytes;
+    lite_qproduct point = {.height = 1,
+                           .width = lite_divide_up(product->height, LITE_QWINOGRAD_SIDE) *
+                                    lite_divide_up(product->width, LITE_QWINOGRAD_SIDE),
+                           .cols = kernel->panel_cols,
+                           .input_steps = {0, (ptrdiff_t)inputs.square_bytes},
+                           .result_steps = {0, (ptrdiff_t)sums.square_bytes},
+                           .runs = c->runs,
+                           .run_count = 1,
+                           .run_bytes = product->run_bytes,
+                           .bias = no_bias,
+                           .outcome = LITE_TO_SUMS};
+    for (size_t i = 0; i < LITE_QWINOGRAD_POINTS; i++) {
+        point.input = inputs.data + i * inputs.point_bytes;
+        point.result = sums.data + i * sums.point_bytes;
+        point.weights = product->weights + i * point.run_bytes * kernel->panel_cols;
+        kernel->multiply(&point);
+    }
+    kernel->from_points(product, &sums);
+}
+
+static void multiply_panel(const lite_call *call, lite_qproduct product, size_t group, size_t panel,
+                           uint8_t *staged) {
+    const lite_qconv *c = call->step->state;
+    const lite_view *views = call->step->views;
+    const lite_qpacking *p = &c->packing;
+    const lite_qproduct_functions *kernel = p->kernel;
+    const uint8_t *packed = (c->packed ? c->packed : call->shared_scratch) +
+                            (group * p->panels + panel) * p->panel_bytes;
+    const size_t first = panel * kernel->panel_cols, output = group * p->outputs + first;
+    const uint32_t staged_zero =
+        kernel->element_bytes == 1 ? (uint32_t)(input_levels(call).zero - kernel->flip) : 0;
+    uint32_t bias[LITE_WIDEST_PANEL] = {0};
+    float multipliers[LITE_WIDEST_PANEL] = {0};
+    product.cols = lite_min(kernel->panel_cols, p->outputs - first);
+    for (size_t i = 0; i < product.cols; i++) {
+        memcpy(&bias[i], call->data[BIAS] + lite_step(output + i, views[BIAS].strides[0]),
+               sizeof *bias);
+        bias[i] -= staged_zero * ((const uint32_t *)packed)[i];
+        multipliers[i] = lite_finite_multiplier(lite_load_float(
+            call->data[MULTIPLIERS] + lite_step(output + i, views[MULTIPLIERS].strides[0])));
+    }
+    product.bias = bias, product.multipliers = multipliers;
+    product.weights = packed + LITE_PANEL_HEADER;
+    product.result += output * views[RESULT].element_bytes;
+    if (p->is_depthwise) product.input += first * kernel->element_bytes;
+    if (p->is_winograd)
+        multiply_points(c, &product, staged);
+    else
+        kernel->multiply(&product);
+}
+
+static void run_items(const void *argument, size_t begin, size_t end, int worker) {
+    const lite_call *call = argument;
+    const lite_qconv *c = call->step->state;
+    const size_t panels = c->packing.panels;
+    uint8_t *staged = lite_worker_scratch(call, worker);
+    for (size_t item = begin; item < end;) {
+        const band b = band_at(c, item / panels);
+        stage_band(call, &b, staged);
+        const lite_qproduct product = product_of(call, &b, staged);
+        if (c->packing.is_winograd) {
+            const lite_qpoints inputs = input_points(c, staged);
+            c->packing.kernel->to_points(&product, &inputs);
+        }
+        for (size_t panel = item % panels; panel < panels && item < end; panel++, item++)
+            multiply_panel(call, product, b.group, panel, staged);
+    }
+}
+
+static void pack_panels(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const lite_qconv *c = call->step->state;
+    for (size_t panel = begin; panel < end; panel++)
+        lite_qconv_pack(call->step, &c->packing, call->data[WEIGHTS], call->data[WEIGHT_ZEROS],
+                        panel, call->shared_scratch);
+}
+
+lite_status lite_qconv_run(const lite_call *call) {
+    const lite_qconv *c = call->step->state;
+    const size_t *shape = call->step->views[RESULT].shape;
+    const size_t panels = c->packing.groups * c->packing.panels;
+    if (!c->packed) lite_call_loop(call, panels, pack_panels);
+    lite_call_loop(call, shape[LITE_N] * shape[LITE_D] * c->bands * panels, run_items);
+    return LITE_OK;
+}

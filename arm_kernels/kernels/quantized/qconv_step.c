@@ -1,0 +1,224 @@
+/* Checks a quantised convolution, and chooses its kernel and its bands. */
+#include "kernels/quantized/qconv.h"
+
+#include <string.h>
+
+enum { BOUNDS = VIEWS + LITE_WINDOW_PARAMS, PARAMS = BOUNDS + 2 };
+
+/* Weights are read again for each band, so more of them get a larger band. */
+enum { SMALLEST_BAND = 16 << 10, LARGEST_BAND = 192 << 10 };
+/* Of scratch memory and of packed weights. Distances within a band then fit 32 bits. */
+enum { MOST_BYTES = 1 << 30 };
+/* Runs and panels may end this far behind the last pixel, where their weights are zero. */
+enum { STAGED_SLACK = 64, WIDEST_WORD_VECTOR = 32 };
+/* Winograd's weights are four times as many, and must serve this many squares to pay. */
+enum { FEWEST_SQUARES = 16, LARGEST_WINOGRAD_WEIGHT = INT16_MAX / 144 };
+
+static bool has_its_views(const lite_program_step *step, const lite_window *window) {
+    const lite_view *views = step->views;
+    const size_t *weights = views[WEIGHTS].shape, channels = views[RESULT].shape[LITE_C];
+    bool fits = views[WEIGHTS].rank == 4 && lite_view_count(&views[WEIGHTS]) &&
+                weights[TAPS] == window->taps &&
+                weights[GROUPS] * weights[INPUTS] == views[INPUT].shape[LITE_C] &&
+                weights[GROUPS] * weights[OUTPUTS] == channels;
+    for (int v = WEIGHT_ZEROS; v < VIEWS; v++)
+        fits &= views[v].rank == 1 && views[v].shape[0] == (v < INPUT_ZERO ? channels : 1);
+    return fits && lite_view_holds_levels(step, WEIGHTS) &&
+           lite_view_holds_levels(step, WEIGHT_ZEROS) && lite_view_holds_levels(step, INPUT_ZERO) &&
+           lite_view_holds_levels(step, RESULT_ZERO) &&
+           lite_view_holds(step, BIAS, LITE_NUMBER_INT32) &&
+           lite_view_holds(step, MULTIPLIERS, LITE_NUMBER_FLOAT32);
+}
+
+static bool read_outcome(lite_qconv *c, const lite_program_step *step) {
+    c->result_levels = lite_levels_of(step, RESULT, 0);
+    c->outcome = lite_view_holds(step, RESULT, LITE_NUMBER_INT32)     ? LITE_TO_SUMS
+                 : lite_view_holds(step, RESULT, LITE_NUMBER_FLOAT32) ? LITE_TO_FLOATS
+                                                                      : LITE_TO_LEVELS;
+    return c->outcome != LITE_TO_LEVELS ||
+           (lite_view_holds_levels(step, RESULT) &&
+            lite_limit_levels(&c->result_levels, step->params + BOUNDS));
+}
+
+static size_t squares_along(const lite_window_axis *axis) {
+    return lite_divide_up((size_t)axis->out, LITE_QWINOGRAD_SIDE);
+}
+
+/* winograd.h says why the sums must be small. */
+static bool allows_winograd(const lite_qconv *c, lite_weight_range range) {
+    const lite_window_axis *axes = c->window.axes;
+    bool fits = c->outcome == LITE_TO_LEVELS && axes[0].size == 1;
+    for (int i = 1; i < 3; i++)
+        fits &= axes[i].size == 3 && axes[i].stride == 1 && axes[i].dilation == 1;
+    return fits && lite_work(squares_along(&axes[1]), squares_along(&axes[2])) >= FEWEST_SQUARES &&
+           range.weight <= (1 << 25) / UINT8_MAX && range.high <= LARGEST_WINOGRAD_WEIGHT &&
+           -range.low <= LARGEST_WINOGRAD_WEIGHT;
+}
+
+static lite_qpacking packing_for(const lite_qconv *c, const lite_qproduct_functions *kernel,
+                                 lite_weight_range range, bool is_winograd) {
+    const lite_window_axis *w = &c->window.axes[2];
+    lite_qpacking p = c->packing;
+    p.kernel = kernel, p.is_winograd = is_winograd;
+    p.run_taps = w->dilation > 1 || p.is_depthwise || is_winograd ? 1 : (size_t)w->size;
+    p.run_depth = lite_round_up(p.run_taps * p.inputs, kernel->step_depth);
+    p.runs = is_winograd ? LITE_QWINOGRAD_POINTS : c->window.taps / p.run_taps;
+    p.passes = 1;
+    if (kernel->element_bytes == 1)
+        while (range.high > (int)p.passes * INT8_MAX ||
+               range.low < (int)p.passes * kernel->lowest_weight)
+            p.passes++;
+    p.panels = lite_divide_up(p.outputs, kernel->panel_cols);
+    const size_t bytes = lite_work(lite_work(p.runs * p.passes, p.run_depth),
+                                   kernel->panel_cols * kernel->element_bytes);
+    p.panel_bytes = LITE_PANEL_HEADER + lite_round_up(lite_min(bytes, MOST_BYTES), LITE_CACHE_LINE);
+    return p;
+}
+
+/* About the cycles that one plane of one group takes. */
+static double cost_of(const lite_qconv *c, const lite_qpacking *p) {
+    /* The transforms of a point cost as much as this many products for each input and output. */
+    enum { PER_INPUT = 8, PER_OUTPUT = 16 };
+    const lite_window_axis *h = &c->window.axes[1], *w = h + 1;
+    const double cols = (double)(p->panels * p->kernel->panel_cols), depth = (double)p->run_depth;
+    const double per_run = p->is_winograd ? (double)squares_along(h) * (double)squares_along(w) *
+                                                (depth + PER_OUTPUT) * (cols + PER_INPUT)
+                                          : (double)h->out * (double)w->out * depth * cols;
+    return per_run * (double)(p->runs * p->passes) / p->kernel->speed;
+}
+
+static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_context *context) {
+    const lite_weight_range range = lite_qconv_weight_range(step);
+    const char *operation = c->packing.is_depthwise ? "qdepthwise" : "qgemm";
+    lite_kernel_cursor cursor = {.isa = context->isa};
+    double least = 0;
+    for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, operation));) {
+        const lite_qproduct_functions *functions = kernel->functions;
+        const bool has_winograd = functions->to_points && allows_winograd(c, range);
+        for (int is_winograd = 0; is_winograd <= has_winograd; is_winograd++) {
+            const lite_qpacking packing = packing_for(c, functions, range, is_winograd);
+            const double cost = cost_of(c, &packing);
+            if (!least || cost < least)
+                least = cost, c->packing = packing, step->kernel = kernel->info.name;
+        }
+        /* The first set with words takes any weights, and those behind it are slower. */
+        if (functions->element_bytes > 1) break;
+    }
+}
+
+static lite_staged_axis staged_axis(const lite_window_axis *axis) {
+    const ptrdiff_t skip = axis->size == 1 || axis->out == 1 ? axis->stride : 1;
+    return (lite_staged_axis){axis->size == 1 ? skip : 1, axis->stride / skip,
+                              (axis->size - 1) * axis->dilation + 1};
+}
+
+static lite_qpoints points_for(size_t squares, size_t square_bytes) {
+    /* An odd number of cache lines keeps a square's points in different cache sets. */
+    const size_t bytes = lite_min(lite_work(squares, square_bytes), MOST_BYTES);
+    return (lite_qpoints){NULL, square_bytes,
+                          (lite_divide_up(bytes, LITE_CACHE_LINE) | 1) * LITE_CACHE_LINE};
+}
+
+/* Returns the scratch memory that a worker needs, which may be past MOST_BYTES. */
+static uint64_t plan_bands(lite_qconv *c) {
+    const lite_qpacking *p = &c->packing;
+    const lite_window_axis *axes = c->window.axes;
+    const size_t side = p->is_winograd ? LITE_QWINOGRAD_SIDE : 1, height = (size_t)axes[1].out;
+    c->rows = staged_axis(&axes[1]), c->cols = staged_axis(&axes[2]);
+    c->staged_cols = lite_staged_length(&c->cols, lite_round_up((size_t)axes[2].out, side));
+    c->pixel_bytes = lite_work(c->channels, p->kernel->element_bytes);
+    c->row_bytes = lite_work(c->pixel_bytes, c->staged_cols);
+    if (c->row_bytes > MOST_BYTES) return UINT64_MAX;
+
+    const size_t weight_bytes = p->panels * p->panel_bytes;
+    const size_t band_bytes = lite_min(lite_max(weight_bytes, SMALLEST_BAND), LARGEST_BAND) / side;
+    const size_t halo = lite_divide_up((size_t)c->rows.reach - 1, (size_t)c->rows.stride);
+    const size_t rows = lite_max(band_bytes / c->row_bytes / (size_t)c->rows.stride, halo);
+    size_t most = lite_divide_up(lite_max(rows, 1), side);
+    if (p->is_winograd)
+        most = lite_max(most, lite_divide_up(FEWEST_SQUARES, squares_along(axes + 2)));
+    const size_t units = lite_divide_up(height, side);
+    c->band_rows = lite_divide_up(units, lite_divide_up(units, most)) * side;
+    c->bands = lite_divide_up(height, c->band_rows);
+    c->plane_bytes = lite_work(c->row_bytes, lite_staged_length(&c->rows, c->band_rows));
+    const size_t staged = lite_work(c->plane_bytes, (size_t)axes[0].size);
+    if (staged > MOST_BYTES) return UINT64_MAX;
+    c->staged_bytes = lite_round_up(staged + STAGED_SLACK, LITE_CACHE_LINE);
+    if (!p->is_winograd) return c->staged_bytes;
+
+    const size_t squares = c->band_rows / side * squares_along(&axes[2]);
+    c->inputs = points_for(squares, lite_round_up(c->pixel_bytes, WIDEST_WORD_VECTOR));
+    c->sums = points_for(squares, p->kernel->panel_cols * sizeof(uint32_t));
+    return c->staged_bytes +
+           LITE_QWINOGRAD_POINTS * ((uint64_t)c->inputs.point_bytes + c->sums.point_bytes);
+}
+
+/* Winograd's products have one run, at 0. */
+static void locate_runs(lite_qconv *c) {
+    const lite_qpacking *p = &c->packing;
+    const lite_window_axis *h = &c->window.axes[1], *w = h + 1;
+    for (size_t i = 0; !p->is_winograd && i < p->runs * p->passes; i++) {
+        const size_t tap = i % p->runs * p->run_taps, line = tap / (size_t)w->size;
+        c->runs[i] = (uint32_t)(line / (size_t)h->size * c->plane_bytes +
+                                line % (size_t)h->size * (size_t)h->dilation * c->row_bytes +
+                                tap % (size_t)w->size * (size_t)w->dilation * c->pixel_bytes);
+    }
+}
+
+static const uint8_t *pack_constants(const lite_program_step *step, const lite_qpacking *packing,
+                                     size_t bytes) {
+    const lite_view *weights = &step->views[WEIGHTS], *zeros = &step->views[WEIGHT_ZEROS];
+    struct {
+        const uint8_t *weights, *zeros;
+        ptrdiff_t strides[4], zero_stride, flip;
+        lite_qpacking packing;
+    } key = {weights->constant,           zeros->constant, {0}, zeros->strides[0],
+             lite_flip_of(step, WEIGHTS), *packing};
+    memcpy(key.strides, weights->strides, sizeof key.strides);
+    bool is_new;
+    uint8_t *packed = lite_packed_weights(step, &key, sizeof key, bytes, &is_new);
+    for (size_t i = 0; packed && is_new && i < packing->groups * packing->panels; i++)
+        lite_qconv_pack(step, packing, weights->constant, zeros->constant, i, packed);
+    return packed;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    lite_qconv plan = {0};
+    if (step->view_count != VIEWS || step->param_count != PARAMS ||
+        !lite_quantized_window_init(&plan.window, step) || !has_its_views(step, &plan.window) ||
+        !read_outcome(&plan, step))
+        return lite_malformed("a quantised convolution has the wrong views or window");
+    const lite_view *weights = &step->views[WEIGHTS];
+    const size_t groups = weights->shape[GROUPS], inputs = weights->shape[INPUTS];
+    const size_t outputs = weights->shape[OUTPUTS];
+    /* Each weight is packed into a byte or more. Refusing now keeps their measuring short. */
+    if (lite_view_count(weights) >
+        (step->budget ? lite_min(step->budget->left, MOST_BYTES) : MOST_BYTES))
+        return lite_no_memory();
+    const bool is_depthwise = inputs == 1 && outputs == 1;
+    plan.channels = is_depthwise ? groups : inputs;
+    plan.packing = (lite_qpacking){.is_depthwise = is_depthwise,
+                                   .groups = is_depthwise ? 1 : groups,
+                                   inputs,
+                                   is_depthwise ? groups : outputs};
+    choose_kernel(&plan, step, context);
+    const lite_qpacking *p = &plan.packing;
+    const size_t packed_bytes = lite_work(lite_work(p->groups, p->panels), p->panel_bytes);
+    const uint64_t scratch = packed_bytes > MOST_BYTES ? UINT64_MAX : plan_bands(&plan);
+    if (scratch > MOST_BYTES) return lite_no_memory();
+
+    lite_qconv *c = lite_new_state(step, sizeof *c + p->runs * p->passes * sizeof(uint32_t));
+    if (!c) return lite_no_memory();
+    *c = plan;
+    locate_runs(c);
+    step->worker_scratch = (size_t)scratch;
+    step->work = lite_work(lite_view_count(step->views), 4 + plan.window.taps * inputs / 4);
+    if (!weights->constant || !step->views[WEIGHT_ZEROS].constant) {
+        step->shared_scratch = packed_bytes;
+        return LITE_OK;
+    }
+    step->packed_views = 1u << WEIGHTS;
+    return (c->packed = pack_constants(step, p, packed_bytes)) ? LITE_OK : lite_no_memory();
+}
+
+const lite_step_functions lite_qconv_step = {prepare, lite_qconv_run};

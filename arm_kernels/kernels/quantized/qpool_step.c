@@ -1,0 +1,106 @@
+/* Pooling of quantised images.
+ *
+ * Views: the result and the input. Parameters: the window, a lite_pooling, the two zero points and
+ * a multiplier. A maximum is copied as it is. For a mean, the sum about the input's zero point is
+ * requantised by the multiplier over the number of taps. */
+#include "kernels/quantized/images.h"
+#include "kernels/quantized/rows.h"
+
+#include <string.h>
+
+enum { RESULT, INPUT, VIEWS };
+enum { MODE = VIEWS + LITE_WINDOW_PARAMS, ZEROS, MULTIPLIER = ZEROS + VIEWS, PARAMS };
+
+typedef struct {
+    lite_window window;
+    lite_qpool_run run;
+    void (*pool)(const lite_qpool_run *run);
+    lite_range inner; /* the windows along W that have all their taps on the image */
+} qpool;
+
+static void pool_pixels(const lite_call *call, ptrdiff_t image, const ptrdiff_t out[3],
+                        size_t pixels) {
+    const qpool *p = call->step->state;
+    const lite_view *result = &call->step->views[RESULT], *input = &call->step->views[INPUT];
+    const int64_t mode = call->step->params[MODE];
+    lite_qpool_run run = p->run;
+    run.result = call->data[RESULT] + lite_distance(result, LITE_N, image);
+    run.input = call->data[INPUT] + lite_distance(input, LITE_N, image);
+    run.pixels = pixels;
+    size_t on_image = 1, on_padded_image = 1;
+    for (int i = 0; i < 3; i++) {
+        const lite_window_axis *axis = &p->window.axes[i];
+        const lite_range taps = lite_window_taps(axis, out[i]);
+        run.result += lite_distance(result, LITE_D + i, out[i]);
+        run.input +=
+            lite_distance(input, LITE_D + i, lite_window_position(axis, out[i], taps.begin));
+        on_image *= run.taps[i] = (size_t)(taps.end - taps.begin);
+        const lite_range padded =
+            lite_range_within(lite_window_position(axis, out[i], 0), axis->dilation, axis->size,
+                              -axis->pad_before, axis->in + axis->pad_after);
+        on_padded_image *= (size_t)(padded.end - padded.begin);
+    }
+    if (on_image) {
+        run.multiplier /= (float)(mode == LITE_POOL_MEAN ? on_image : on_padded_image);
+        p->pool(&run);
+        return;
+    }
+    const uint8_t level = mode == LITE_POOL_MAX ? 0 : run.result_levels.zero;
+    for (size_t i = 0; i < pixels; i++)
+        memset(run.result + lite_step(i, run.result_step), level ^ run.result_levels.flip,
+               run.channels);
+}
+
+static void run_rows(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const qpool *p = call->step->state;
+    const lite_window_axis *axes = p->window.axes;
+    for (ptrdiff_t row = (ptrdiff_t)begin; row < (ptrdiff_t)end; row++) {
+        const ptrdiff_t plane = row / axes[1].out;
+        ptrdiff_t out[3] = {plane % axes[0].out, row % axes[1].out, 0};
+        for (ptrdiff_t pixels; out[2] < axes[2].out; out[2] += pixels) {
+            pixels = out[2] >= p->inner.begin && out[2] < p->inner.end ? p->inner.end - out[2] : 1;
+            pool_pixels(call, plane / axes[0].out, out, (size_t)pixels);
+        }
+    }
+}
+
+static lite_status run(const lite_call *call) {
+    const size_t *shape = call->step->views[RESULT].shape;
+    lite_call_loop(call, shape[LITE_N] * shape[LITE_D] * shape[LITE_H], run_rows);
+    return LITE_OK;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    const lite_view *result = &step->views[RESULT], *input = &step->views[INPUT];
+    const int64_t *params = step->params;
+    lite_window window;
+    if (step->view_count != VIEWS || step->param_count != PARAMS ||
+        !lite_quantized_window_init(&window, step) || !lite_view_holds_levels(step, RESULT) ||
+        result->shape[LITE_C] != input->shape[LITE_C] ||
+        (uint64_t)params[MODE] >= LITE_POOL_COUNT ||
+        (params[MODE] == LITE_POOL_MAX && params[RESULT] != params[INPUT]))
+        return lite_malformed("a quantised pool has the wrong views or window");
+    qpool *p = lite_new_state(step, sizeof *p);
+    if (!p) return lite_no_memory();
+    const lite_qrow_functions *kernel = lite_choose_kernel(step, context, "qrows");
+    const lite_window_axis *w = &window.axes[2];
+    p->window = window;
+    p->pool = params[MODE] == LITE_POOL_MAX ? kernel->pool_max : kernel->pool_sum;
+    p->inner = lite_range_within(-w->pad_before, w->stride, w->out, 0,
+                                 w->in - (w->size - 1) * w->dilation);
+    p->run = (lite_qpool_run){.channels = result->shape[LITE_C],
+                              .result_step = lite_distance(result, LITE_W, 1),
+                              .input_step = lite_distance(input, LITE_W, w->stride),
+                              .result_levels = lite_levels_of(step, RESULT, params[ZEROS + RESULT]),
+                              .input_levels = lite_levels_of(step, INPUT, params[ZEROS + INPUT]),
+                              .multiplier =
+                                  lite_finite_multiplier(lite_float_param(params[MULTIPLIER]))};
+    for (int i = 0; i < 3; i++)
+        p->run.tap_steps[i] = lite_distance(input, LITE_D + i, window.axes[i].dilation);
+    step->work = lite_work(lite_view_count(result), window.taps);
+    return LITE_OK;
+}
+
+const lite_step_functions lite_qpool_step = {prepare, run};

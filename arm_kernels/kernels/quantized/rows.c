@@ -1,0 +1,161 @@
+#include "kernels/quantized/rows.h"
+
+#include "kernels/quantized/vectors.h"
+
+#include <math.h>
+
+typedef enum { QUANTIZE, DEQUANTIZE, ADD, MULTIPLY } operation;
+
+LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lite_levels levels,
+                             float scale) {
+    vsum halves[2];
+    vsum_of(load_centred(p, count, levels), halves);
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++) values[i] = vsum_scaled(halves[i], vf32_splat(scale));
+}
+
+/* NaN gives the lowest level. */
+LITE_INLINE void load_quotients(vf32 values[2], const uint8_t *p, size_t count, float scale) {
+    if (count < LEVEL_COUNT) values[0] = values[1] = vf32_splat(0);
+    memcpy(values, p, count * sizeof(float));
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const vf32 quotient = vf32_div(values[i], vf32_splat(scale));
+        values[i] = vf32_select(vf32_equal(quotient, quotient), quotient, vf32_splat(-INFINITY));
+    }
+}
+
+/* Does at most LEVEL_COUNT elements, from element `at`. */
+LITE_INLINE void compute(operation op, uint8_t *result, const uint8_t *a, const uint8_t *b,
+                         size_t at, size_t count, const lite_qrow_settings *s,
+                         const rounding *how) {
+    vf32 values[2], others[2];
+    if (op == QUANTIZE) {
+        load_quotients(values, a + at * sizeof(float), count, s->scales[0]);
+    } else if (op == MULTIPLY) {
+        const vwords zeros = {0}, x[2] = {load_centred(a + at, count, s->levels[1]), zeros},
+                     y[2] = {load_centred(b + at, count, s->levels[2]), zeros};
+        vsum products[2] = {{0}, {0}};
+        vsum_add_two_products(products, x, y), vsum_reorder(products);
+        LITE_UNROLL
+        for (int i = 0; i < 2; i++) values[i] = vsum_scaled(products[i], vf32_splat(s->scales[0]));
+    } else {
+        load_scaled(values, a + at, count, s->levels[1], s->scales[0]);
+    }
+    if (op == ADD) {
+        load_scaled(others, b + at, count, s->levels[2], s->scales[1]);
+        values[0] = vf32_add(values[0], others[0]), values[1] = vf32_add(values[1], others[1]);
+    }
+    if (op != DEQUANTIZE) {
+        store_rounded(result + at, values[0], values[1], count, how);
+    } else if (count == LEVEL_COUNT) {
+        vf32_store(result + at * sizeof(float), values[0]);
+        vf32_store(result + (at + VF32_COUNT) * sizeof(float), values[1]);
+    } else {
+        memcpy(result + at * sizeof(float), values, count * sizeof(float));
+    }
+}
+
+LITE_INLINE void row(operation op, uint8_t *result, const uint8_t *a, const uint8_t *b,
+                     size_t count, const lite_qrow_settings *settings) {
+    const lite_qrow_settings s = *settings;
+    const rounding how = rounding_to(s.levels[0]);
+    size_t at = 0;
+    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
+        compute(op, result, a, b, at, LEVEL_COUNT, &s, &how);
+    if (at < count) compute(op, result, a, b, at, count % LEVEL_COUNT, &s, &how);
+}
+
+static void quantize(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                     const lite_qrow_settings *settings) {
+    row(QUANTIZE, result, a, b, count, settings);
+}
+
+static void dequantize(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                       const lite_qrow_settings *settings) {
+    row(DEQUANTIZE, result, a, b, count, settings);
+}
+
+static void add(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                const lite_qrow_settings *settings) {
+    row(ADD, result, a, b, count, settings);
+}
+
+static void multiply(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                     const lite_qrow_settings *settings) {
+    row(MULTIPLY, result, a, b, count, settings);
+}
+
+static void look_up(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                    const lite_qrow_settings *settings) {
+    (void)b;
+    const uint8_t *table = settings->table;
+    for (size_t i = look_up_vectors(result, a, count, table); i < count; i++)
+        result[i] = table[a[i]];
+}
+
+/* Pools `count` channels of one pixel. `depth`, `height` and `width` count its taps. */
+LITE_INLINE void pool_channels(bool is_max, const lite_qpool_run *run, size_t depth, size_t height,
+                               size_t width, uint8_t *result, const uint8_t *input, size_t count,
+                               const rounding *how) {
+    vlevels largest = {0};
+    vsum sums[2] = {{0}, {0}}, halves[2];
+    for (size_t d = 0; d < depth; d++)
+        for (size_t h = 0; h < height; h++)
+            for (size_t w = 0; w < width; w++) {
+                const uint8_t *tap = input + lite_step(d, run->tap_steps[0]) +
+                                     lite_step(h, run->tap_steps[1]) +
+                                     lite_step(w, run->tap_steps[2]);
+                if (is_max) {
+                    largest = vlevels_max(largest, vlevels_load(tap, count) ^ how->flip);
+                } else {
+                    vsum_of(load_centred(tap, count, run->input_levels), halves);
+                    sums[0] += halves[0], sums[1] += halves[1];
+                }
+            }
+    const vf32 multiplier = vf32_splat(run->multiplier);
+    if (is_max)
+        vlevels_store(result, largest ^ how->flip, count);
+    else
+        store_rounded(result, vsum_scaled(sums[0], multiplier), vsum_scaled(sums[1], multiplier),
+                      count, how);
+}
+
+LITE_INLINE void pool(bool is_max, const lite_qpool_run *given, size_t depth, size_t height,
+                      size_t width) {
+    const lite_qpool_run run = *given;
+    const rounding how = rounding_to(run.result_levels);
+    for (size_t pixel = 0; pixel < run.pixels; pixel++) {
+        uint8_t *result = run.result + lite_step(pixel, run.result_step);
+        const uint8_t *input = run.input + lite_step(pixel, run.input_step);
+        size_t at = 0;
+        for (; at + LEVEL_COUNT <= run.channels; at += LEVEL_COUNT)
+            pool_channels(is_max, &run, depth, height, width, result + at, input + at, LEVEL_COUNT,
+                          &how);
+        if (at < run.channels)
+            pool_channels(is_max, &run, depth, height, width, result + at, input + at,
+                          run.channels % LEVEL_COUNT, &how);
+    }
+}
+
+static void pool_max(const lite_qpool_run *run) {
+    const size_t side = run->taps[0] == 1 && run->taps[1] == run->taps[2] ? run->taps[1] : 0;
+    if (side == 2)
+        pool(true, run, 1, 2, 2);
+    else if (side == 3)
+        pool(true, run, 1, 3, 3);
+    else
+        pool(true, run, run->taps[0], run->taps[1], run->taps[2]);
+}
+
+static void pool_sum(const lite_qpool_run *run) {
+    pool(false, run, run->taps[0], run->taps[1], run->taps[2]);
+}
+
+static const lite_qrow_functions functions = {quantize, dequantize, look_up, add,
+                                              multiply, pool_max,   pool_sum};
+
+const lite_kernel LITE_FOR_ISA(lite_qrows_kernels)[] = {
+    LITE_KERNEL("qrows", "qrows", "int8", "any", &functions),
+    {{0}},
+};

@@ -1,0 +1,29 @@
+/* What a "qrows" kernel does: the quantised steps that have no weights, a row at a time. */
+#pragma once
+
+#include "kernels/quantized/levels.h"
+
+/* Rows are dense. `levels` are those of the result and the operands, where they are bytes. */
+typedef struct {
+    lite_levels levels[3];
+    float scales[2];
+    const uint8_t *table;
+} lite_qrow_settings;
+
+typedef void (*lite_qrow)(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
+                          const lite_qrow_settings *settings);
+
+/* A run of pixels whose windows have the same taps on the image, at least one of them. */
+typedef struct {
+    uint8_t *result;
+    const uint8_t *input; /* the first of those taps */
+    size_t pixels, channels, taps[3];
+    ptrdiff_t result_step, input_step, tap_steps[3];
+    lite_levels result_levels, input_levels;
+    float multiplier; /* for a sum */
+} lite_qpool_run;
+
+typedef struct {
+    lite_qrow quantize, dequantize, look_up, add, multiply;
+    void (*pool_max)(const lite_qpool_run *run), (*pool_sum)(const lite_qpool_run *run);
+} lite_qrow_functions;

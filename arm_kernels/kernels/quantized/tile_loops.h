@@ -1,0 +1,89 @@
+/* The loops of every "qgemm" kernel. Before this, a set defines TILE_ROWS, TILE_VECTORS, STEP_BYTES
+ * and two functions on a tile's sums:
+ *
+ * accumulate(sums, rows, inputs, at, weights) adds the products of STEP_BYTES of each row.
+ * regroup(sums) goes between the order that it wants and a row for each pixel, either way. */
+#pragma once
+
+#include "kernels/quantized/ends.h"
+
+enum { PANEL_COLS = TILE_VECTORS * VF32_COUNT };
+_Static_assert(PANEL_COLS <= (int)LITE_WIDEST_PANEL, "the step keeps a panel's bias on its stack");
+
+/* The next pixel of a band. */
+typedef struct {
+    ptrdiff_t input, result;
+    size_t left_in_row;
+} cursor;
+
+LITE_INLINE void advance(cursor *at, const lite_qproduct *p) {
+    if (__builtin_expect(--at->left_in_row != 0, 1)) {
+        at->input += p->input_steps[1], at->result += p->result_steps[1];
+        return;
+    }
+    at->left_in_row = p->width;
+    at->input += p->input_steps[0] - lite_step(p->width - 1, p->input_steps[1]);
+    at->result += p->result_steps[0] - lite_step(p->width - 1, p->result_steps[1]);
+}
+
+LITE_INLINE void store_tile(const lite_qproduct *p, int rows, uint8_t *const *results,
+                            vsum sums[TILE_ROWS][TILE_VECTORS], const rounding *how) {
+    if (p->cols == PANEL_COLS && p->outcome == LITE_TO_LEVELS) {
+        const float *multipliers = p->multipliers;
+        LITE_UNROLL
+        for (int r = 0; r < rows; r++) {
+            LITE_UNROLL
+            for (int v = 0; v < TILE_VECTORS; v += 2)
+                store_levels(results[r] + v * VF32_COUNT, sums[r] + v, multipliers + v * VF32_COUNT,
+                             LEVEL_COUNT, how);
+        }
+        return;
+    }
+    const bool is_plain = p->cols == PANEL_COLS && p->outcome == LITE_TO_SUMS;
+    vsum spilled[TILE_ROWS][TILE_VECTORS];
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        uint8_t *row = is_plain ? results[r] : (uint8_t *)spilled[r];
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) vsum_store(row + v * sizeof(vsum), sums[r][v]);
+    }
+    if (!is_plain) store_pixels(p, results, (size_t)rows, (vsum *)spilled, TILE_VECTORS);
+}
+
+LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
+                               const rounding *how) {
+    const uint8_t *inputs[TILE_ROWS], *weights = p->weights;
+    uint8_t *results[TILE_ROWS];
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        inputs[r] = opaque(p->input + next->input), results[r] = p->result + next->result;
+        advance(next, p);
+    }
+    vsum sums[TILE_ROWS][TILE_VECTORS];
+    LITE_UNROLL
+    for (int v = 0; v < TILE_VECTORS; v++) {
+        LITE_UNROLL
+        for (int r = 0; r < TILE_ROWS; r++) sums[r][v] = vsum_load(p->bias + v * VF32_COUNT);
+    }
+    regroup(sums);
+    const uint32_t *run = p->runs;
+    do {
+        size_t at = *run;
+        const size_t end = at + p->run_bytes;
+        do {
+            accumulate(sums, rows, inputs, at, weights);
+            weights += STEP_BYTES * PANEL_COLS;
+        } while ((at += STEP_BYTES) != end);
+    } while (++run != p->runs + p->run_count);
+    regroup(sums);
+    store_tile(p, rows, results, sums, how);
+}
+
+static void multiply(const lite_qproduct *p) {
+    const rounding how = rounding_to(p->levels);
+    cursor next = {.left_in_row = p->width};
+    size_t left = p->height * p->width;
+    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, TILE_ROWS, &next, &how);
+    for (; left >= 2; left -= 2) multiply_tile(p, 2, &next, &how);
+    if (left) multiply_tile(p, 1, &next, &how);
+}

@@ -1,0 +1,95 @@
+/* Register tiles on 16-bit words. They take any weights and zero points, and Winograd's points. */
+#include "simd/integer.h"
+
+#if defined(LITE_ISA_AVX2)
+
+/* vpmaddubsw would do twice as many products, but its sums saturate. */
+enum { TILE_ROWS = 6, TILE_VECTORS = 2, LANE_DEPTH = 2, STEP_BYTES = 4, SPEED = 32 };
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    const vwords w[] = {vwords_load(weights), vwords_load(weights + sizeof(vwords))};
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        int32_t pair;
+        memcpy(&pair, inputs[r] + at, sizeof pair);
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            sums[r][v] += (vsum)_mm256_madd_epi16(_mm256_set1_epi32(pair), (__m256i)w[v]);
+            __asm__ volatile("" : "+x"(sums[r][v])); /* or gcc moves the sums about */
+        }
+    }
+}
+
+#elif defined(LITE_ISA_NEON)
+
+enum {
+    TILE_ROWS = 4,
+    TILE_VECTORS = sizeof(void *) / 2,
+    LANE_DEPTH = 1,
+    STEP_BYTES = 8,
+    SPEED = 4
+};
+
+LITE_INLINE vsum add_products(vsum sum, int16x4_t w, int16x4_t x, int lane) {
+    switch (lane) { /* which must be a literal */
+    case 0: return (vsum)vmlal_lane_s16((int32x4_t)sum, w, x, 0);
+    case 1: return (vsum)vmlal_lane_s16((int32x4_t)sum, w, x, 1);
+    case 2: return (vsum)vmlal_lane_s16((int32x4_t)sum, w, x, 2);
+    default: return (vsum)vmlal_lane_s16((int32x4_t)sum, w, x, 3);
+    }
+}
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    int16x4_t x[TILE_ROWS];
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) x[r] = (int16x4_t)vld1_u8(inputs[r] + at);
+    LITE_UNROLL
+    for (int i = 0; i < 4 * TILE_VECTORS; i += 2) {
+        const int lane = i / TILE_VECTORS, v = i % TILE_VECTORS;
+        const int16x8_t w = vld1q_s16((const int16_t *)weights + 4 * i);
+        LITE_UNROLL
+        for (int r = 0; r < rows; r++) {
+            sums[r][v] = add_products(sums[r][v], vget_low_s16(w), x[r], lane);
+            sums[r][v + 1] = add_products(sums[r][v + 1], vget_high_s16(w), x[r], lane);
+        }
+    }
+}
+
+#else
+
+enum { TILE_ROWS = 4, TILE_VECTORS = 2, LANE_DEPTH = 1, STEP_BYTES = 2, SPEED = 1 };
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    vsum w[2];
+    vsum_of(vwords_load(weights), w);
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        int16_t x;
+        memcpy(&x, inputs[r] + at, sizeof x);
+        sums[r][0] += w[0] * (uint32_t)x, sums[r][1] += w[1] * (uint32_t)x;
+    }
+}
+
+#endif
+
+LITE_INLINE void regroup(vsum sums[TILE_ROWS][TILE_VECTORS]) { (void)sums; }
+
+#include "kernels/quantized/tile_loops.h"
+#include "kernels/quantized/winograd.h"
+
+static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
+                  size_t channels, lite_levels levels) {
+    stage_pixels(sizeof(int16_t), dst, src, pixels, stride, channels, levels);
+}
+
+static const lite_qproduct_functions functions = {
+    PANEL_COLS, sizeof(int16_t), LANE_DEPTH, STEP_BYTES / sizeof(int16_t), .speed = SPEED, stage,
+    multiply,   to_points,       from_points};
+
+const lite_kernel LITE_FOR_ISA(lite_qgemm_words_kernels)[] = {
+    LITE_KERNEL("qgemm_words", "qgemm", "int8", "NHWC", &functions),
+    {{0}},
+};

@@ -1,0 +1,75 @@
+/* Vectors for quantised arithmetic. Every set gives the same bits.
+ *
+ * A level is a quantised value as an unsigned byte: an int8 becomes one when its top bit is
+ * flipped. `vlevels` and `vwords` hold LEVEL_COUNT elements, as two `vsum` or two `vf32` do.
+ * integer_portable.h describes each operation. */
+#pragma once
+
+#include "simd/vec.h"
+
+enum { LEVEL_COUNT = 2 * VF32_COUNT };
+
+typedef uint8_t vlevels __attribute__((vector_size(LEVEL_COUNT)));
+typedef int16_t vwords __attribute__((vector_size(sizeof(vf32))));
+/* Sums are signed, but held unsigned because they may wrap. */
+typedef uint32_t vsum __attribute__((vector_size(sizeof(vf32))));
+
+/* Added to a float below 2^22, this leaves the nearest integer in the low bits, ties to even. */
+#define LITE_ROUNDING_MAGIC 12582912.0f
+
+#if defined(LITE_ISA_AVX2)
+#include "simd/integer_avx2.h"
+#elif defined(LITE_ISA_NEON)
+#include "simd/integer_neon.h"
+#else
+#include "simd/integer_portable.h"
+#endif
+
+LITE_INLINE vwords vwords_load(const void *p) {
+    vwords v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+LITE_INLINE vsum vsum_load(const void *p) {
+    vsum v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+LITE_INLINE void vwords_store(void *p, vwords v) { memcpy(p, &v, sizeof v); }
+LITE_INLINE void vsum_store(void *p, vsum v) { memcpy(p, &v, sizeof v); }
+
+/* Copies fewer than LEVEL_COUNT bytes in pieces of constant size, which need no call. */
+LITE_INLINE void copy_few_levels(uint8_t *dst, const uint8_t *src, size_t count) {
+    LITE_UNROLL
+    for (int bit = 4; bit >= 0; bit--) {
+        const size_t piece = (size_t)1 << bit;
+        if (piece >= LEVEL_COUNT || !(count & piece)) continue;
+        memcpy(dst, src, piece);
+        dst += piece, src += piece;
+    }
+}
+
+/* These two move the first `count` levels, or all. */
+LITE_INLINE vlevels vlevels_load(const uint8_t *p, size_t count) {
+    vlevels v;
+    if (count >= LEVEL_COUNT) {
+        memcpy(&v, p, sizeof v);
+    } else {
+        uint8_t lanes[LEVEL_COUNT] = {0};
+        copy_few_levels(lanes, p, count);
+        memcpy(&v, lanes, sizeof v);
+    }
+    return v;
+}
+
+LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
+    if (count >= LEVEL_COUNT) {
+        memcpy(p, &v, sizeof v);
+    } else {
+        uint8_t lanes[LEVEL_COUNT];
+        memcpy(lanes, &v, sizeof v);
+        copy_few_levels(p, lanes, count);
+    }
+}

@@ -1,0 +1,74 @@
+/* Quantised arithmetic on NEON. integer_portable.h describes each operation. */
+#pragma once
+
+LITE_INLINE vwords vwords_of(vlevels v) { return (vwords)vmovl_u8((uint8x8_t)v); }
+
+LITE_INLINE void vsum_of(vwords v, vsum halves[2]) {
+    halves[0] = (vsum)vmovl_s16(vget_low_s16((int16x8_t)v));
+    halves[1] = (vsum)vmovl_s16(vget_high_s16((int16x8_t)v));
+}
+
+LITE_INLINE vf32 vsum_scaled(vsum v, vf32 multiplier) {
+    return vmulq_f32(vcvtq_f32_s32((int32x4_t)v), multiplier);
+}
+
+typedef struct {
+    int16x8_t zero;
+    uint8x8_t low, high;
+} vlimits;
+
+LITE_INLINE vlimits vlimits_of(uint8_t zero, uint8_t low, uint8_t high) {
+    return (vlimits){vdupq_n_s16(zero), vdup_n_u8(low), vdup_n_u8(high)};
+}
+
+LITE_INLINE int16x4_t nearest_words(vf32 x) {
+#if defined(__aarch64__)
+    return vqmovn_s32(vcvtnq_s32_f32(x));
+#else
+    /* Past 2^22 this is no longer the nearest integer, but it saturates on the right side. */
+    const vf32 magic = vdupq_n_f32(LITE_ROUNDING_MAGIC);
+    return vqmovn_s32(vqsubq_s32((int32x4_t)vaddq_f32(x, magic), (int32x4_t)magic));
+#endif
+}
+
+LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limits) {
+    const int16x8_t words = vcombine_s16(nearest_words(first), nearest_words(second));
+    const uint8x8_t bytes = vqmovun_s16(vqaddq_s16(words, limits->zero));
+    return (vlevels)vmin_u8(vmax_u8(bytes, limits->low), limits->high);
+}
+
+LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vwords w[2]) {
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const int16x8_t a = (int16x8_t)x[i], b = (int16x8_t)w[i];
+        sums[0] = (vsum)vmlal_s16((int32x4_t)sums[0], vget_low_s16(a), vget_low_s16(b));
+        sums[1] = (vsum)vmlal_s16((int32x4_t)sums[1], vget_high_s16(a), vget_high_s16(b));
+    }
+}
+
+LITE_INLINE void vsum_reorder(vsum sums[2]) { (void)sums; }
+
+LITE_INLINE vlevels vlevels_max(vlevels a, vlevels b) {
+    return (vlevels)vmax_u8((uint8x8_t)a, (uint8x8_t)b);
+}
+
+/* ARMv7's table instructions reach 32 entries, and eight of them are no faster than loads. */
+LITE_INLINE size_t look_up_vectors(uint8_t *dst, const uint8_t *src, size_t count,
+                                   const uint8_t *table) {
+    size_t done = 0;
+#if defined(__aarch64__)
+    uint8x16x4_t quarters[4];
+    LITE_UNROLL
+    for (int i = 0; i < 16; i++) quarters[i / 4].val[i % 4] = vld1q_u8(table + 16 * i);
+    for (; done + 16 <= count; done += 16) {
+        uint8x16_t index = vld1q_u8(src + done), entries = vqtbl4q_u8(quarters[0], index);
+        LITE_UNROLL
+        for (int i = 1; i < 4; i++)
+            entries = vqtbx4q_u8(entries, quarters[i], index = vsubq_u8(index, vdupq_n_u8(64)));
+        vst1q_u8(dst + done, entries);
+    }
+#else
+    (void)dst, (void)src, (void)count, (void)table;
+#endif
+    return done;
+}

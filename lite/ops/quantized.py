@@ -1,0 +1,194 @@
+"""Lowerings to the steps on 8-bit integers. docs/int8.md gives their arithmetic."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lite.core.graph import Shape, Tensor, emit
+from lite.ops.checks import broadcast_shape, require
+from lite.ops.windows import Window, WindowAxis, with_depth
+from lite.program.expressions import dense, order_like, reshape, with_dense_rows
+
+BYTE_TYPES = (np.dtype(np.int8), np.dtype(np.uint8))
+
+Bounds = tuple[int, int]
+
+
+class Grid(NamedTuple):
+    """An integer q stands for (q - zero) * scale. Both are constant, and weights have many."""
+
+    scale: np.ndarray
+    zero: np.ndarray
+
+    def matches(self, other: "Grid") -> bool:
+        return self.zero.dtype == other.zero.dtype and all(map(np.array_equal, self, other))
+
+
+class Operand(NamedTuple):
+    """Integers and their zero point, which may be known only when the program runs."""
+
+    values: Tensor
+    zero: Tensor
+
+
+class Finish(NamedTuple):
+    """What becomes of a product's sums. Each tensor has one value, or one for each output.
+
+    With multipliers they become fp32, and with a zero point too they take its type.
+    """
+
+    bias: Tensor | None = None
+    multipliers: Tensor | None = None
+    zero: Tensor | None = None
+    bounds: Bounds | None = None
+
+    @property
+    def dtype(self) -> np.dtype:
+        if self.zero:
+            return self.zero.dtype
+        return np.dtype(np.float32 if self.multipliers else np.int32)
+
+
+def whole_range(dtype: np.dtype) -> Bounds:
+    return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+
+
+def all_bytes(dtype: np.dtype) -> np.ndarray:
+    """The values that a table has entries for, in its order."""
+    return np.arange(256, dtype=np.uint8).view(dtype)
+
+
+def _pointwise(kind: str, dtype: Any, *sources: Tensor, params: Any = ()) -> Tensor:
+    shape = broadcast_shape(*(source.shape for source in sources))
+    result = Tensor.empty_in_order(shape, dtype, order_like(sources, shape))
+    return emit(kind, result, *(source.broadcast(shape) for source in sources), params=params)
+
+
+def quantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+    return _pointwise("quantize", zero.dtype, x, scale, zero)
+
+
+def dequantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+    return _pointwise("dequantize", np.float32, x, scale, zero)
+
+
+def looked_up(x: Tensor, table: np.ndarray) -> Tensor:
+    if table.dtype == x.dtype and np.array_equal(table, all_bytes(x.dtype)):
+        return x
+    result = Tensor.empty_in_order(x.shape, table.dtype, x.order)
+    return emit("lookup", result, x, Tensor.constant(table))
+
+
+def combined(operator: str, a: Tensor, b: Tensor, grids: list[Grid], bounds: Bounds) -> Tensor:
+    """`operator` is "add", "subtract" or "multiply". The grids are the result's, a's and b's."""
+    scale, first, second = (grid.scale for grid in grids)
+    params = [tuple(int(grid.zero) for grid in grids), bounds]
+    dtype = grids[0].zero.dtype
+    if operator == "multiply":
+        return _pointwise("qmultiply", dtype, a, b, params=[*params, float(first * second / scale)])
+    multipliers = float(first / scale), float((second if operator == "add" else -second) / scale)
+    return _pointwise("qadd", dtype, a, b, params=[*params, multipliers])
+
+
+def pooled_levels(image: Tensor, window: Window, mode: str, grids: list[Grid]) -> Tensor:
+    """The image and the result have their channels last. A mean needs the grid of each."""
+    dtype = grids[0].zero.dtype if grids else image.dtype
+    result = Tensor.empty((image.shape[0], *window.counts, image.shape[-1]), dtype)
+    zeros = tuple(int(grid.zero) for grid in grids) or (0, 0)
+    multiplier = float(grids[1].scale / grids[0].scale) if grids else 1.0
+    views = with_depth(result), with_depth(with_dense_rows(image))
+    emit("qpool", *views, params=[*window.params, mode, zeros, multiplier])
+    return result
+
+
+def _for_each(values: Tensor, count: int, name: str) -> Tensor:
+    require(values.size in (1, count), f"{name} has shape {values.shape}, but needs {count} values")
+    return reshape(values, [values.size]).broadcast([count])
+
+
+def _emit_product(
+    result: Tensor, x: Operand, weights: Operand, window: list[WindowAxis], finish: Finish
+) -> None:
+    for values, zero in (x, weights):
+        require(
+            values.dtype in BYTE_TYPES and zero.dtype == values.dtype,
+            f"an input and its zero point must be both int8 or both uint8, "
+            f"not {values.dtype} and {zero.dtype}",
+        )
+    bias = finish.bias or Tensor.constant(0, np.int32)
+    require(bias.dtype == np.int32, f"the bias must be int32, not {bias.dtype}")
+    require(not finish.zero or finish.dtype in BYTE_TYPES, f"the result cannot be {finish.dtype}")
+    outputs = result.shape[-1]
+    emit(
+        "qconv",
+        result,
+        x.values,
+        weights.values,
+        _for_each(weights.zero, outputs, "the weights' zero point"),
+        _for_each(bias, outputs, "the bias"),
+        _for_each(finish.multipliers or Tensor.constant(1, np.float32), outputs, "the scale"),
+        _for_each(x.zero, 1, "the input's zero point"),
+        _for_each(finish.zero or Tensor.constant(0, np.uint8), 1, "the result's zero point"),
+        params=[*window, finish.bounds or (whole_range(finish.dtype) if finish.zero else (0, 0))],
+    )
+
+
+def convolved(x: Operand, weights: Operand, window: Window, groups: int, finish: Finish) -> Tensor:
+    """x and the result have their channels last; the weights are [outputs, inputs, *kernel]."""
+    outputs, inputs = weights.values.shape[:2]
+    by_group = reshape(weights.values, (groups, outputs // groups, inputs, window.taps))
+    result = Tensor.empty((x.values.shape[0], *window.counts, outputs), finish.dtype)
+    _emit_product(
+        with_depth(result),
+        Operand(with_depth(with_dense_rows(x.values)), x.zero),
+        Operand(by_group.transpose(0, 3, 2, 1), weights.zero),
+        window.params,
+        finish,
+    )
+    return result
+
+
+def _by_column(values: Tensor, batch: Shape, columns: int) -> Tensor:
+    shape = (*batch, 1, columns)
+    if values.size == 1:
+        return values
+    require(
+        broadcast_shape(values.shape, shape)[-len(shape) :] == shape,
+        f"values of shape {values.shape} are not one for each column",
+    )
+    return dense(values.broadcast(broadcast_shape(values.shape, shape)))
+
+
+def matrix_product(a: Operand, b: Operand, finish: Finish) -> Tensor:
+    """NumPy's matmul. Rows are a convolution's pixels, and each matrix of b is a group."""
+    ranks = a.values.ndim, b.values.ndim
+    require(min(ranks) > 0, "a matrix product takes no scalars")
+    left = a.values[None] if ranks[0] == 1 else a.values
+    right = b.values[:, None] if ranks[1] == 1 else b.values
+    require(
+        left.shape[-1] == right.shape[-2] > 0,
+        f"the columns of a {a.values.shape} must be the rows of b {b.values.shape}, and not 0",
+    )
+    (m, k), n = left.shape[-2:], right.shape[-1]
+    batch = broadcast_shape(left.shape[:-2], right.shape[:-2])
+    own_batch = () if math.prod(right.shape[:-2]) == 1 else batch
+    groups, left = math.prod(own_batch), left.broadcast((*batch, m, k))
+    if own_batch:
+        result = Tensor.empty((m, *batch, n), finish.dtype)
+        product, left = result.move_axis(0, -2), left.move_axis(-2, 0)
+        right = right.broadcast((*batch, k, n))
+    else:
+        result = product = Tensor.empty((*batch, m, n), finish.dtype)
+    if result.size:
+        image = (1, 1, result.size // (groups * n), 1)
+        if finish.multipliers:
+            finish = finish._replace(multipliers=_by_column(finish.multipliers, own_batch, n))
+        _emit_product(
+            reshape(result, (*image, groups * n)),
+            Operand(with_dense_rows(reshape(left, (*image, groups * k))), a.zero),
+            Operand(reshape(right, (groups, 1, k, n)), _by_column(b.zero, own_batch, n)),
+            [WindowAxis()] * 3,
+            finish,
+        )
+    return product[..., 0 if ranks[0] == 1 else slice(None), 0 if ranks[1] == 1 else slice(None)]

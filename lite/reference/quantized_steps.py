@@ -1,0 +1,102 @@
+"""The twins of the quantised steps. Every kernel must give exactly these bits.
+
+Sums are exact, modulo 2^32. Each operation on floats is one rounding to fp32.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from lite.reference.steps import Axis, _tap_values
+
+
+def _multiplier(value: Any) -> np.ndarray:
+    return np.asarray(np.clip(np.nan_to_num(np.float32(value)), -(2.0**64), 2.0**64), np.float32)
+
+
+def _centred(x: np.ndarray, zero: Any) -> np.ndarray:
+    return np.asarray(x.astype(np.int64) - np.asarray(zero, np.int64))
+
+
+def _store_rounded(result: np.ndarray, x: np.ndarray, zero: Any, *bounds: int) -> None:
+    low, high = bounds or (np.iinfo(result.dtype).min, np.iinfo(result.dtype).max)
+    levels = np.rint(x).astype(np.float64) + zero
+    result[...] = np.where(np.isnan(levels), low, np.clip(levels, low, high))
+
+
+def quantize(result: np.ndarray, x: np.ndarray, scale: np.ndarray, zero: np.ndarray) -> None:
+    _store_rounded(result, x / scale, zero)
+
+
+def dequantize(result: np.ndarray, x: np.ndarray, scale: np.ndarray, zero: np.ndarray) -> None:
+    result[...] = np.subtract(x, zero, dtype=np.float32) * scale
+
+
+def lookup(result: np.ndarray, x: np.ndarray, table: np.ndarray) -> None:
+    result[...] = table[x.view(np.uint8)]
+
+
+def qadd(
+    result: np.ndarray, a: np.ndarray, b: np.ndarray, zeros: Any, bounds: Any, multipliers: Any
+) -> None:
+    first, second = (
+        _centred(x, zero).astype(np.float32) * _multiplier(multiplier)
+        for x, zero, multiplier in zip((a, b), zeros[1:], multipliers, strict=True)
+    )
+    _store_rounded(result, first + second, zeros[0], *bounds)
+
+
+def qmultiply(
+    result: np.ndarray, a: np.ndarray, b: np.ndarray, zeros: Any, bounds: Any, multiplier: float
+) -> None:
+    product = (_centred(a, zeros[1]) * _centred(b, zeros[2])).astype(np.float32)
+    _store_rounded(result, product * _multiplier(multiplier), zeros[0], *bounds)
+
+
+def qconv(
+    result: np.ndarray,
+    x: np.ndarray,
+    weights: np.ndarray,
+    weight_zeros: np.ndarray,
+    bias: np.ndarray,
+    multipliers: np.ndarray,
+    input_zero: np.ndarray,
+    result_zero: np.ndarray,
+    *rest: Any,
+) -> None:
+    """The rest is the window and the bounds. float64 holds the sums exactly, and is fast."""
+    *window, bounds = rest
+    groups, _, inputs, outputs = weights.shape
+    centred = _centred(weights, weight_zeros.reshape(groups, 1, 1, outputs)).astype(np.float64)
+    image = _centred(x, input_zero).astype(np.float64)
+    total = np.zeros((groups, result.size // result.shape[-1], outputs))
+    for tap, values in enumerate(_tap_values(image, window, result.shape[1:4], 0, 0)):
+        total += values.reshape(-1, groups, inputs).swapaxes(0, 1) @ centred[:, tap]
+    sums = (total.swapaxes(0, 1).reshape(result.shape).astype(np.int64) + bias).astype(np.int32)
+    scaled = sums.astype(np.float32) * _multiplier(multipliers)
+    if result.itemsize == 1:
+        _store_rounded(result, scaled, result_zero, *bounds)
+    else:
+        result[...] = sums if result.dtype == np.int32 else scaled
+
+
+def qpool(
+    result: np.ndarray,
+    x: np.ndarray,
+    d: Axis,
+    h: Axis,
+    w: Axis,
+    mode: str,
+    zeros: Any,
+    multiplier: float,
+) -> None:
+    window, counts = (d, h, w), result.shape[1:4]
+    if mode == "max":
+        lowest = np.iinfo(x.dtype).min
+        result[...] = np.max(list(_tap_values(x, window, counts, lowest, lowest)), axis=0)
+        return
+    ones = np.ones((1, *x.shape[1:4], 1))
+    taps: Any = sum(_tap_values(ones, window, counts, mode == "mean_with_padding", 0))
+    total: Any = sum(_tap_values(_centred(x, zeros[1]), window, counts, 0, 0))
+    share = _multiplier(multiplier) / np.maximum(taps, 1).astype(np.float32)
+    _store_rounded(result, total.astype(np.int32).astype(np.float32) * share, zeros[0])

@@ -25,35 +25,50 @@ LITE_INLINE vf32 polynomial(vf32 x, const float *coefficients, int count) {
 /* ln 2 in two parts; a small integer times the first is exact. */
 #define LN2_HIGH 0.693359375f
 #define LN2_LOW -2.12194440e-4f
+#define LOG2_E 1.44269504f
 /* Adding this rounds a small float to an integer, which then stands in the low bits. */
 #define ROUNDER 12582912.0f
+/* With this in its place, those bits are the exponent field of two to that integer. */
+#define EXPONENT_ROUNDER (ROUNDER + 127)
 
-/* Splits exp(x) into 2^power and the factor that it returns, for |x| <= 104. */
-LITE_INLINE vf32 exp_parts(vf32 x, vi32 *power) {
+LITE_INLINE vf32 as_exponent(vu32 bits) { return (vf32)(bits << 23); }
+
+/* Splits exp(x) into an exponent and the factor that it returns, for |x| <= 104. */
+LITE_INLINE vf32 exp_parts(vf32 x, vu32 *exponent) {
     static const float tail[] = {0.00138138952f, 0.008368723f, 0.0416683976f, 0.166665206f,
                                  0.499999934f};
-    const vf32 rounder = vf32_splat(ROUNDER),
-               shifted = vf32_fma(x, vf32_splat(1.44269504f), rounder);
+    const vf32 rounder = vf32_splat(EXPONENT_ROUNDER),
+               shifted = vf32_fma(x, vf32_splat(LOG2_E), rounder);
     const vf32 n = vf32_sub(shifted, rounder);
     const vf32 r = vf32_fma(n, vf32_splat(-LN2_LOW), vf32_fma(n, vf32_splat(-LN2_HIGH), x));
-    *power = ((vi32)shifted & 0xfff) - (((vi32)shifted & 0x800) << 1);
+    *exponent = (vu32)shifted;
     return vf32_add(vf32_fma(polynomial(r, tail, 5), vf32_mul(r, r), r), vf32_splat(1));
 }
 
-LITE_INLINE vf32 two_to_the(vi32 power) { return (vf32)(((power + 127) & 0xff) << 23); }
-
 /* Scaling in two steps reaches both subnormals and infinity. */
 LITE_INLINE vf32 vf32_exp(vf32 x) {
-    vi32 power;
-    const vf32 factor = exp_parts(vf32_clamp(x, vf32_splat(-104), vf32_splat(89)), &power);
-    return vf32_mul(vf32_mul(factor, two_to_the(power >> 1)), two_to_the(power - (power >> 1)));
+    vu32 exponent;
+    const vf32 factor = exp_parts(vf32_clamp(x, vf32_splat(-104), vf32_splat(89)), &exponent);
+    const vu32 both = exponent + 127, half = both >> 1;
+    return vf32_mul(vf32_mul(factor, as_exponent(half)), as_exponent(both - half));
 }
 
 /* For |x| <= 87. */
 LITE_INLINE vf32 exp_in_range(vf32 x) {
-    vi32 power;
-    const vf32 factor = exp_parts(x, &power);
-    return vf32_mul(factor, two_to_the(power));
+    vu32 exponent;
+    const vf32 factor = exp_parts(x, &exponent);
+    return vf32_mul(factor, as_exponent(exponent));
+}
+
+/* 2^(x * scale) within 3 ulp, for powers from -127, which gives 0, to 127. */
+LITE_INLINE vf32 quick_exp2(vf32 x, float scale) {
+    static const float series[] = {0.0013264739f, 0.00967151672f, 0.0555073358f,
+                                   0.240222424f,  0.693147004f,   1};
+    const vf32 rounder = vf32_splat(EXPONENT_ROUNDER), factor = vf32_splat(scale);
+    const vf32 shifted = scale == 1 ? vf32_add(x, rounder) : vf32_fma(x, factor, rounder);
+    const vf32 minus_n = vf32_sub(rounder, shifted);
+    const vf32 fraction = scale == 1 ? vf32_add(x, minus_n) : vf32_fma(x, factor, minus_n);
+    return vf32_mul(polynomial(fraction, series, 6), as_exponent((vu32)shifted));
 }
 
 LITE_INLINE vf32 vf32_log(vf32 x) {
@@ -116,6 +131,17 @@ LITE_INLINE vf32 vf32_erf(vf32 x) {
     return vf32_with_sign_of(vf32_select(vf32_below(a, 1), small, large), x);
 }
 
+/* x / 2 + |x| * (1 / 2 - the normal distribution's tail beyond |x|). */
+LITE_INLINE vf32 vf32_gelu(vf32 x) {
+    static const float log2_tail_up_to_6[] = {
+        8.85839745e-06f, -5.76969724e-05f, -0.00040698034f, 0.00736312522f,
+        -0.0526666082f,  -0.459164321f,    -1.15110886f,    -1};
+    const vf32 a = vf32_abs(x), half = vf32_splat(0.5f);
+    const vf32 near = vf32_clamp(a, vf32_splat(0), vf32_splat(6));
+    const vf32 tail = quick_exp2(polynomial(near, log2_tail_up_to_6, 8), 1);
+    return vf32_fma(a, vf32_sub(half, tail), vf32_mul(x, half));
+}
+
 LITE_INLINE vf32 vf32_rint(vf32 x) {
     const vf32 a = vf32_abs(x), whole = vf32_splat(0x1p23f); /* from here on, all floats are */
     return vf32_with_sign_of(
@@ -151,11 +177,4 @@ LITE_INLINE vf32 vf32_sine(vf32 x, bool is_cosine) {
     for (int i = 0; i < VF32_COUNT; i++)
         if (!((vi32)is_small)[i]) y[i] = is_cosine ? cosf(x[i]) : sinf(x[i]);
     return y;
-}
-
-LITE_INLINE float vf32_sum_lanes(vf32 v) {
-    float sum = 0;
-    LITE_UNROLL
-    for (int i = 0; i < VF32_COUNT; i += 2) sum += v[i] + v[i + 1];
-    return sum;
 }

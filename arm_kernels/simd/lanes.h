@@ -3,8 +3,6 @@
 
 #include "simd/vec.h"
 
-typedef uint32_t vu32 __attribute__((vector_size(sizeof(vf32))));
-
 LITE_INLINE uint32_t load_word(const uint8_t *p, size_t bytes) {
     uint32_t word;
     if (bytes == 1) return *p;

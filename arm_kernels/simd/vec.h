@@ -36,6 +36,7 @@ typedef uint8_t lane_pattern __attribute__((vector_size(LANE_BYTES)));
 #endif
 
 typedef int32_t vi32 __attribute__((vector_size(sizeof(vf32))));
+typedef uint32_t vu32 __attribute__((vector_size(sizeof(vf32))));
 
 /* Makes the compiler step a pointer as written, not keep an offset for each use in a register. */
 LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {

@@ -35,6 +35,9 @@ from lite.program.expressions import (
 
 Axes = int | Sequence[int] | None
 
+_FEWEST_COLUMNS = 4
+"""With fewer elements inside its axis, a softmax is quicker on a transposed copy."""
+
 
 def reduced(fold: str, value: Value, axis: Axes, keepdims: bool) -> Tensor:
     """Folds each run of neighbouring axes in one step, in the order in which they lie in memory."""
@@ -102,24 +105,19 @@ def min(x: Tensor, axis: Axes = None, keepdims: bool = False) -> Value:
     return reduced("min", x, axis, keepdims)
 
 
-def _by_rows(
-    kind: str, x: Tensor, axes: int, *others: Tensor, params: Sequence[float] = ()
-) -> Tensor:
-    """Runs a step on rows that are made of the last `axes` axes."""
-    shape = math.prod(x.shape[:-axes]), math.prod(x.shape[-axes:])
-    rows = [reshape(dense(other), (1, shape[1])) for other in others]
-    result = emit(
-        kind, Tensor.empty(shape, x.dtype), reshape(dense(x), shape), *rows, params=params
-    )
-    return reshape(result, x.shape)
-
-
 @Operator
 def softmax(x: Tensor, axis: int = -1) -> Value:
     """exp(x) over its sum along `axis`."""
     require_kind(x, "f")
-    axis = as_axis(axis, x.ndim)
-    return _by_rows("softmax", x.move_axis(axis, -1), 1).move_axis(-1, axis)
+    axis, order = as_axis(axis, x.ndim), x.order
+    lengths, place = [x.shape[a] for a in order], order.index(axis)
+    if math.prod(lengths[place + 1 :]) < _FEWEST_COLUMNS:
+        order.append(order.pop(place))
+        lengths, place = [x.shape[a] for a in order], x.ndim - 1
+    shape = math.prod(lengths[:place]), lengths[place], math.prod(lengths[place + 1 :])
+    result = Tensor.empty_in_order(x.shape, x.dtype, order)
+    emit("softmax", *(reshape(dense(y.transpose(*order)), shape) for y in (result, x)))
+    return result
 
 
 @Operator
@@ -141,7 +139,10 @@ def layer_norm(
     require_shape(weight, shape, "weight")
     require_shape(bias, shape, "bias")
     x, weight, bias = promoted(x, weight, bias)
-    return _by_rows("layer_norm", x, len(shape), weight, bias, params=[as_number(eps, "eps")])
+    rows = math.prod(x.shape[: -len(shape)]), math.prod(shape)
+    views = reshape(dense(x), rows), *(reshape(dense(y), (1, rows[1])) for y in (weight, bias))
+    result = emit("layer_norm", Tensor.empty(rows, x.dtype), *views, params=[as_number(eps, "eps")])
+    return reshape(result, x.shape)
 
 
 def _window_sum(value: Value, radius: int) -> Expression:

@@ -16,15 +16,19 @@ static double row_mean(const test_step *step, ptrdiff_t row) {
 
 static test_step make_softmax(uint64_t *random) {
     const test_view rows = random_rows(random);
-    return (test_step){2, 0, {rows, rows}, .max_diff = 1e-9};
+    size_t shape[3] = {rows.shape[0], rows.shape[1], 1};
+    if (!random_choice(random, 1, 3))
+        shape[0] = random_size(random, 1, 2), shape[2] = random_size(random, 1, 9000 / shape[1]);
+    return (test_step){2, 0, {view_of(3, shape, 0), view_of(3, shape, 0)}, .max_diff = 1e-9};
 }
 
 static void softmax(const test_step *step) {
-    for (ptrdiff_t row = 0; row < length_of(step, 1, 0); row++) {
+    const ptrdiff_t length = length_of(step, 1, 1), inner = length_of(step, 1, 2);
+    for (ptrdiff_t i = 0; i < length_of(step, 1, 0) * inner; i++) {
         double total = 0;
-        for (place at = {row}; at[1] < length_of(step, 1, 1); at[1]++)
+        for (place at = {i / inner, 0, i % inner}; at[1] < length; at[1]++)
             total += exp(float_at(step, 1, at));
-        for (place at = {row}; at[1] < length_of(step, 1, 1); at[1]++)
+        for (place at = {i / inner, 0, i % inner}; at[1] < length; at[1]++)
             *(float *)element_at(step->views, at) = (float)(exp(float_at(step, 1, at)) / total);
     }
 }

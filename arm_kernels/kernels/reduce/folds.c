@@ -1,9 +1,10 @@
 /* Sums, products and extremes. Compiled once per instruction set. */
 #include "kernels/reduce/folds.h"
 
+#include "simd/across.h"
 #include "simd/partial.h"
 
-enum { CHAINS = 4, PREFETCH_BYTES = 8192, BAND_ROWS = 16 };
+enum { CHAINS = 4, PREFETCH_BYTES = 8192, BAND_ROWS = 16, SHORT_ROW = 8 };
 
 LITE_INLINE vf32 combine(lite_fold fold, vf32 a, vf32 b) {
     return fold == LITE_FOLD_SUM    ? vf32_add(a, b)
@@ -31,11 +32,42 @@ LITE_INLINE float fold_row(lite_fold fold, const float *src, size_t count) {
         combine(fold, combine(fold, chains[0], chains[1]), combine(fold, chains[2], chains[3]));
     for (; i < count; i += VF32_COUNT)
         all = combine(fold, all, vf32_load_first(src + i, count - i, identity));
-    vf32 result = vf32_splat(all[0]);
     LITE_UNROLL
-    for (int lane = 1; lane < VF32_COUNT; lane++)
-        result = combine(fold, result, vf32_splat(all[lane]));
-    return result[0];
+    for (int distance = VF32_COUNT / 2; distance; distance /= 2)
+        all = combine(fold, all, vf32_swap_lanes(all, distance));
+    return all[0];
+}
+
+/* Each lane takes a row. Rows that do not fill a vector go one by one, to give the same bits. */
+LITE_INLINE void fold_short_rows(lite_fold fold, float *dst, const float *src, size_t rows,
+                                 size_t count, size_t stride) {
+    for (size_t row = 0, lanes; row < rows; row += lanes) {
+        lanes = rows - row < VF32_COUNT ? 1 : VF32_COUNT;
+        const ptrdiff_t step = lanes > 1 ? (ptrdiff_t)stride : 0;
+        vf32 all = vf32_splat(lite_fold_identity(fold));
+        for (size_t i = 0; i < count; i++)
+            all = combine(fold, all, vf32_load_strided(src + row * stride + i, step));
+        vf32_store_first(dst + row, all, lanes);
+    }
+}
+
+/* Folds `vectors` vectors of each row, and then what `dst` holds if this is not the first band. */
+LITE_INLINE void fold_band(lite_fold fold, float *dst, const float *src, size_t rows, size_t stride,
+                           bool is_first, int vectors, size_t lanes) {
+    vf32 band[CHAINS];
+    LITE_UNROLL
+    for (int j = 0; j < vectors; j++) band[j] = vf32_splat(lite_fold_identity(fold));
+    for (size_t row = 0; row < rows; row++) {
+        LITE_UNROLL
+        for (int j = 0; j < vectors; j++)
+            band[j] = combine(fold, band[j],
+                              vf32_load_first(src + row * stride + j * VF32_COUNT, lanes, 0));
+    }
+    LITE_UNROLL
+    for (int j = 0; j < vectors; j++, dst += VF32_COUNT)
+        vf32_store_first(
+            dst, is_first ? band[j] : combine(fold, band[j], vf32_load_first(dst, lanes, 0)),
+            lanes);
 }
 
 /* Goes across a band of rows at a time, few enough for the hardware to prefetch. */
@@ -43,22 +75,26 @@ LITE_INLINE void fold_columns(lite_fold fold, float *dst, const float *src, size
                               size_t count, size_t stride) {
     size_t first = 0;
     do {
-        const size_t end = lite_min(first + BAND_ROWS, rows);
-        for (size_t i = 0; i < count; i += VF32_COUNT) {
-            vf32 band = vf32_splat(lite_fold_identity(fold));
-            for (size_t row = first; row < end; row++)
-                band = combine(fold, band, vf32_load_first(src + row * stride + i, count - i, 0));
-            if (first) band = combine(fold, band, vf32_load_first(dst + i, count - i, 0));
-            vf32_store_first(dst + i, band, count - i);
-        }
+        const size_t height = lite_min(BAND_ROWS, rows - first);
+        const float *band = src + first * stride;
+        size_t i = 0;
+        for (; i + CHAINS * VF32_COUNT <= count; i += CHAINS * VF32_COUNT)
+            fold_band(fold, dst + i, band + i, height, stride, !first, CHAINS, VF32_COUNT);
+        for (; i + VF32_COUNT <= count; i += VF32_COUNT)
+            fold_band(fold, dst + i, band + i, height, stride, !first, 1, VF32_COUNT);
+        if (i < count) fold_band(fold, dst + i, band + i, height, stride, !first, 1, count - i);
     } while ((first += BAND_ROWS) < rows);
 }
 
 LITE_INLINE void fold_either(lite_fold fold, bool by_row, float *dst, const float *src, size_t rows,
                              size_t count, size_t stride) {
-    if (!by_row) fold_columns(fold, dst, src, rows, count, stride);
-    for (size_t row = 0; by_row && row < rows; row++)
-        dst[row] = fold_row(fold, src + row * stride, count);
+    if (!by_row)
+        fold_columns(fold, dst, src, rows, count, stride);
+    else if (count < SHORT_ROW)
+        fold_short_rows(fold, dst, src, rows, count, stride);
+    else
+        for (size_t row = 0; row < rows; row++)
+            dst[row] = fold_row(fold, src + row * stride, count);
 }
 
 LITE_INLINE void dispatch(lite_fold fold, bool by_row, float *dst, const float *src, size_t rows,

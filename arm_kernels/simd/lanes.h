@@ -10,22 +10,65 @@ LITE_INLINE uint32_t load_word(const uint8_t *p, size_t bytes) {
     return word;
 }
 
-/* Lane i gets the 1 or 4 bytes at base + offsets[i]. */
-LITE_INLINE vu32 vu32_gather(const uint8_t *base, const uint32_t *offsets, size_t bytes) {
+LITE_INLINE vu32 vu32_from_words(const uint32_t words[VF32_COUNT]) {
 #if defined(LITE_ISA_AVX2)
     /* Broadcasts and blends need no shuffle port, and beat vpgatherdd on most CPUs. */
     __m256i v[VF32_COUNT];
     LITE_UNROLL
-    for (int i = 0; i < VF32_COUNT; i++)
-        v[i] = _mm256_set1_epi32((int)load_word(base + offsets[i], bytes));
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = _mm256_set1_epi32((int)words[i]);
     LITE_UNROLL
     for (int i = 0; i < VF32_COUNT; i += 2) v[i] = _mm256_blend_epi32(v[i], v[i + 1], 0xaa);
     return (vu32)_mm256_blend_epi32(_mm256_blend_epi32(v[0], v[2], 0xcc),
                                     _mm256_blend_epi32(v[4], v[6], 0xcc), 0xf0);
 #else
-    return (vu32){load_word(base + offsets[0], bytes), load_word(base + offsets[1], bytes),
-                  load_word(base + offsets[2], bytes), load_word(base + offsets[3], bytes)};
+    return (vu32){words[0], words[1], words[2], words[3]};
 #endif
+}
+
+/* Lane i gets the 1 or 4 bytes at base + offsets[i]. */
+LITE_INLINE vu32 vu32_gather(const uint8_t *base, const uint32_t *offsets, size_t bytes) {
+    uint32_t words[VF32_COUNT];
+    LITE_UNROLL
+    for (int i = 0; i < VF32_COUNT; i++) words[i] = load_word(base + offsets[i], bytes);
+    return vu32_from_words(words);
+}
+
+/* `stride` is in floats. */
+LITE_INLINE vf32 vf32_load_strided(const float *p, ptrdiff_t stride) {
+    uint32_t words[VF32_COUNT];
+    LITE_UNROLL
+    for (int i = 0; i < VF32_COUNT; i++) memcpy(&words[i], p + i * stride, sizeof *words);
+    return (vf32)vu32_from_words(words);
+}
+
+LITE_INLINE void vf32_store_strided(float *p, ptrdiff_t stride, vf32 v) {
+    LITE_UNROLL
+    for (int i = 0; i < VF32_COUNT; i++) p[i * stride] = v[i];
+}
+
+/* Lane i becomes lane i ^ distance, which is a constant power of two. */
+LITE_INLINE vf32 vf32_swap_lanes(vf32 v, int distance) {
+#if defined(LITE_ISA_AVX2)
+    if (distance == 4) return _mm256_permute2f128_ps(v, v, 1);
+    return distance == 2 ? _mm256_permute_ps(v, 0x4e) : _mm256_permute_ps(v, 0xb1);
+#else
+    return distance == 2 ? (vf32){v[2], v[3], v[0], v[1]} : (vf32){v[1], v[0], v[3], v[2]};
+#endif
+}
+
+/* Puts the fold of all lanes in each. */
+LITE_INLINE vf32 vf32_fold_lanes(vf32 v, vf32 (*combine)(vf32, vf32)) {
+    if (VF32_COUNT > 4) v = combine(v, vf32_swap_lanes(v, 4));
+    v = combine(v, vf32_swap_lanes(v, 2));
+    return combine(v, vf32_swap_lanes(v, 1));
+}
+
+/* Zeroes all but the last `count` lanes, of which there may be none or all. */
+LITE_INLINE vf32 vf32_keep_last(vf32 v, size_t count) {
+    static const int32_t masks[16] = {[8] = -1, -1, -1, -1, -1, -1, -1, -1};
+    vi32 mask;
+    memcpy(&mask, masks + 8 - VF32_COUNT + count, sizeof mask);
+    return (vf32)((vi32)v & mask);
 }
 
 /* Bit i is set if lane i of a comparison's result is. */

@@ -1,7 +1,7 @@
 /* Sums, products and extremes. Compiled once per instruction set. */
 #include "kernels/reduce/folds.h"
 
-#include "simd/across.h"
+#include "simd/lanes.h"
 #include "simd/partial.h"
 
 enum { CHAINS = 4, PREFETCH_BYTES = 8192, BAND_ROWS = 16, SHORT_ROW = 8 };

@@ -3,8 +3,8 @@
  * Each pass goes over several rows before the next begins, so that no pass waits for another. */
 #include "kernels/rows/rows.h"
 
-#include "simd/across.h"
 #include "simd/functions.h"
+#include "simd/lanes.h"
 #include "simd/partial.h"
 
 enum {
@@ -121,6 +121,7 @@ static void softmax_columns(float *dst, const float *src, size_t rows, size_t co
 static void softmax_short(float *dst, const float *src, size_t rows, size_t count) {
     float columns[SHORT_ROW * STRIP];
     const size_t whole = rows - rows % VF32_COUNT;
+    columns[0] = 0; /* gcc cannot see that rows are never empty */
     for (size_t i = 0; i < count; i++) {
         for (size_t row = 0; row < whole; row += VF32_COUNT)
             vf32_store(columns + i * STRIP + row,

@@ -2,6 +2,7 @@
  * instruction set. The panel is [cols][K]. */
 #include "kernels/gemm/tiles.h"
 #include "simd/functions.h"
+#include "simd/lanes.h"
 
 enum { ROWS = 8 };
 
@@ -22,8 +23,8 @@ LITE_INLINE vf32 sum_each(const vf32 *v) {
 #elif defined(VF32_HAS_LANE_FMA)
     return vpaddq_f32(vpaddq_f32(v[0], v[1]), vpaddq_f32(v[2], v[3]));
 #else
-    return (vf32){vf32_sum_lanes(v[0]), vf32_sum_lanes(v[1]), vf32_sum_lanes(v[2]),
-                  vf32_sum_lanes(v[3])};
+    return (vf32){vf32_fold_lanes(v[0], vf32_add)[0], vf32_fold_lanes(v[1], vf32_add)[0],
+                  vf32_fold_lanes(v[2], vf32_add)[0], vf32_fold_lanes(v[3], vf32_add)[0]};
 #endif
 }
 

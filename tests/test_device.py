@@ -11,14 +11,20 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from builds import SOURCES, toolchain
+from exported_models import classifier, weights
 from helpers import need, run_program
+from onnx_models import run_oracle, saved
+from shared_data import assert_close
 
 from lite.bench.settings import Settings
 from lite.cli.device_test import _on_each_tier
 from lite.core.errors import LiteError
+from lite.core.model_file import seal
 from lite.deploy import toolchains
+from lite.deploy.runners import QemuRunner
 from lite.deploy.toolchains import TARGETS, find_toolchain
 
 SMALL = ["--toolchain=gnu", "--in_height=8", "--in_width=9"]
@@ -226,3 +232,62 @@ def test_adb_calls_and_troubles(cli, adb, monkeypatch):
     monkeypatch.delenv("FAKE_ADB_TROUBLE")
     monkeypatch.setenv("ABI", "riscv64")
     cli(*flags).assert_refused("is 'riscv64'")
+
+
+def test_library(cli):
+    flags = ["--target=aarch64", "--toolchain=gnu", "--library", "--output=out", "--json"]
+    assert {"out/include/lite.h", "out/lib/liblite.a", "out/lib/liblite.so"} < {
+        *cli("device", "build", *flags).json()["files"]
+    }
+    Path("main.c").write_text(
+        "#include <lite.h>\n#include <stdio.h>\n"
+        "int main(void) { lite_context *c; puts(lite_dtype_name(1)); "
+        "return lite_context_create(&c); }"
+    )
+    run_program("aarch64-linux-gnu-gcc", "main.c", "-Iout/include", "-Lout/lib", "-llite")
+    qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_LIBRARY_PATH=out/lib"]
+    assert run_program(*qemu, "a.out")[:2] == (0, "float32\n")
+
+
+@pytest.fixture
+def run_model(cli):
+    saved(classifier(), Path("m.onnx"))
+    np.save("x.npy", weights(1, 3, 8, 6))
+    return lambda *flags, model="m.onnx": cli(
+        "device", "run", model, "--input=x.npy", "--toolchain=gnu", *flags
+    )
+
+
+@pytest.mark.parametrize("runner", ["sshd", "adb"])
+def test_a_model_runs_remotely(run_model, request, runner):
+    flags = [*request.getfixturevalue(runner), EMULATE, f"--remote_dir={AWKWARD}"]
+    report = run_model(*flags, "--output_dir=out", "--repeats=2", "--json").json()
+    assert report["passed"] and report["isa"] == "neon" and len(report["laps_ms"]) == 2
+    assert_close(np.load("out/output_0.npy"), run_oracle(classifier(), {"x": np.load("x.npy")})[0])
+    assert not list(Path(AWKWARD).iterdir()) and not Path("injected").exists()
+
+
+def test_a_model_runs_under_qemu(run_model, cli):
+    ran = run_model("--runner=qemu", "--layers", "--profile", "--threads=2")
+    assert ran.status == 0 and "no layer differs" in ran.out and "stem + relu" in ran.out
+    cli("export", "m.onnx", "--input_shape=1,3,8,6", "--output=m.lite")
+    assert "passed" in run_model("--runner=qemu", model="m.lite").out
+    run_model("--runner=qemu", "--layers", model="m.lite").assert_refused("give its source model")
+
+
+def test_layers_names_the_first_that_differs(run_model, monkeypatch):
+    """The device goes wrong in one layer, as it gets other weights for it."""
+    head = next(x.raw_data for x in classifier().graph.initializer if x.name == "w2")
+    largest = np.frombuffer(head, "f4").max().tobytes()
+
+    def push_spoiled(self, local, remote):
+        data = bytearray(local.read_bytes())
+        if remote.endswith(".lite"):
+            seal(data := data.replace(largest, np.float32(3).tobytes()))
+        Path(remote).write_bytes(data)
+
+    monkeypatch.setattr(QemuRunner, "push", push_spoiled)
+    ran = run_model("--runner=qemu")
+    assert ran.status == 1 and "FAILED" in ran.out and "--layers" in ran.err
+    ran = run_model("--runner=qemu", "--layers")
+    assert ran.status == 1 and "first layer that differs is head (Conv), by " in ran.out

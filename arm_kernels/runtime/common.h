@@ -27,6 +27,7 @@ enum { LITE_CACHE_LINE = 64 };
 /* Records the message for lite_last_error() and returns `status`. */
 lite_status lite_fail(lite_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+lite_status lite_refuse_null(void);
 
 static inline size_t lite_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t lite_max(size_t a, size_t b) { return a > b ? a : b; }

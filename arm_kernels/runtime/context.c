@@ -53,6 +53,7 @@ static void set_up_process(void) {
 /* ---- Life cycle ---- */
 
 lite_status lite_context_create(lite_context **result) {
+    if (!result) return lite_refuse_null();
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_process);
     size_t isa;
@@ -217,6 +218,7 @@ static lite_status read_own_topology(lite_topology **topology) {
 }
 
 lite_status lite_context_set_run_mode(lite_context *context, lite_power_mode mode, int threads) {
+    if (!context) return lite_refuse_null();
     if ((unsigned)mode > LITE_POWER_RAND_LOW)
         return lite_fail(LITE_INVALID_ARGUMENT, "unknown power mode %d; use 0 to 5", (int)mode);
     if (threads < 0 || threads > LITE_MAX_THREADS)
@@ -250,6 +252,7 @@ static lite_status check_cores(const lite_topology *topology, const int *cores, 
 }
 
 lite_status lite_context_set_cores(lite_context *context, const int *cores, int count) {
+    if (!context || !cores) return lite_refuse_null();
     if (count < 1 || count > LITE_MAX_THREADS)
         return lite_fail(LITE_INVALID_ARGUMENT, "cores must list 1 to %d cores, not %d",
                          LITE_MAX_THREADS, count);

@@ -15,3 +15,7 @@ lite_status lite_fail(lite_status status, const char *format, ...) {
     va_end(arguments);
     return status;
 }
+
+lite_status lite_refuse_null(void) {
+    return lite_fail(LITE_INVALID_ARGUMENT, "an argument is NULL");
+}

@@ -129,9 +129,11 @@ class Session:
             tracer = Tracer(values, scope, stage.constants, self.max_iterations, stage.derives)
             for name in stage.feeds if stage.is_entry else ():
                 tracer[name]  # a model's program takes its inputs in their order
-            segment = self._segment(tracer, tracer.trace(stage.task), stage)
-            stage.read = tuple({**dict.fromkeys(stage.read), **tracer.read})
-            stage.keyed = tuple(sorted(tracer.keyed.union(stage.keyed)))
+            try:
+                segment = self._segment(tracer, tracer.trace(stage.task), stage)
+            finally:  # export wants to know which values a failure may come from
+                stage.read = tuple({**dict.fromkeys(stage.read), **tracer.read})
+                stage.keyed = tuple(sorted(tracer.keyed.union(stage.keyed)))
             stage.segments[stage.key(values)] = segment
             return segment
 

@@ -4,6 +4,7 @@ import json
 import posixpath
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,13 @@ import numpy as np
 from lite.core.errors import LiteError
 from lite.deploy.runners import Runner
 from lite.deploy.tools import last_lines
+from lite.deploy.tracing import replay, traced
 from lite.formats.arrays import read_array
+from lite.formats.native.writer import Plan, layers_of, operators_of, write
+from lite.model import ExportedModel
+from lite.verify.comparator import compare
+from lite.verify.outputs import Agreement, judge
+from lite.verify.report import neighbourhood
 
 
 class DeviceRun(NamedTuple):
@@ -25,16 +32,15 @@ class DeviceRun(NamedTuple):
 def run_on_device(
     runner: Runner,
     program: str,
-    model: bytes,
+    model: ExportedModel,
     inputs: Sequence[np.ndarray],
-    output_count: int,
     flags: Sequence[str],
 ) -> DeviceRun:
     """`program` is lite_run as `runner.installed` gave it. The files go beside it."""
     folder = posixpath.dirname(program)
     with tempfile.TemporaryDirectory() as temporary:
         local = Path(temporary, "file")
-        local.write_bytes(model)
+        local.write_bytes(bytes(model.file))
         runner.push(local, f"{folder}/model.lite")
         arguments = [f"--model={folder}/model.lite", f"--output_dir={folder}", "--json", *flags]
         for number, array in enumerate(inputs):
@@ -49,8 +55,39 @@ def run_on_device(
             said = last_lines(done.stderr or done.stdout, 5)
             raise LiteError(f"{runner.description}: lite_run gave no results\n{said}") from None
         outputs = []
-        for number in range(output_count):
+        for number in range(len(model.outputs)):
             fetched = Path(temporary, f"output_{number}.npy")
             runner.pull(f"{folder}/{fetched.name}", fetched)
             outputs.append(read_array(str(fetched)))
     return DeviceRun(outputs, report, done.stderr.rstrip())
+
+
+@dataclass(frozen=True)
+class Difference:
+    layers: str
+    operators: str
+    kernel: str
+    agreement: Agreement
+    surroundings: list[dict[str, str]]
+    """The elements round the worst."""
+
+
+def first_difference(
+    runner: Runner,
+    program: str,
+    plan: Plan,
+    inputs: Sequence[np.ndarray],
+    flags: Sequence[str],
+    tolerance: float,
+) -> Difference | None:
+    """The first step whose result on the device is not that of its twin."""
+    model = ExportedModel(write([traced(plan)]))
+    done = run_on_device(runner, program, model, inputs, [*flags, "--profile"])
+    kernels = [step["kernel"] for step in done.report["steps"][::2]]  # the others fill the trace
+    for (step, expected, actual), kernel in zip(
+        replay(plan, inputs, done.outputs[-1]), kernels, strict=True
+    ):
+        if not (agreement := judge(expected, actual, tolerance)).passed:
+            rows = neighbourhood(expected, actual, compare(expected, actual, max_diff=0))
+            return Difference(layers_of(step), operators_of(step), kernel, agreement, rows)
+    return None

@@ -65,7 +65,22 @@ static byte_string read_model(const char *path) {
     return file;
 }
 
+/* lite_test checks the copy engine by itself, so this kind has no maker there. */
+static test_step make_copy(uint64_t *random) {
+    test_step step = {0};
+    const size_t width = 1 + random_below(random, 8);
+    add_like_views(random, &step, 2, (size_t[]){width, width});
+    test_view *source_view = &step.views[1];
+    const size_t *shape = source_view->shape;
+    if (one_in(random, 2))
+        *source_view =
+            swapped(view_of_width(width, 3, (size_t[]){shape[0], shape[2], shape[1]}, 0), 1, 2);
+    return step;
+}
+
 static void add_loader_sources(void) {
+    static const step_maker copy = {"copy", make_copy};
+    add_source((source){copy.name, &copy});
     for (const step_maker *const *family = step_families; *family; family++)
         for (const step_maker *maker = *family; maker->name; maker++)
             add_source((source){maker->name, maker});

@@ -147,7 +147,7 @@ static void put_table(table *t, const char *kind, const test_step *step) {
     put(t, 0);
     for (size_t i = 0; i < t->port_count; i++)
         put(t, 1), put(t, t->ports[i].bytes / t->ports[i].element_bytes);
-    put(t, -1);
+    put(t, -1), put(t, -1);
     put_program(t, kind, step);
     put_empty_text(t), put_empty_text(t);
     t->count = lite_round_up(t->count, LITE_FILE_ALIGNMENT / sizeof *t->words);

@@ -10,6 +10,15 @@ static void require(bool is_so) {
     if (!is_so) abort();
 }
 
+static bool is_running;
+
+/* AddressSanitizer calls this on every allocation. */
+__attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volatile void *block,
+                                                                    size_t bytes) {
+    (void)block, (void)bytes;
+    require(!is_running);
+}
+
 static void run_variant(lite_model *model, size_t number, uint64_t *random) {
     const lite_variant *v = lite_model_variant(model, number);
     lite_input *inputs = calloc(v->input_count + 1, sizeof *inputs);
@@ -21,7 +30,9 @@ static void run_variant(lite_model *model, size_t number, uint64_t *random) {
     }
     for (size_t i = 0; i < v->output_count; i++)
         outputs[i] = (lite_output){malloc(v->outputs[i].bytes), v->outputs[i].bytes};
+    is_running = true;
     lite_model_run(model, number, inputs, v->input_count, outputs, v->output_count);
+    is_running = false;
     for (size_t i = 0; i < v->output_count; i++) {
         const lite_port *port = &v->outputs[i];
         require(outputs[i].rows <= (port->rank ? (size_t)port->shape[0] : 1));

@@ -116,9 +116,11 @@ static lite_status check(const lite_image_desc *image, const void *src, const vo
 
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
                                  const void *src, void *dst) {
+    if (!context || !desc) return lite_refuse_null();
     size_t bytes = sizeof(float);
     for (int axis = 0; axis < 4; axis++) bytes *= desc->shape[axis];
     if (!bytes) return LITE_OK;
+    if (!src || !dst) return lite_refuse_null();
     image_work work = {.image = *desc, .src = src, .dst = dst};
     lite_job job;
     lite_status status;

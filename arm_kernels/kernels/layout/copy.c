@@ -104,6 +104,7 @@ void lite_copy_in_job(const lite_job *job, const lite_copy_plan *plan, const voi
 
 lite_status lite_copy_run(lite_context *context, const lite_copy_plan *plan, const void *src,
                           void *dst) {
+    if (!context || !plan || (plan->bytes && (!src || !dst))) return lite_refuse_null();
     lite_status status =
         plan->bytes ? lite_check_disjoint(src, plan->src_extent, dst, plan->dst_extent) : LITE_OK;
     lite_job job;

@@ -208,6 +208,7 @@ lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc
 
 lite_status lite_copy_plan_create(const lite_context *context, const lite_copy_desc *desc,
                                   lite_copy_plan **plan) {
+    if (!context || !desc || !plan) return lite_refuse_null();
     *plan = malloc(sizeof **plan);
     if (!*plan) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a copy plan");
     const lite_status status = lite_copy_plan_init(

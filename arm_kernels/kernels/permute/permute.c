@@ -22,7 +22,6 @@ lite_status lite_permute(lite_context *context, int rank, const size_t *shape, c
         taken[axes[i]] = true;
         dst_strides[axes[i]] = bytes;
     }
-    if (bytes && (!src || !dst)) return lite_fail(LITE_INVALID_ARGUMENT, "an array is NULL");
     const lite_copy_desc desc = {rank, shape, src_strides, dst_strides, element_bytes, 0};
     lite_copy_plan plan;
     const lite_status status =

@@ -87,10 +87,19 @@ def _describe(step: Step) -> str:
     return f"{', '.join(map(str, step.nodes)) or 'an output'} ({step.kind} of {dtypes})"
 
 
-def _require_one_program(stage: Stage, segment: Segment) -> None:
-    if stage.keyed:
-        names = ", ".join(map(repr, stage.keyed))
-        raise _refusal(f"shapes or branches depend on the values of {names}; {_FIX.format('them')}")
+def _compiled(session: Session, graph: Graph, stage: Stage, feeds: Mapping[str, Any]) -> Segment:
+    """If the stand-ins' zeros were read, that is the cause of whatever else went wrong."""
+    try:
+        return session.compile(graph, stage, feeds)
+    finally:
+        if names := ", ".join(map(repr, stage.keyed)):
+            remedy = _FIX.format("them")
+            raise _refusal(
+                f"shapes or branches depend on the values of {names}; {remedy}"
+            ) from None
+
+
+def _require_one_program(segment: Segment) -> None:
     if segment.host:
         hint = _FIX.format("the inputs that decide it")
         raise _refusal(f"{segment.host} is a host step, which needs Python; if you can, {hint}")
@@ -157,7 +166,7 @@ def plan_variants(graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None) 
     session, plans = Session(default_context()), []
     for feeds in {tuple(x.shape for x in feeds.values()): feeds for feeds in all_feeds}.values():
         stage = session.first_stage(graph, fed, tuple(values.values()))
-        segment = session.compile(graph, stage, feeds)
-        _require_one_program(stage, segment)
+        segment = _compiled(session, graph, stage, feeds)
+        _require_one_program(segment)
         plans.append(_plan(segment, feeds, values))
     return plans

@@ -1,0 +1,125 @@
+// Uses the installed package from C++. With `errors MODEL` it misuses the API and prints what it is
+// told. With `run MODEL THREADS MODE` it feeds 0.5 and prints each output's sum of magnitudes.
+#include <lite.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+// These replace glibc's, so they also see what libc allocates on lite's behalf.
+static std::atomic<long> allocations;
+extern "C" {
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t),
+    *__libc_memalign(size_t, size_t);
+void *malloc(size_t n) noexcept { return ++allocations, __libc_malloc(n); }
+void *calloc(size_t n, size_t m) noexcept { return ++allocations, __libc_calloc(n, m); }
+void *realloc(void *p, size_t n) noexcept { return ++allocations, __libc_realloc(p, n); }
+void *aligned_alloc(size_t a, size_t n) noexcept { return ++allocations, __libc_memalign(a, n); }
+int posix_memalign(void **p, size_t a, size_t n) noexcept { return !(*p = aligned_alloc(a, n)); }
+}
+
+static void require(lite_status status) {
+    if (status) std::fprintf(stderr, "%s\n", lite_last_error()), std::exit(1);
+}
+
+static void show(lite_status status) { std::printf("%d %s\n", status, lite_last_error()); }
+
+struct Arrays {
+    std::vector<lite_input> in;
+    std::vector<lite_output> out;
+
+    explicit Arrays(const lite_variant *v) {
+        for (const lite_port *p = v->inputs; p < v->inputs + v->input_count; p++) {
+            float *x = static_cast<float *>(std::calloc(1, p->bytes));
+            for (size_t i = 0; p->dtype == LITE_FLOAT32 && i < p->bytes / 4; i++) x[i] = 0.5f;
+            in.push_back({x, p->bytes});
+        }
+        for (const lite_port *p = v->outputs; p < v->outputs + v->output_count; p++)
+            out.push_back({std::malloc(p->bytes), p->bytes, 0});
+    }
+
+    lite_status run(lite_model *model, size_t variant = 0) {
+        return lite_model_run(model, variant, in.data(), in.size(), out.data(), out.size());
+    }
+};
+
+// From an odd address, which is freed before the model runs.
+static lite_model *load_from_memory(lite_context *context, const char *path) {
+    std::vector<char> bytes(16 << 20);
+    std::FILE *file = std::fopen(path, "rb");
+    const size_t size = std::fread(&bytes[1], 1, bytes.size() - 1, file);
+    std::fclose(file);
+    lite_model *model;
+    require(lite_model_load_memory(context, &bytes[1], size, nullptr, &model));
+    return model;
+}
+
+static void run(lite_context *context, const char *path) {
+    const long at_start = allocations;
+    lite_model *model = load_from_memory(context, path);
+    const lite_variant *v = lite_model_variant(model, 0);
+    Arrays a(v);
+    std::vector<uint64_t> times(v->step_count);
+    const long before = allocations;
+    require(a.run(model));
+    require(lite_model_profile(model, 0, a.in.data(), a.in.size(), a.out.data(), a.out.size(),
+                               times.data()));
+    std::printf("%ld %ld %d", before - at_start, allocations - before, times.back() > 0);
+    for (size_t i = 0; i < v->output_count; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < a.out[i].bytes / 4; j++)
+            sum += std::fabs(static_cast<float *>(a.out[i].data)[j]);
+        std::printf(" %.9g", sum);
+    }
+    lite_model_free(model);
+}
+
+static void misuse(lite_context *context, const char *path) {
+    lite_model *model;
+    const lite_limits little_memory = {1000, 0}, little_work = {0, 1000};
+    show(lite_model_load(context, "missing.lite", nullptr, &model));
+    show(lite_model_load(nullptr, path, nullptr, &model));
+    show(lite_model_load_memory(context, "junk", 4, nullptr, &model));
+    show(lite_model_load(context, path, &little_memory, &model));
+    show(lite_model_load(context, path, &little_work, &model));
+    require(lite_model_load(context, path, nullptr, &model));
+    const Arrays good(lite_model_variant(model, 0));
+    Arrays a = good;
+    show(a.run(nullptr));
+    show(a.run(model, 1));
+    a.in.clear(), show(a.run(model));
+    a = good, a.in[0].bytes--, show(a.run(model));
+    a = good, a.out[0].bytes--, show(a.run(model));
+    a = good, a.in[0].data = nullptr, show(a.run(model));
+    a = good, a.out[0].data = const_cast<void *>(a.in[0].data), show(a.run(model));
+    show(lite_context_create(nullptr));
+    show(lite_context_set_run_mode(nullptr, LITE_POWER_HIGH, 1));
+    show(lite_context_set_cores(context, nullptr, 1));
+    show(lite_copy_plan_create(context, nullptr, nullptr));
+    show(lite_copy_run(context, nullptr, nullptr, nullptr));
+    show(lite_image_to_tensor(context, nullptr, nullptr, nullptr));
+    show(lite_frame_to_tensor(context, nullptr, nullptr, nullptr, nullptr));
+    const size_t shape[] = {2, 3};
+    const int repeated[] = {1, 1}, swapped[] = {1, 0};
+    char letters[7] = {0};
+    show(lite_permute(context, 2, shape, repeated, 1, "abcdef", letters));
+    require(lite_permute(context, 2, shape, swapped, 1, "abcdef", letters));
+    std::puts(letters);
+    lite_model_free(model), lite_model_free(nullptr), lite_context_free(nullptr);
+}
+
+int main(int, char **argv) {
+    lite_context *context;
+    require(lite_context_create(&context));
+    if (std::strcmp(argv[1], "run")) {
+        misuse(context, argv[2]);
+    } else {
+        const auto mode = static_cast<lite_power_mode>(std::atoi(argv[4]));
+        require(lite_context_set_run_mode(context, mode, std::atoi(argv[3])));
+        run(context, argv[2]);
+    }
+    lite_context_free(context);
+}

@@ -1,0 +1,39 @@
+"""Short seeded runs of lite_fuzz. docs/format.md says how to make long ones."""
+
+import re
+
+import pytest
+from builds import installed
+from helpers import ROOT, run_program
+
+from lite.core.executor import STEP_KINDS
+from lite.deploy.toolchains import TARGETS
+
+SANITIZERS = "address,undefined"
+MODEL = ROOT / "tests/data/version1.lite"
+
+
+def fuzz(*command, **environment):
+    ran = run_program(*command, **environment)
+    assert ran.status == 0, ran.err
+    counts = re.findall(r"(.+): (\d+) tried, (\d+) accepted", ran.out)
+    return {name: int(accepted) / int(tried) for name, tried, accepted in counts}
+
+
+def test_the_loader():
+    fuzzer = installed(sanitize=SANITIZERS) / "bin/lite_fuzz"
+    accepted = fuzz(fuzzer, "--cases=8000", f"--model={MODEL}")
+    assert accepted.keys() >= STEP_KINDS | {str(MODEL)}
+    assert all(0.02 < share < 0.9 for share in accepted.values()), accepted
+
+
+def test_the_npy_reader():
+    fuzzer = installed(sanitize=SANITIZERS) / "bin/lite_fuzz"
+    assert 0.02 < fuzz(fuzzer, "--npy", "--cases=30000")["npy"] < 0.9
+
+
+@pytest.mark.parametrize("flag", [f"--model={MODEL}", "--npy"])
+def test_with_32_bit_sizes(flag):
+    target, fuzzer = TARGETS["armv7"], installed("armv7", sanitize=SANITIZERS) / "bin/lite_fuzz"
+    qemu = [target.qemu, "-L", f"/usr/{target.gnu_triple}"]
+    assert any(fuzz(*qemu, fuzzer, flag, "--cases=500", ASAN_OPTIONS="detect_leaks=0").values())

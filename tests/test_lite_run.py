@@ -1,0 +1,148 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builds import installed
+from exported_models import classifier, detector, passing_through, weights
+from helpers import assert_same_bits, run_program
+from onnx_models import loaded, run_oracle
+from shared_data import INPUT_SHAPES, assert_close, model_path, oracle, random_feeds
+
+import lite
+from lite.deploy.toolchains import TARGETS
+
+SMALL_SHAPES = {
+    "mobilenetv1_vww": (1, 3, 96, 96),
+    "ppocr_cls": (1, 3, 48, 64),
+    "ppocr_v4_det": (1, 3, 32, 32),
+    "yunet_n": (1, 3, 64, 64),
+}
+
+
+@pytest.fixture(autouse=True)
+def in_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("LITE_ISA", raising=False)
+
+
+def lite_run(*flags, target=None, sanitize=""):
+    emulator = [TARGETS[target].qemu, "-cpu", TARGETS[target].qemu_cpu] if target else []
+    binary = installed(target, sanitize=sanitize) / "bin/lite_run"
+    return run_program(*emulator, binary, "--model=m.lite", "--output_dir=new/out", *flags)
+
+
+def outputs_of(*flags, **options):
+    ran = lite_run(*flags, **options)
+    assert ran.status == 0, ran.err
+    count = len(list(Path("new/out").iterdir()))
+    return [np.load(f"new/out/output_{i}.npy") for i in range(count)]
+
+
+def as_flags(arrays):
+    for number, array in enumerate(arrays):
+        np.save(f"{number}.npy", array)
+        yield f"--input={number}.npy"
+
+
+def check_shared_model(name, shape, targets):
+    model = lite.load(model_path(name))
+    feeds = random_feeds(model, shape)
+    model.save("m.lite", dict.fromkeys(feeds, shape))
+    expected = oracle(model_path(name)).run(None, feeds)
+    for target in targets:
+        results = outputs_of(*as_flags(feeds.values()), target=target)
+        for actual, wanted in zip(results, expected, strict=True):
+            assert_close(actual, wanted)
+
+
+@pytest.mark.parametrize("name", INPUT_SHAPES)
+def test_shared_models(name):
+    check_shared_model(name, INPUT_SHAPES[name], [None])
+
+
+@pytest.mark.parametrize("name", SMALL_SHAPES)
+def test_small_models_on_arm(name):
+    check_shared_model(name, SMALL_SHAPES[name], ["aarch64", "armv7"])
+
+
+def test_it_is_under_a_megabyte():
+    assert (installed("aarch64", "zig") / "bin/lite_run").stat().st_size < 1_000_000
+
+
+def test_the_input_chooses_the_variant_and_steps_are_timed():
+    proto, x = classifier(), weights(1, 3, 6, 4)
+    proto.graph.node[0].name = 'a "name"\\\x1b[2J%s'
+    loaded(proto).save("m.lite", [{"x": (1, 3, 8, 8)}, {"x": x.shape}])
+    flags = [*as_flags([x]), "--threads=2", "--power_mode=no_bind", "--warmup=2", "--repeats=3"]
+    (y,) = outputs_of(*flags, sanitize="address,undefined")
+    assert_close(y, run_oracle(proto, {"x": x})[0])
+    report = lite_run(*flags, "--profile", "--json").json()
+    assert report["threads"] == 2 and len(report["laps_ms"]) == 3
+    assert f"{proto.graph.node[0].name} + relu" in [step["layers"] for step in report["steps"]]
+    assert 0 < sum(step["mean_ms"] for step in report["steps"]) <= np.mean(report["laps_ms"])
+    assert 'a "name"\\?[2J%s + relu' in lite_run(*flags, "--profile").out
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_counted_outputs(count):
+    loaded(detector()).save("m.lite")
+    scores = np.float32([[[0.9, 0.8][:count] + [0] * (6 - count)]])
+    assert_same_bits(*outputs_of(*as_flags([scores])), np.array([[0, 0, 0], [0, 0, 1]])[:count])
+
+
+def npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+def test_npy_files_as_users_save_them():
+    x, n = (
+        np.float32([6e-8, np.inf, *range(-11, 11)]).astype("f2").astype("f4").reshape(2, 3, 4),
+        np.array([-5, 7]),
+    )
+    by_hand = b'{"shape":(2L,3L,4L),"fortran_order":False,"descr":"=f4"}\n'
+    files = [
+        *((npy(x, (version, 0)), x) for version in (1, 2, 3)),
+        *((npy(x.astype(dtype, order)), x) for dtype in ("f2", ">f4", ">f8") for order in "CF"),
+        (b"\x93NUMPY\1\0" + bytes([len(by_hand), 0]) + by_hand + x.tobytes(), x),
+        *((npy(n.astype(dtype)), n) for dtype in ("i1", ">i2", "i4")),
+        (npy(np.array([0, 255])), np.uint8([0, 255])),
+        *((npy(a), a) for a in (np.array(True), np.zeros((0, 2), "f2"), np.uint64([2**64 - 1]))),
+    ]
+    loaded(passing_through(**{f"in:{i}": a for i, (_, a) in enumerate(files)})).save("m.lite")
+    for number, (data, _) in enumerate(files):
+        Path(f"{number}.npy").write_bytes(data)
+    flags = [*(f"--input={i}.npy" for i in range(len(files)) if i != 1), "--input=in:1:1.npy"]
+    results = outputs_of(*flags, sanitize="address,undefined")
+    for actual, (_, expected) in zip(results, files, strict=True):
+        assert_same_bits(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("data", "flags", "message"),
+    [
+        (b"", [], "x.npy: it is not a .npy file"),
+        (npy(np.uint8([1, 2]))[:-1], [], "x.npy: it is truncated"),
+        (npy(np.uint8([1, 2]))[:40], [], "header is truncated"),
+        (npy(np.uint8([1, 2, 3])), [], "not exported for these shapes"),
+        (npy(np.array([1, 256])), [], "must have dtype uint8, not int64"),
+        (npy(np.int8([1, -1])), [], "must have dtype uint8, not int8"),
+        (npy(np.ones(2)), [], "must have dtype uint8, not float64"),
+        (npy(np.array([None, 1])), [], "real numbers"),
+        (npy(np.uint8([1, 2])).replace(b"(2,)", b"(%d,)" % 2**70), [], "larger than any memory"),
+        (b"", ["--input=x.npy"], "one --input for each input"),
+        (b"", ["--model=x.npy"], "cannot load x.npy: it is empty"),
+        (b"", ["--model=."], "not a regular file"),
+        (b"", ["--model="], "usage"),
+        (b"", ["--power_mode=9"], "unknown power mode"),
+        (npy(np.uint8([1, 2])), ["--output_dir=x.npy/y"], "cannot make x.npy/y"),
+        (npy(np.uint8([1, 2])), ["--output_dir=x.npy"], "cannot write x.npy/output_0.npy"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals(data, flags, message):
+    loaded(passing_through(x=np.uint8([0, 0]))).save("m.lite")
+    Path("x.npy").write_bytes(data)
+    lite_run("--input=x.npy", *flags).assert_refused(message)

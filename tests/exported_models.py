@@ -3,6 +3,13 @@
 import numpy as np
 from onnx_models import model, node
 
+SUPPRESSION = {
+    "boxes": np.float32([[[i, 0, i + 1, 1] for i in range(6)]]),
+    "most": [5],
+    "overlap": np.float32([0.5]),
+    "least": np.float32([0.5]),
+}
+
 
 def weights(*shape, seed=0):
     """Not from a random generator, whose numbers may change with NumPy's version."""
@@ -29,15 +36,8 @@ def classifier(channels=8):
 
 def detector():
     """Gives at most 5 of 6 boxes, those that score over a half."""
-    boxes = np.array([[[i, 0, i + 1, 1] for i in range(6)]], "f4")
-    constants = {
-        "boxes": boxes,
-        "most": [5],
-        "overlap": np.float32([0.5]),
-        "least": np.float32([0.5]),
-    }
     only = node("NonMaxSuppression", "boxes x most overlap least")
-    return model([only], {"x": (1, 1, 6)}, "y", constants)
+    return model([only], {"x": (1, 1, 6)}, "y", SUPPRESSION)
 
 
 def passing_through(**inputs):
@@ -47,3 +47,47 @@ def passing_through(**inputs):
         inputs,
         [f"{name}'" for name in inputs],
     )
+
+
+def many_kinds():
+    """Takes square images. It needs most kinds of step, a concatenation and a counted output."""
+    nodes = [
+        node("Conv", "x w b", "stem", pads=[1] * 4),
+        node("HardSwish", "stem", "active"),
+        node("Conv", "active depthwise", "filtered", group=8, pads=[1] * 4),
+        node("Conv", "filtered pointwise", "mixed"),
+        node("Add", "mixed active", "sum"),
+        node("MaxPool", "sum", "largest", kernel_shape=[2, 2], strides=[2, 2]),
+        node("AveragePool", "sum", "mean", kernel_shape=[2, 2], strides=[2, 2]),
+        node("Concat", "largest mean", "both", axis=1),
+        node("ConvTranspose", "both up", "grown", strides=[2, 2]),
+        node("Resize", ["grown", "", "scales"], "resized", mode="linear"),
+        node("Erf", "resized", "image"),
+        node("ReduceMean", "both", "vector", axes=[2, 3], keepdims=0),
+        node("LayerNormalization", "vector gain", "normal"),
+        node("MatMul", "normal dense", "logits"),
+        node("Softmax", "logits", "shares"),
+        node("TopK", "shares two", "best classes"),
+        node("ArgMax", "logits", "winner", axis=1),
+        node("Add", "classes winner", "rows"),
+        node("Gather", "table rows", "found"),
+        node("Cast", "rows", "small", to=6),
+        node("Unsqueeze", "shares first", "scores"),
+        node("NonMaxSuppression", "boxes scores most overlap least", "kept"),
+    ]
+    constants = {
+        "w": weights(8, 3, 3, 3),
+        "b": weights(8),
+        "depthwise": weights(8, 1, 3, 3),
+        "pointwise": weights(8, 8, 1, 1),
+        "up": weights(16, 2, 3, 3) / 4,
+        "scales": np.float32([1, 1, 1.5, 1.5]),
+        "gain": weights(16) + 1,
+        "dense": weights(16, 6),
+        "two": [2],
+        "first": [0],
+        "table": weights(12, 3),
+        **SUPPRESSION,
+        "least": np.float32([0.1]),
+    }
+    return model(nodes, {"x": (1, 3, "n", "n")}, "image best found small kept", constants)

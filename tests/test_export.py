@@ -16,6 +16,10 @@ from shared_data import assert_close, model_path
 import lite
 
 SHAPES = [(1, 3, 8, 8), (1, 3, 12, 10)]
+WAYS = {
+    "then_branch": graph([node("Neg", "x", "a")], (), "a"),
+    "else_branch": graph([node("Abs", "x", "b")], (), "b"),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -97,9 +101,7 @@ def test_outputs_that_no_step_computes():
 
 
 def test_constants_remove_branches(cli):
-    ways = {"then_branch": graph([node("Neg", "x", "a")], (), "a")}
-    ways["else_branch"] = graph([node("Abs", "x", "b")], (), "b")
-    nodes = [node("If", "flip", "z", **ways), node("Add", "z a:0")]
+    nodes = [node("If", "flip", "z", **WAYS), node("Add", "z a:0")]
     saved(model(nodes, {"x": ("n",), "a:0": ("n",), "flip": (bool, ())}), Path("m.onnx"))
     flags = ["export", "m.onnx", "--input_shape=x:2", "--input_shape=a:0:2", "--output=m.lite"]
     cli(*flags).assert_refused("--constant")
@@ -111,7 +113,11 @@ def test_constants_remove_branches(cli):
     ("nodes", "inputs", "message"),
     [
         ([node("Exp", "x", name="wide")], {"x": (np.float64, [3])}, "host steps.*wide.*float64"),
-        ([node("NonZero", "x", name="where")], {"x": [3]}, "where.* is a host step"),
+        (
+            [node("Cast", "x", "c", to=9), node("If", "c", name="fork", **WAYS)],
+            {"x": []},
+            "fork.* a host step",
+        ),
         ([node("Reshape", "x s")], {"x": [6], "s": (np.int64, [2])}, "values of 's'"),
         ([node("Neg", "x")], {"x": ["n"]}, r"'x' is declared as \[n\]"),
         ([node("Identity", "x")], {"x": (np.complex64, [1])}, "complex64"),

@@ -4,13 +4,20 @@ import re
 
 import pytest
 from builds import installed
-from helpers import ROOT, run_program
+from exported_models import many_kinds
+from helpers import run_program
+from onnx_models import loaded
 
 from lite.core.executor import STEP_KINDS
 from lite.deploy.toolchains import TARGETS
 
 SANITIZERS = "address,undefined"
-MODEL = ROOT / "tests/data/version1.lite"
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    loaded(many_kinds()).save("m.lite", {"x": (1, 3, 8, 8)})
 
 
 def fuzz(*command, **environment):
@@ -22,8 +29,8 @@ def fuzz(*command, **environment):
 
 def test_the_loader():
     fuzzer = installed(sanitize=SANITIZERS) / "bin/lite_fuzz"
-    accepted = fuzz(fuzzer, "--cases=8000", f"--model={MODEL}")
-    assert accepted.keys() >= STEP_KINDS | {str(MODEL)}
+    accepted = fuzz(fuzzer, "--cases=8000", "--model=m.lite")
+    assert accepted.keys() >= STEP_KINDS | {"m.lite"}
     assert all(0.02 < share < 0.9 for share in accepted.values()), accepted
 
 
@@ -32,7 +39,7 @@ def test_the_npy_reader():
     assert 0.02 < fuzz(fuzzer, "--npy", "--cases=30000")["npy"] < 0.9
 
 
-@pytest.mark.parametrize("flag", [f"--model={MODEL}", "--npy"])
+@pytest.mark.parametrize("flag", ["--model=m.lite", "--npy"])
 def test_with_32_bit_sizes(flag):
     target, fuzzer = TARGETS["armv7"], installed("armv7", sanitize=SANITIZERS) / "bin/lite_fuzz"
     qemu = [target.qemu, "-L", f"/usr/{target.gnu_triple}"]

@@ -63,8 +63,8 @@ def _print_run(device: str, report: dict[str, Any], outputs: dict[str, Agreement
         )
         print()
     print(
-        f"{device}: {report['isa']}, threads: {report['threads']}; load {report['load_ms']:.3f} ms, "
-        f"median run {statistics.median(report['laps_ms']):.3f} ms"
+        f"{device}: {report['isa']}, threads: {report['threads']}; "
+        f"load {report['load_ms']:.3f} ms, median run {statistics.median(report['laps_ms']):.3f} ms"
     )
     print_table([{"output": name} | agreement_cells(x) for name, x in outputs.items()])
 

@@ -2,6 +2,7 @@ import struct
 
 import numpy as np
 import pytest
+from helpers import fp32_isa
 
 import lite
 from lite import ops
@@ -58,7 +59,7 @@ def test_malformed_bytes_are_refused():
     c = emit("matmul", Tensor.empty((3, 16), "f4"), a, b)
     places = {tensor.buffer: (number, 0) for number, tensor in enumerate((a, b, c))}
     whole, ctx = encode(c.buffer.writers, places, [48, 256, 192]), lite.KernelContext()
-    assert NativeProgram(ctx, whole).kernels == [f"gemm_fp32_{ctx.isa}"]
+    assert NativeProgram(ctx, whole).kernels == [f"gemm_fp32_{fp32_isa(ctx.isa)}"]
     damaged = [whole[:length] for length in range(len(whole))] + [whole + bytes(8)]
     damaged += [
         whole[:at] + struct.pack("<q", -(2**62)) + whole[at + 8 :] for at in range(0, len(whole), 8)

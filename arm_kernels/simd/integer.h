@@ -40,6 +40,18 @@ LITE_INLINE vsum vsum_load(const void *p) {
 LITE_INLINE void vwords_store(void *p, vwords v) { memcpy(p, &v, sizeof v); }
 LITE_INLINE void vsum_store(void *p, vsum v) { memcpy(p, &v, sizeof v); }
 
+/* Keeps a running sum in its register. Left alone, gcc holds it once for each type it is cast to.
+ */
+LITE_INLINE void vsum_pin(vsum *sum) {
+#if defined(LITE_ISA_NEON)
+    __asm__("" : "+w"(*sum));
+#elif defined(LITE_ISA_AVX2) || defined(__AVX512F__)
+    __asm__ volatile("" : "+v"(*sum));
+#else
+    (void)sum;
+#endif
+}
+
 /* Copies fewer than LEVEL_COUNT bytes in pieces of constant size, which need no call. */
 LITE_INLINE void copy_few_levels(uint8_t *dst, const uint8_t *src, size_t count) {
     LITE_UNROLL

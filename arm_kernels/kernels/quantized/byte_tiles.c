@@ -61,9 +61,8 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
         w[i / TILE_VECTORS][i % TILE_VECTORS] = (int8x8_t)vld1_u8(weights + 8 * i);
     LITE_UNROLL
     for (int r = 0; r < rows; r++) {
-        uint32_t four;
-        memcpy(&four, inputs[r] + at, sizeof four);
-        const int16x4_t pairs = (int16x4_t)vdup_n_u32(four);
+        int16x4_t pairs = (int16x4_t)vld1_u8(inputs[r] + at);
+        __asm__("" : "+w"(pairs)); /* or gcc takes each pair through a general register */
         const int8x8_t first = (int8x8_t)vdup_lane_s16(pairs, 0),
                        second = (int8x8_t)vdup_lane_s16(pairs, 1);
         int16x8_t products[TILE_VECTORS];
@@ -90,11 +89,10 @@ LITE_INLINE vsum add_products(vsum sum, uint32_t x, vsum w) {
         sum += (vsum)((vi32)(w << (24 - shift)) >> 24) * (x >> shift & 0xff);
 #elif defined(LITE_ISA_AVX512VNNI)
     sum = (vsum)_mm512_dpbusd_epi32((__m512i)sum, _mm512_set1_epi32((int)x), (__m512i)w);
-    __asm__ volatile("" : "+v"(sum)); /* or gcc moves the sums about */
 #else
     sum = (vsum)_mm256_dpbusd_avx_epi32((__m256i)sum, _mm256_set1_epi32((int)x), (__m256i)w);
-    __asm__ volatile("" : "+x"(sum));
 #endif
+    vsum_pin(&sum);
     return sum;
 }
 

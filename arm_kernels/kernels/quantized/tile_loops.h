@@ -75,6 +75,9 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
             weights += STEP_BYTES * PANEL_COLS;
         } while ((at += STEP_BYTES) != end);
     } while (++run != p->runs + p->run_count);
+    LITE_UNROLL
+    for (int i = 0; i < rows * TILE_VECTORS; i++)
+        vsum_pin(&sums[i / TILE_VECTORS][i % TILE_VECTORS]);
     regroup(sums);
     store_tile(p, rows, results, sums, how);
 }

@@ -16,7 +16,7 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
         LITE_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++) {
             sums[r][v] += (vsum)_mm256_madd_epi16(_mm256_set1_epi32(pair), (__m256i)w[v]);
-            __asm__ volatile("" : "+x"(sums[r][v])); /* or gcc moves the sums about */
+            vsum_pin(&sums[r][v]);
         }
     }
 }

@@ -8,7 +8,7 @@ import numpy as np
 from lite.compiler.nodes import Node
 from lite.core.graph import Shape
 from lite.formats.onnx.protos import pb
-from lite.ops.quantized import BYTE_TYPES, Bounds, Grid, whole_range
+from lite.ops.quantized import BYTE_TYPES, Grid, whole_range
 
 _BYTE_CODES = {pb.TensorProto.INT8: np.int8, pb.TensorProto.UINT8: np.uint8}
 
@@ -116,7 +116,11 @@ class Facts:
         return (limits[0], limits[1]) if limits[0] <= limits[1] else None
 
     def integer_bias(self, name: str, x: Grid, weight: Coded) -> np.ndarray | None:
-        """A bias in units of the sums, if it is one row and no sum can overflow with it."""
+        """A bias in units of the sums, if it is one row and no sum can overflow with it.
+
+        Quantisers give a channel with tiny weights a bias that all but fills an int32. It is cut
+        back to leave room for the sums, by less than half a step of any grid that reaches it.
+        """
         bias, shape = self.floats(name), self.shapes.get(weight.integers)
         if bias is None or not shape or bias.shape[:-1] not in ((), (1,)):
             return None
@@ -125,11 +129,15 @@ class Facts:
             return None
         with np.errstate(all="ignore"):
             units = np.rint(bias.ravel() / (x.scale * weight.grid.scale))
-        largest_sum = np.prod(shape, dtype=float) / outputs * _reach(x) * _reach(weight.grid)
-        return units.astype(np.int32) if np.all(abs(units) + largest_sum < 2**31) else None
+        room = 2.0**31 - 1 - _reach(x) * np.prod(shape, dtype=float) / outputs * 255
+        values = self.constants.get(weight.integers)
+        if values is not None and not np.all(abs(units) <= room):
+            rows = np.moveaxis(values, weight.axis, 0).reshape(outputs, -1).astype(np.int16)
+            room = 2.0**31 - 1 - _reach(x) * abs(rows - weight.grid.zero.reshape(-1, 1)).sum(1)
+        fits = np.all(abs(units) * (1 - 1 / 512) <= room)
+        return np.asarray(np.clip(units, -room, room), np.int32) if fits else None
 
 
-def _reach(grid: Grid) -> np.ndarray:
+def _reach(grid: Grid) -> int:
     """How far an integer can lie from its zero point."""
-    bounds: Bounds = whole_range(grid.zero.dtype)
-    return np.asarray(np.maximum(*(abs(grid.zero.astype(float) - bound) for bound in bounds)))
+    return max(abs(int(grid.zero) - bound) for bound in whole_range(grid.zero.dtype))

@@ -1,0 +1,161 @@
+"""AArch64 instructions of one run of whole models, beside ONNX Runtime's, counted under QEMU.
+
+A count is the difference between the marks round a warm run, so start-up and load are left out.
+ONNX Runtime's is less the cost of calling it from Python. Exits 1 unless lite needs fewer.
+Needs Debian's qemu-user, a cross compiler and uv, and downloads an arm64 Python into build/.
+"""
+
+import argparse
+import collections
+import importlib.metadata
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx.parser
+from harness import verdict
+from model_cases import INPUT_SHAPES, TOLERANCE, find_model, make_feeds, worst_error
+from model_peers import Arrays, onnxruntime_peer
+
+import lite
+from lite.bench.model_plan import StepInfo, plan_of
+from lite.deploy.build import build
+from lite.deploy.toolchains import TARGETS, find_toolchain
+
+HERE = Path(__file__).resolve().parent
+ARM64 = HERE.parent / "build" / "arm64"
+MODELS = ["mobilenetv1_vww", "ppocr_cls", "yunet_n"]
+CPU = "cortex-a76"
+# ONNX Runtime crashes on the host's listing.
+CPUINFO = """processor\t: 0
+Features\t: fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp cpuid asimdrdm asimddp
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x4
+CPU part\t: 0xd0b
+CPU revision\t: 1
+
+"""
+NOTHING = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) {y = Neg(x)}'
+CLOCK_GETTIME, GETPPID = 113, 173
+
+
+class Emulator:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._plugin = folder, folder / "count.so"
+        banner = subprocess.check_output(["qemu-aarch64", "--version"], text=True)
+        version = 1 if int(re.search(r"\d+(?=\.)", banner)[0]) < 9 else 2
+        flags = ["-O2", "-shared", "-fPIC", f"-DPLUGIN_VERSION={version}", "-o", self._plugin]
+        subprocess.check_call(["cc", *flags, HERE / "count_instructions.c"])
+
+    def marks(self, command: list[str | Path], system_call: int) -> tuple[list[int], bytes]:
+        """The command's instructions so far at each such call, and what it printed."""
+        log = self.folder / "log"
+        qemu = ["qemu-aarch64", "-cpu", CPU, "-plugin", self._plugin, "-d", "plugin", "-D", log]
+        printed = subprocess.check_output([*qemu, *command])
+        calls = (map(int, line.split()) for line in log.read_text().splitlines())
+        return [count for number, count in calls if number == system_call], printed
+
+
+def require_right(contender: str, results: Arrays, path: Path, feeds: Arrays) -> None:
+    error = worst_error(results, onnxruntime_peer(path, feeds, 1, as_oracle=True)())
+    if error >= TOLERANCE:
+        sys.exit(f"{contender} is wrong on {path.stem}: its error is {error:.2g}")
+
+
+def count_lite(
+    emulator: Emulator, lite_run: Path, path: Path, feeds: Arrays
+) -> tuple[int, list[tuple[StepInfo, str, int]]]:
+    """The whole run's count, and each step with its kernel and count."""
+    folder, model = emulator.folder, lite.load(path)
+    model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})
+    command = [lite_run, f"--model={folder}/m.lite", f"--output_dir={folder}", "--warmup=1"]
+    for number, (name, x) in enumerate(feeds.items()):
+        np.save(folder / f"{number}.npy", x)
+        command.append(f"--input={name}:{folder}/{number}.npy")
+    marks, printed = emulator.marks([*command, "--repeats=1", "--profile", "--json"], CLOCK_GETTIME)
+    results = {x.name: np.load(folder / f"output_{i}.npy") for i, x in enumerate(model.outputs)}
+    require_right("lite", results, path, feeds)
+    kernels = [step["kernel"] for step in json.loads(printed)["steps"]]
+    # The clock is read before and after the run, and before and after each step.
+    start, *inner, end = marks[-2 * len(kernels) - 2 :]
+    counts = [after - before for before, after in zip(inner[::2], inner[1::2], strict=True)]
+    return end - start, list(zip(plan_of(model, feeds).steps, kernels, counts, strict=True))
+
+
+def arm64_python() -> list[str | Path]:
+    """QEMU's arguments for a Python that has this machine's version of ONNX Runtime."""
+    version = importlib.metadata.version("onnxruntime")
+    root, site = ARM64 / "root", ARM64 / f"onnxruntime-{version}"
+    subprocess.check_call([HERE.parent / ".ci" / "arm64_root"], stdout=sys.stderr)
+    if not (site / "onnxruntime").exists():
+        platform = ["--python-version=3.11", "--python-platform=aarch64-manylinux_2_28"]
+        wanted = ["--only-binary=:all:", f"--target={site}", f"onnxruntime=={version}"]
+        subprocess.check_call(["uv", "pip", "install", "-q", *platform, *wanted])
+    (root / "proc").mkdir(exist_ok=True)
+    (root / "proc" / "cpuinfo").write_text(CPUINFO)
+    variables = ["-E", f"PYTHONHOME={root}/usr", "-E", f"PYTHONPATH={site}"]
+    return ["-L", root, *variables, root / "usr/bin/python3.11"]
+
+
+def count_onnxruntime(emulator: Emulator, path: Path, feeds: Arrays) -> int:
+    files = [emulator.folder / name for name in ("feeds.npz", "results.npz")]
+    np.savez(files[0], **feeds)
+    marks, _ = emulator.marks([*arm64_python(), HERE / "arm_guest.py", path, *files], GETPPID)
+    require_right("ONNX Runtime", dict(np.load(files[1])), path, feeds)
+    return marks[-1] - marks[-2]
+
+
+def print_steps(total: int, steps: list[tuple[StepInfo, str, int]], shown: int) -> None:
+    by_kernel = collections.Counter()
+    for _, kernel, count in steps:
+        by_kernel[kernel] += count
+    shares = (f"{kernel} {count / total:.0%}" for kernel, count in by_kernel.most_common())
+    print(f"  {', '.join(shares)}")
+    for step, kernel, count in sorted(steps, key=lambda each: -each[2])[:shown]:
+        density = f"{step.operations / count:.2f}" if step.operations else "-"
+        cost = f"{count:11,} {count / total:6.1%} {density:>5} FLOP each"
+        print(f"  {cost}  {kernel:24} {step.operator:12} {step.shapes}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=MODELS)
+    parser.add_argument("--toolchain", help="as for `lite device build`")
+    parser.add_argument(
+        "--lite_run", type=Path, help="an AArch64 build to use in place of a new one"
+    )
+    parser.add_argument("--steps", type=int, default=5, help="how many of the costliest to list")
+    parser.add_argument("--alone", action="store_true", help="leave out ONNX Runtime")
+    arguments = parser.parse_args()
+    lite_run = arguments.lite_run or (
+        build(find_toolchain(TARGETS["aarch64"], arguments.toolchain), HERE.parent / "arm_kernels")
+        / "bin/lite_run"
+    )
+    met = True
+    with tempfile.TemporaryDirectory() as folder:
+        emulator, overhead = Emulator(Path(folder)), 0
+        print(f"Instructions of one run on one thread, counted under QEMU as a {CPU}.")
+        if not arguments.alone:
+            onnx.save(onnx.parser.parse_model(NOTHING), nothing := Path(folder, "nothing.onnx"))
+            overhead = count_onnxruntime(emulator, nothing, {"x": np.ones(1, np.float32)})
+            print(f"ONNX Runtime's counts are less {overhead:,} for its call from Python.")
+        for name in arguments.models:
+            feeds = make_feeds(path := find_model(name), INPUT_SHAPES[name])
+            ours, steps = count_lite(emulator, lite_run, path, feeds)
+            if arguments.alone:
+                print(f"{name}: {ours:,}")
+            else:
+                theirs = count_onnxruntime(emulator, path, feeds) - overhead
+                text = f"{name}: {ours:,}, {ours / theirs:.2f}x ONNX Runtime's {theirs:,}"
+                met &= verdict(f"{text}, target under 1x", ours < theirs)
+            print_steps(ours, steps, arguments.steps)
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

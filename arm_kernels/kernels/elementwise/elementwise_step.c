@@ -10,8 +10,9 @@
 
 enum {
     MAX_VALUES = LITE_STEP_MAX_VIEWS + LITE_STEP_MAX_INSTRUCTIONS,
-    TILE_FLOATS = 2048,
-    SLOT_FLOATS = TILE_FLOATS + LITE_STRIP_STEP,
+    /* A tile's part of all views and slots should stay in L1. */
+    CACHED_FLOATS = 6144,
+    LEAST_TILE_FLOATS = 512,
     /* A lone instruction on dense views needs no slot, so its tiles only have to suit threads. */
     LONG_TILE_FLOATS = 16384,
     /* Shorter rows are joined into one strip, which costs a pass for inputs that are broadcast. */
@@ -27,6 +28,8 @@ typedef struct {
     lite_loops loops;
     tile_form forms[LITE_STEP_MAX_VIEWS];
     size_t tile_rows, tile_cols, tiles_down, tiles_across;
+    size_t slot_floats, slot_count;
+    uint8_t view_slots[LITE_STEP_MAX_VIEWS], result_slots[LITE_STEP_MAX_INSTRUCTIONS];
     bool streams;
     lite_instructions code;
     float constants[LITE_STEP_MAX_INSTRUCTIONS][LITE_STRIP_STEP];
@@ -37,7 +40,7 @@ typedef struct {
 typedef struct {
     const expression *e;
     const lite_view *views;
-    float *slots; /* one for each view and instruction */
+    float *slots;
     /* What each input's slot holds, so that a pattern that repeats is built once. */
     const uint8_t *held[LITE_STEP_MAX_VIEWS];
     size_t held_count[LITE_STEP_MAX_VIEWS];
@@ -46,42 +49,38 @@ typedef struct {
 
 static void gather_rows(const tile_state *t, int view, const uint8_t *src, float *slot) {
     const ptrdiff_t *strides = t->e->loops.strides[view];
-    const bool is_bool = t->views[view].element_bytes == 1;
+    if (t->views[view].element_bytes == sizeof(float)) {
+        t->e->kernel->gather(slot, src, strides, t->rows, t->cols);
+        return;
+    }
     for (size_t row = 0; row < t->rows; row++, slot += t->cols) {
         const uint8_t *from = src + lite_step(row, strides[1]);
-        if (is_bool && strides[0] == 1)
+        if (strides[0] == 1)
             t->e->kernel->from_bools(slot, from, t->cols);
-        else if (!is_bool && strides[0] == sizeof(float))
-            memcpy(slot, from, t->cols * sizeof(float));
         else
-            for (size_t i = 0; i < t->cols; i++) {
-                const uint8_t *element = from + lite_step(i, strides[0]);
-                slot[i] = is_bool ? *element : *(const float *)element;
-            }
+            for (size_t i = 0; i < t->cols; i++) slot[i] = from[lite_step(i, strides[0])];
     }
 }
 
 static void scatter_rows(const tile_state *t, const float *slot, uint8_t *dst) {
     const ptrdiff_t *strides = t->e->loops.strides[0];
-    const bool is_bool = t->views[0].element_bytes == 1;
+    if (t->views[0].element_bytes == sizeof(float)) {
+        t->e->kernel->scatter(dst, strides, slot, t->rows, t->cols);
+        return;
+    }
     for (size_t row = 0; row < t->rows; row++, slot += t->cols) {
         uint8_t *to = dst + lite_step(row, strides[1]);
-        if (is_bool && strides[0] == 1)
+        if (strides[0] == 1)
             t->e->kernel->to_bools(to, slot, t->cols);
-        else if (!is_bool && strides[0] == sizeof(float))
-            memcpy(to, slot, t->cols * sizeof(float));
-        else if (is_bool)
-            for (size_t i = 0; i < t->cols; i++) to[lite_step(i, strides[0])] = slot[i] != 0;
         else
-            for (size_t i = 0; i < t->cols; i++)
-                *(float *)(to + lite_step(i, strides[0])) = slot[i];
+            for (size_t i = 0; i < t->cols; i++) to[lite_step(i, strides[0])] = slot[i] != 0;
     }
 }
 
 static lite_operand fetch(tile_state *t, int view, const uint8_t *src) {
     const tile_form form = t->e->forms[view];
     if (form == DENSE) return (lite_operand){(const float *)src, SIZE_MAX};
-    float *slot = t->slots + view * SLOT_FLOATS;
+    float *slot = t->slots + t->e->view_slots[view] * t->e->slot_floats;
     if (t->held[view] != src || t->held_count[view] < t->rows * t->cols) {
         if (form == SINGLE_VALUE)
             t->e->kernel->spread(slot, src, 0, 1, LITE_STRIP_STEP);
@@ -109,7 +108,7 @@ static void compute_tile(tile_state *t, uint8_t *const *data, bool streams) {
         const bool is_direct = i + 1 == e->code.count && e->forms[0] == DENSE;
         const lite_operand operands[3] = {values[in->operands[0]], values[in->operands[1]],
                                           values[in->operands[2]]};
-        dst = is_direct ? (float *)data[0] : t->slots + (views + i) * SLOT_FLOATS;
+        dst = is_direct ? (float *)data[0] : t->slots + e->result_slots[i] * e->slot_floats;
         e->kernel->apply(in->opcode, dst, operands, t->rows * t->cols, is_direct && streams);
         *next++ = (lite_operand){dst, SIZE_MAX};
     }
@@ -156,10 +155,9 @@ static lite_status run(const lite_call *call) {
 
 static bool takes_floats(lite_opcode opcode) { return opcode < LITE_OP_FLOOR_DIVIDE; }
 
-static tile_form form_of(const expression *e, const lite_view *views, int view) {
+static tile_form form_of(const expression *e, const lite_view *views, int view, bool one_row) {
     const ptrdiff_t *strides = e->loops.strides[view];
     const size_t cols = e->loops.shape[0];
-    const bool one_row = e->tile_rows == 1;
     if (views[view].element_bytes != sizeof(float)) return STRIDED;
     if (strides[0] == sizeof(float) && (one_row || lite_is_dense(strides[1], cols * sizeof(float))))
         return DENSE;
@@ -167,27 +165,52 @@ static tile_form form_of(const expression *e, const lite_view *views, int view) 
     return one_row || !strides[1] ? SINGLE_VALUE : VALUE_PER_ROW;
 }
 
+/* Inputs keep their slots from tile to tile. A result takes over that of a value that is spent. */
+static void choose_slots(expression *e) {
+    const int inputs = e->loops.views - 1;
+    int last_reads[MAX_VALUES] = {0}, busy_until[LITE_STEP_MAX_INSTRUCTIONS], results = 0;
+    for (int i = 0; i < e->code.count; i++)
+        for (int j = 0; j < lite_operand_count(e->code.list[i].opcode); j++)
+            last_reads[e->code.list[i].operands[j]] = i;
+    for (int i = 0; i < e->code.count; i++) {
+        const bool is_direct = i + 1 == e->code.count && e->forms[0] == DENSE;
+        if (is_direct || e->code.list[i].opcode == LITE_OP_CONSTANT) continue;
+        int slot = 0;
+        while (slot < results && busy_until[slot] > i) slot++;
+        results += slot == results;
+        e->result_slots[i] = (uint8_t)slot, busy_until[slot] = last_reads[inputs + i];
+    }
+    e->slot_count = (size_t)results;
+    for (int view = 1; view <= inputs; view++)
+        if (e->forms[view] != DENSE) e->view_slots[view] = (uint8_t)e->slot_count++;
+}
+
 static void choose_tiles(expression *e, const lite_view *views) {
     const size_t cols = e->loops.shape[0], rows = e->loops.shape[1];
     bool rows_repeat = true; /* or follow on, in every view; joining them is then free */
     for (int view = 0; view < e->loops.views; view++) {
         const ptrdiff_t *strides = e->loops.strides[view];
-        rows_repeat &= !strides[1] || strides[1] == lite_step(cols, strides[0]);
+        rows_repeat &= !strides[1] || (size_t)strides[1] == cols * (size_t)strides[0];
     }
-    const bool joins_rows = cols < LONG_ROW || (rows_repeat && cols <= TILE_FLOATS / 2);
-    e->tile_rows = joins_rows ? lite_min(TILE_FLOATS / cols, rows) : 1;
+    const bool joins_rows = cols < LONG_ROW || (rows_repeat && cols <= LEAST_TILE_FLOATS);
+    size_t strips = 0, single_values = 0;
+    for (int view = 0; view < e->loops.views; view++) {
+        e->forms[view] = form_of(e, views, view, !joins_rows || rows == 1);
+        strips += e->forms[view] == DENSE, single_values += e->forms[view] == SINGLE_VALUE;
+    }
+    choose_slots(e);
+    const size_t filled = e->slot_count - single_values;
+    const size_t floats =
+        filled ? lite_max(CACHED_FLOATS / (strips + filled), LEAST_TILE_FLOATS) : LONG_TILE_FLOATS;
+    e->tile_rows = joins_rows ? lite_min(floats / cols, rows) : 1;
     /* Tiles of whole lines need no short loops at their ends. */
     if (e->tile_rows < rows && e->tile_rows > LITE_STRIP_STEP)
         e->tile_rows -= e->tile_rows % LITE_STRIP_STEP;
-    bool needs_slots = false;
-    for (int i = 0; i + 1 < e->code.count; i++)
-        needs_slots |= e->code.list[i].opcode != LITE_OP_CONSTANT;
-    for (int view = 0; view < e->loops.views; view++)
-        needs_slots |= (e->forms[view] = form_of(e, views, view)) > SINGLE_VALUE;
-    e->tile_cols =
-        joins_rows ? cols : lite_min(cols, needs_slots ? TILE_FLOATS / 2 : LONG_TILE_FLOATS);
+    e->tile_cols = joins_rows ? cols : lite_min(cols, floats - floats % LITE_STRIP_STEP);
     e->tiles_down = lite_divide_up(rows, e->tile_rows);
     e->tiles_across = lite_divide_up(cols, e->tile_cols);
+    e->slot_floats =
+        lite_round_up(filled ? e->tile_rows * e->tile_cols : 0, LITE_STRIP_STEP) + LITE_STRIP_STEP;
 }
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
@@ -218,7 +241,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
             cost += FUNCTION_COST;
     }
     step->work = lite_work(bytes, cost);
-    step->worker_scratch = (size_t)(step->view_count + e->code.count) * SLOT_FLOATS * sizeof(float);
+    step->worker_scratch = e->slot_count * e->slot_floats * sizeof(float);
     return LITE_OK;
 }
 

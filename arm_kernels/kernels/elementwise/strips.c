@@ -2,6 +2,7 @@
 #include "kernels/elementwise/strips.h"
 
 #include "simd/functions.h"
+#include "simd/lanes.h"
 #include "simd/partial.h"
 
 enum { PREFETCH_BYTES = 2048 };
@@ -157,6 +158,59 @@ static void spread(float *dst, const uint8_t *values, ptrdiff_t stride, size_t r
     }
 }
 
+/* Each row is copied in pieces of constant size, of which the last overlaps the one before it. */
+LITE_INLINE void copy_in_pieces(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
+                                ptrdiff_t src_stride, size_t rows, size_t bytes, size_t piece) {
+    for (size_t row = 0; row < rows; row++) {
+        uint8_t *to = dst + lite_step(row, dst_stride);
+        const uint8_t *from = src + lite_step(row, src_stride);
+        if (piece == sizeof(vf32)) {
+            for (size_t i = 0; i + piece < bytes; i += piece)
+                vf32_store(opaque(to + i), vf32_load((const float *)(from + i)));
+            vf32_store(to + bytes - piece, vf32_load((const float *)(from + bytes - piece)));
+        } else {
+            memcpy(to, from, piece);
+            if (bytes > piece) memcpy(to + bytes - piece, from + bytes - piece, piece);
+        }
+    }
+}
+
+static void copy_rows(void *dst, ptrdiff_t dst_stride, const void *src, ptrdiff_t src_stride,
+                      size_t rows, size_t cols) {
+    const size_t bytes = cols * sizeof(float);
+    if (cols >= VF32_COUNT)
+        copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, sizeof(vf32));
+    else if (cols >= 4)
+        copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, 16);
+    else if (cols >= 2)
+        copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, 8);
+    else
+        copy_in_pieces(dst, dst_stride, src, src_stride, rows, sizeof(float), sizeof(float));
+}
+
+static void gather(float *dst, const uint8_t *src, const ptrdiff_t strides[2], size_t rows,
+                   size_t cols) {
+    const ptrdiff_t step = strides[0] / (ptrdiff_t)sizeof(float);
+    if (step == 1) copy_rows(dst, lite_step(cols, sizeof(float)), src, strides[1], rows, cols);
+    for (size_t row = 0; step != 1 && row < rows; row++, dst += cols) {
+        const float *from = (const float *)(src + lite_step(row, strides[1]));
+        size_t i = 0;
+        for (; i + VF32_COUNT <= cols; i += VF32_COUNT)
+            vf32_store(dst + i, vf32_load_strided(from + lite_step(i, step), step));
+        for (; i < cols; i++) dst[i] = from[lite_step(i, step)];
+    }
+}
+
+static void scatter(uint8_t *dst, const ptrdiff_t strides[2], const float *src, size_t rows,
+                    size_t cols) {
+    const ptrdiff_t step = strides[0] / (ptrdiff_t)sizeof(float);
+    if (step == 1) copy_rows(dst, strides[1], src, lite_step(cols, sizeof(float)), rows, cols);
+    for (size_t row = 0; step != 1 && row < rows; row++, src += cols) {
+        float *to = (float *)(dst + lite_step(row, strides[1]));
+        for (size_t i = 0; i < cols; i++) to[lite_step(i, step)] = src[i];
+    }
+}
+
 static void from_bools(float *dst, const uint8_t *src, size_t count) {
     size_t i = 0;
     for (vf32 v[4]; i + 4 * VF32_COUNT <= count; i += 4 * VF32_COUNT) {
@@ -173,7 +227,8 @@ static void to_bools(uint8_t *restrict dst, const float *restrict src, size_t co
     for (; i < count; i++) dst[i] = src[i] != 0;
 }
 
-static const lite_strip_functions functions = {apply, spread, from_bools, to_bools};
+static const lite_strip_functions functions = {apply,   spread,     gather,
+                                               scatter, from_bools, to_bools};
 
 const lite_kernel LITE_FOR_ISA(lite_elementwise_kernels)[] = {
     LITE_KERNEL("elementwise_fp32", "elementwise", "fp32", "any", &functions),

@@ -19,6 +19,11 @@ typedef struct {
     /* Repeats values[row * stride] over each of `rows` rows; may write LITE_STRIP_STEP floats more.
      */
     void (*spread)(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols);
+    /* Between dense rows and a view whose columns and rows are `strides` bytes apart. */
+    void (*gather)(float *dst, const uint8_t *src, const ptrdiff_t strides[2], size_t rows,
+                   size_t cols);
+    void (*scatter)(uint8_t *dst, const ptrdiff_t strides[2], const float *src, size_t rows,
+                    size_t cols);
     void (*from_bools)(float *dst, const uint8_t *src, size_t count);
     void (*to_bools)(uint8_t *dst, const float *src, size_t count);
 } lite_strip_functions;

@@ -5,7 +5,7 @@
 #include "simd/functions.h"
 
 LITE_INLINE vf32 vf32_activate(vf32 x, lite_activation activation, vf32 a, vf32 b) {
-    const vf32 zero = vf32_splat(0), half = vf32_splat(0.5f);
+    const vf32 zero = vf32_splat(0);
     switch (activation) {
     case LITE_ACTIVATION_CLAMP: return vf32_clamp(x, a, b);
     case LITE_ACTIVATION_LEAKY: return vf32_select(vf32_less(x, zero), vf32_mul(x, a), x);
@@ -13,8 +13,7 @@ LITE_INLINE vf32 vf32_activate(vf32 x, lite_activation activation, vf32 a, vf32 
         return vf32_mul(x, vf32_clamp(vf32_fma(x, a, b), zero, vf32_splat(1)));
     case LITE_ACTIVATION_SIGMOID: return vf32_sigmoid(x);
     case LITE_ACTIVATION_SWISH: return vf32_mul(x, vf32_sigmoid(vf32_mul(x, a)));
-    case LITE_ACTIVATION_GELU:
-        return vf32_mul(x, vf32_fma(vf32_erf(vf32_mul(x, vf32_splat(0.707106781f))), half, half));
+    case LITE_ACTIVATION_GELU: return vf32_gelu(x);
     default: return x;
     }
 }

@@ -15,7 +15,8 @@ LITE_INLINE void multiply_tile(float *sums, size_t row_stride, const float *stat
             const vf32 weights = vf32_load(panel + v * VF32_COUNT);
             LITE_UNROLL
             for (size_t r = 0; r < rows; r++)
-                tile[r][v] = vf32_fma(vf32_splat(states[r * units + k]), weights, tile[r][v]);
+                tile[r][v] =
+                    vf32_accumulate(vf32_splat(states[r * units + k]), weights, tile[r][v]);
         }
     }
     LITE_UNROLL

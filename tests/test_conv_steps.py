@@ -1,13 +1,25 @@
 """Convolution and matmul steps against their NumPy twins."""
 
 import numpy as np
+import pytest
 from step_helpers import assert_like_twin
 from test_window_steps import ACTIVATIONS, image, random_window
 
 from lite.core.graph import Epilogue
+from lite.program.program import Program
 
 POINT = (1, 1, 1, 0, 0)
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 20, 24, 33, 40, 57]
+
+
+@pytest.fixture
+def kernels(monkeypatch):
+    """The names of those that run."""
+    names, run = [], Program.run
+    monkeypatch.setattr(
+        Program, "run", lambda self, *rest: (names.extend(self.kernels), run(self, *rest))
+    )
+    return names
 
 
 def random_epilogue(rng):
@@ -35,7 +47,7 @@ def check_conv(ctx, rng, x, result, window, groups=1, is_constant=None, atol=1e-
     sources = x, weights, bias.copy(), *residuals, *[scales.copy()] * rng.integers(2)
     constants = (1, 2, 3 + len(residuals)) if is_constant or rng.integers(3) else ()
     params = [*window, epilogue]
-    return assert_like_twin(
+    assert_like_twin(
         ctx, "conv", image(rng, result), *sources, params=params, constants=constants, atol=atol
     )
 
@@ -102,6 +114,26 @@ def test_infinity_reaches_only_the_windows_that_hold_it(ctx):
         bias, result = np.zeros((1, 1, 1, 1, outputs), "f4"), image(rng, (1, 1, 1, 30, outputs))
         params = [POINT, POINT, (3, 1, 1, 1, 1), Epilogue("clamp", 0, np.inf)]
         assert_like_twin(ctx, "conv", result, x, weights, bias, params=params, constants=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("batch", "height", "width", "inputs", "outputs", "size"),
+    [
+        (2, 8, 31, 13, 20, 4),
+        (1, 35, 41, 33, 9, 6),
+        (3, 23, 24, 16, 40, 6),
+        (1, 7, 8, 170, 200, 4),
+    ],
+)
+def test_winograd(ctx, kernels, batch, height, width, inputs, outputs, size):
+    rng = np.random.default_rng(height)
+    for _ in range(4):
+        pads = rng.integers(0, 3, (2, 2)).tolist() if height > 2 else [[1, 1]] * 2
+        window = [POINT, *((3, 1, 1, *pad) for pad in pads)]
+        x = image(rng, (batch, 1, height + 2 - sum(pads[0]), width + 2 - sum(pads[1]), inputs))
+        result = (batch, 1, height, width, outputs)
+        check_conv(ctx, rng, x, result, window, is_constant=True, atol=5e-4)
+        assert kernels.pop().startswith(f"winograd_f{size}")
 
 
 def test_matmul(ctx):

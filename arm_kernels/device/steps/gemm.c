@@ -1,5 +1,7 @@
 #include "device/window_cases.h"
 
+#include <math.h>
+
 static test_step make_matmul(uint64_t *random) {
     const bool is_deep = random_choice(random, 1, 8) == 0,
                is_tall = !is_deep && random_choice(random, 1, 8) == 0;
@@ -43,6 +45,8 @@ static void add_weights(uint64_t *random, test_step *step, size_t groups, bool i
         step->views[step->view_count++].is_constant = is_constant;
     }
     step->products *= inputs;
+    const bool may_transform = is_constant && step->params[5] == 3 && step->params[10] == 3;
+    if (may_transform) step->max_diff = 2e-5 * sqrt((double)step->products);
 }
 
 /* A square window at stride 1, over one image or two. */
@@ -73,7 +77,20 @@ static test_step make_pointwise(uint64_t *random) {
     return step;
 }
 
+/* Sizes for which Winograd's algorithm is chosen, with either tile. */
+static test_step make_winograd(uint64_t *random) {
+    const size_t side = random_choice(random, 1, 2) ? 12 : 8;
+    const size_t height = side - random_choice(random, 0, 2),
+                 width = side - random_choice(random, 0, 2);
+    const size_t inputs = 11 + random_size(random, 21, 8),
+                 outputs = 11 + random_size(random, 21, 12);
+    test_step step = make_square(random, 3, height, width, inputs, outputs);
+    add_weights(random, &step, 1, true);
+    return step;
+}
+
 static test_step make_conv(uint64_t *random) {
+    if (!random_choice(random, 1, 4)) return make_winograd(random);
     if (!random_choice(random, 1, 3)) return make_pointwise(random);
     const size_t groups = random_size(random, 1, 2), inputs = random_size(random, 32, 9),
                  outputs = random_size(random, 64, 36);

@@ -5,12 +5,14 @@
  * and the scales are dense, with one value for each output. Of the images, only the input may have
  * channels that are not dense. Parameters: the window and the epilogue. */
 #include "kernels/gemm/gemm.h"
+#include "kernels/winograd/winograd.h"
 
 enum { RESULT, INPUT, WEIGHTS, BIAS, RESIDUAL };
 enum { GROUPS = 1, TAPS, INPUTS, OUTPUTS };
 
 typedef struct {
     lite_gemm gemm;
+    lite_winograd winograd; /* in use if it has a kernel */
     ptrdiff_t batch_strides[LITE_GEMM_IMAGES];
     int scales; /* the view's number, or 0 */
 } conv;
@@ -129,7 +131,14 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
         .b = weights->constant, c->scales ? (const float *)views[c->scales].constant : NULL};
     const bool is_constant = constants.b && (constants.scales || !c->scales);
     if (is_constant) step->packed_views = 1u << WEIGHTS | (c->scales ? 1u << c->scales : 0);
+    if (is_constant && lite_winograd_choose(&c->winograd, g, step, context))
+        return lite_winograd_prepare(&c->winograd, step, &constants);
     return lite_gemm_prepare(step, is_constant ? &constants : NULL, weights->strides[GROUPS]);
 }
 
-const lite_step_functions lite_conv_step = {prepare, lite_gemm_run};
+static lite_status run(const lite_call *call) {
+    const conv *c = call->step->state;
+    return c->winograd.kernel ? lite_winograd_run(&c->winograd, call) : lite_gemm_run(call);
+}
+
+const lite_step_functions lite_conv_step = {prepare, run};

@@ -73,10 +73,8 @@ static void prefetch_next(const lite_gemm *g, lite_sweep *s) {
         lite_panel_slot(&g->panels, s->end_panel) - lite_panel_slot(&g->panels, s->first_panel);
     const size_t pixels =
         (size_t)((s->lines.end - s->lines.begin) * (s->pixels.end - s->pixels.begin));
-    const size_t per_tile = 4 * sizeof(float) * g->panels.kernel->panel_cols;
     s->fetch = (uintptr_t)(s->b + slots * (s->end_k - s->first_k));
-    s->fetch_step =
-        lite_min(lite_divide_up(per_tile * g->panels.kernel->tile_rows, pixels), LITE_CACHE_LINE);
+    s->fetch_step = lite_fetch_step(&g->panels, pixels);
 }
 
 static void multiply_band(const division *d, lite_sweep *s, size_t group, size_t first_panel,
@@ -212,14 +210,9 @@ static lite_status pack_at_load(lite_program_step *step, lite_gemm_problem probl
                                 ptrdiff_t group_stride, size_t bytes) {
     lite_gemm *g = step->state;
     const lite_panel_source source = lite_gemm_source(g, &problem);
-    const size_t key[] = {(uintptr_t)g->panels.kernel, (uintptr_t)source.b,
-                          (uintptr_t)source.scales,    source.cols,
-                          source.outer_count,          source.inner_count,
-                          (size_t)source.col_stride,   (size_t)source.outer_stride,
-                          (size_t)source.inner_stride, g->groups,
-                          (size_t)group_stride,        g->slice_depth};
+    const size_t form[3] = {g->groups, (size_t)group_stride, g->slice_depth};
     bool is_new;
-    float *packed = lite_packed_weights(step, key, sizeof key, bytes, &is_new);
+    float *packed = lite_packed_matrix(step, &g->panels, &source, form, bytes, &is_new);
     if (!(g->packed = packed)) return lite_no_memory();
     for (size_t group = 0; is_new && group < g->groups; group++) {
         problem.b = source.b + lite_step(group, group_stride);
@@ -229,6 +222,11 @@ static lite_status pack_at_load(lite_program_step *step, lite_gemm_problem probl
     return LITE_OK;
 }
 
+size_t lite_gemm_work(const lite_gemm *g) {
+    return lite_work(g->batch * g->groups * image_pixels(g) * g->outputs,
+                     g->k / MULTIPLIES_PER_BYTE + sizeof(float));
+}
+
 lite_status lite_gemm_prepare(lite_program_step *step, const lite_gemm_problem *constant,
                               ptrdiff_t group_stride) {
     lite_gemm *g = step->state;
@@ -236,8 +234,7 @@ lite_status lite_gemm_prepare(lite_program_step *step, const lite_gemm_problem *
     if (packed_bytes > PTRDIFF_MAX / 8) return lite_no_memory();
     choose_blocks(g);
     step->kernel = g->panels.kernel_name;
-    step->work = lite_work(g->batch * g->groups * image_pixels(g) * g->outputs,
-                           g->k / MULTIPLIES_PER_BYTE + sizeof(float));
+    step->work = lite_gemm_work(g);
     const size_t spans = g->is_planar ? g->k : g->window.taps;
     step->worker_scratch = g->span_bytes =
         lite_round_up(spans * sizeof(lite_span), LITE_CACHE_LINE);

@@ -49,6 +49,7 @@ lite_status lite_gemm_prepare(lite_program_step *step, const lite_gemm_problem *
                               ptrdiff_t group_stride);
 lite_status lite_gemm_run(const lite_call *call);
 
+size_t lite_gemm_work(const lite_gemm *gemm);
 /* All of one group's B. */
 lite_panel_source lite_gemm_source(const lite_gemm *gemm, const lite_gemm_problem *problem);
 

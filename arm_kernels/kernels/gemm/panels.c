@@ -34,6 +34,17 @@ void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
         cols <= lanes ? 1 : lite_divide_up(panels->slots - lanes, panels->kernel->panel_cols);
 }
 
+float *lite_packed_matrix(const lite_program_step *step, const lite_panels *panels,
+                          const lite_panel_source *source, const size_t form[3], size_t bytes,
+                          bool *is_new) {
+    const struct {
+        const lite_gemm_functions *kernel;
+        lite_panel_source source;
+        size_t form[3];
+    } key = {panels->kernel, *source, {form[0], form[1], form[2]}};
+    return lite_packed_weights(step, &key, sizeof key, bytes, is_new);
+}
+
 void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_panel_source source,
                       float *packed) {
     for (size_t panel = first; panel < end; panel++) {
@@ -109,7 +120,7 @@ static void multiply_narrow(const lite_panels *panels, const lite_product *whole
 static void multiply_evenly(const lite_panels *panels, lite_product *p,
                             const lite_finisher *finisher) {
     const bool is_cheap = !finisher || finisher->is_cheap;
-    p->epilogue = finisher && is_cheap && !finisher->does_nothing ? &finisher->cheap : NULL;
+    p->epilogue = finisher ? lite_cheap_part(finisher) : NULL;
     if (is_cheap) {
         panels->kernel->multiply(p);
         return;

@@ -13,6 +13,11 @@ typedef struct {
 void lite_finisher_init(lite_finisher *finisher, const lite_epilogue *epilogue,
                         const lite_context *context);
 
+/* What is applied in registers, or NULL. */
+static inline const lite_cheap_epilogue *lite_cheap_part(const lite_finisher *finisher) {
+    return finisher->is_cheap && !finisher->does_nothing ? &finisher->cheap : NULL;
+}
+
 typedef struct {
     const lite_gemm_functions *kernel;
     const char *kernel_name;
@@ -38,6 +43,17 @@ static inline size_t lite_panel_slot(const lite_panels *panels, size_t panel) {
 static inline bool lite_is_narrow(const lite_panels *panels) {
     return panels->cols < panels->kernel->lanes;
 }
+
+/* With this step, a product of `rows` prefetches as many weights as it reads. */
+static inline size_t lite_fetch_step(const lite_panels *panels, size_t rows) {
+    const size_t bytes = 4 * sizeof(float) * panels->kernel->panel_cols * panels->kernel->tile_rows;
+    return lite_min(lite_divide_up(bytes, rows), LITE_CACHE_LINE);
+}
+
+/* lite_packed_weights() for a matrix. `form` is whatever else the contents depend on. */
+float *lite_packed_matrix(const lite_program_step *step, const lite_panels *panels,
+                          const lite_panel_source *source, const size_t form[3], size_t bytes,
+                          bool *is_new);
 
 /* Packs the panels from `first` up to `end` of the matrix whose column 0 is at `source`. */
 void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_panel_source source,

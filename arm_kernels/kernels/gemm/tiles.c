@@ -68,14 +68,14 @@ LITE_INLINE ptrdiff_t shared_index(ptrdiff_t offset) {
     return offset;
 }
 
-LITE_INLINE void add_spans(vf32 *sums, lite_product *p, const uint8_t *const *a, const float *panel,
-                           tile_size size) {
+LITE_INLINE void add_spans(vf32 *sums, lite_product *p, const uint8_t *const *a, ptrdiff_t shift,
+                           const float *panel, tile_size size) {
     const size_t width = (size_t)size.vectors * VF32_COUNT, depth = p->depth;
     const size_t fetch_step = p->fetch_step;
     uintptr_t fetch = p->fetch;
     for (const lite_span *span = p->spans, *end = span + p->span_count; span != end; span++) {
         const float *b = panel + span->k * width;
-        ptrdiff_t offset = span->offset;
+        ptrdiff_t offset = span->offset + shift;
         for (const float *last = b + depth / UNROLL * UNROLL * width; b != last;) {
             add_products(sums, a, offset, b, size, UNROLL);
             __builtin_prefetch((const void *)fetch, 0, 2);
@@ -141,16 +141,17 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
         LITE_UNROLL
         for (int r = 1; r < size.rows; r++) a[r] = opaque(a[r - 1] + p->a.stride);
         const float *panel = p->b;
+        ptrdiff_t shift = 0;
         for (size_t col = 0, left = p->panels; left; left--) {
             const tile_place at = {row, col, p->cols - VF32_COUNT};
             vf32 sums[MAX_SUMS];
             start_sums(sums, p, at, size);
-            add_spans(sums, p, a, panel, size);
+            add_spans(sums, p, a, shift, panel, size);
             if (p->before.first) exchange(sums, p->before, at, size, false);
             if (p->epilogue) apply_cheap_epilogue(sums, size.rows * size.vectors, p->epilogue);
             if (p->after.first) exchange(sums, p->after, at, size, false);
             exchange(sums, p->c, at, size, true);
-            col += p->cols, panel += p->panel_floats;
+            col += p->cols, panel += p->panel_floats, shift += p->a_panel_stride;
         }
     }
 }

@@ -35,6 +35,7 @@ typedef struct {
     size_t span_count, depth; /* each span has `depth` floats */
     const float *b;
     size_t panel_floats;
+    ptrdiff_t a_panel_stride;            /* in bytes; 0 unless each panel has an A of its own */
     const float *bias, *row_bias;        /* by column and by row; either or both are NULL */
     const lite_cheap_epilogue *epilogue; /* may be NULL */
     /* For each four products in a tile, the line at `fetch` is prefetched and it is moved on. */

@@ -1,0 +1,198 @@
+/* Winograd's transforms, on vectors of channels. Compiled once per instruction set.
+ *
+ * The kernel, as a polynomial, is evaluated at 0, at pairs of points p and -p, and at infinity, in
+ * that order. All the divisions of interpolation are left to the tile's transform. */
+#include "kernels/winograd/transforms.h"
+
+#include "kernels/gemm/curves.h"
+
+enum { MAX_PAIRS = 3, MAX_SIZE = 2 * MAX_PAIRS, MAX_SIDE = MAX_SIZE + 2 };
+
+static const float points[MAX_PAIRS] = {1, 2, 0.5f};
+
+/* By the number of pairs. With y = x * x and each q a point, `all` is the product of (y - q * q)
+ * and others[p] leaves out q = p. Both start at the constant, and end in an unwritten 1. */
+static const struct {
+    float all[MAX_PAIRS], others[MAX_PAIRS][MAX_PAIRS - 1];
+    float divisors[MAX_PAIRS]; /* 2 p * p others[p](p * p) */
+} schemes[MAX_PAIRS + 1] = {
+    [2] = {{4, -5}, {{-4}, {-1}}, {-6, 24}},
+    [3] = {{-1, 5.25f, -5.25f}, {{1, -4.25f}, {0.25f, -1.25f}, {4, -5}}, {-4.5f, 90, 1.40625f}},
+};
+
+/* `factor` is a constant. */
+LITE_INLINE vf32 plus_times(vf32 sum, float factor, vf32 x) {
+    return factor == 1    ? vf32_add(sum, x)
+           : factor == -1 ? vf32_sub(sum, x)
+                          : vf32_fma(x, vf32_splat(factor), sum);
+}
+
+/* Combines every other value by a polynomial's coefficients. */
+LITE_INLINE vf32 combine(const vf32 *x, const float *coefficients, int degree) {
+    vf32 sum = x[2 * degree];
+    LITE_UNROLL
+    for (int i = 0; i < degree; i++) sum = plus_times(sum, coefficients[i], x[2 * i]);
+    return sum;
+}
+
+LITE_INLINE void spread_pixels(vf32 *out, const vf32 *in, int pairs) {
+    out[0] = combine(in, schemes[pairs].all, pairs);
+    LITE_UNROLL
+    for (int p = 0; p < pairs; p++) {
+        const vf32 odd = combine(in + 1, schemes[pairs].others[p], pairs - 1),
+                   even = combine(in + 2, schemes[pairs].others[p], pairs - 1);
+        out[2 * p + 1] = plus_times(even, points[p], odd);
+        out[2 * p + 2] = plus_times(even, -points[p], odd);
+    }
+    out[2 * pairs + 1] = combine(in + 1, schemes[pairs].all, pairs);
+}
+
+/* The results are too large by the first divisor, which saves the first pair its multiplies. */
+LITE_INLINE void gather_pixels(vf32 *out, const vf32 *in, int pairs) {
+    const float excess = schemes[pairs].divisors[0];
+    LITE_UNROLL
+    for (int p = 0; p < pairs; p++) {
+        const vf32 parts[2] = {vf32_add(in[2 * p + 1], in[2 * p + 2]),
+                               vf32_sub(in[2 * p + 1], in[2 * p + 2])};
+        float factor = excess / schemes[pairs].divisors[p];
+        LITE_UNROLL
+        for (int i = 0; i < 2 * pairs; i++, factor *= points[p])
+            out[i] = p ? plus_times(out[i], factor, parts[i % 2]) : parts[i % 2];
+    }
+    out[0] = plus_times(out[0], excess / schemes[pairs].all[0], in[0]);
+    out[2 * pairs - 1] = plus_times(out[2 * pairs - 1], excess, in[2 * pairs + 1]);
+}
+
+LITE_INLINE bool is_within(int i, lite_range range) { return i >= range.begin && i < range.end; }
+
+LITE_INLINE void transform_patch(const lite_winograd_patch *patch, int pairs, bool is_whole) {
+    const lite_winograd_patch p = *patch;
+    const int side = 2 * pairs + 2;
+    for (size_t next = 0; next < p.channels; next += VF32_COUNT) {
+        const size_t channel = lite_min(next, p.channels - VF32_COUNT);
+        vf32 halfway[MAX_SIDE][MAX_SIDE], in[MAX_SIDE], out[MAX_SIDE];
+        uintptr_t line = p.input.first + channel * sizeof(float);
+        for (int y = 0; y < side; y++, line += p.input.line_stride) {
+            LITE_UNROLL
+            for (int x = 0; x < side; x++)
+                in[x] = is_whole || (is_within(y, p.lines) && is_within(x, p.pixels))
+                            ? vf32_load((const float *)(line + (size_t)x * p.input.pixel_stride))
+                            : vf32_splat(0);
+            spread_pixels(out, in, pairs);
+            LITE_UNROLL
+            for (int x = 0; x < side; x++) halfway[x][y] = out[x];
+        }
+        float *value = p.values + channel;
+        for (int x = 0; x < side; x++) {
+            spread_pixels(out, halfway[x], pairs);
+            LITE_UNROLL
+            for (int y = 0; y < side; y++, value += p.position_floats) vf32_store(value, out[y]);
+        }
+    }
+}
+
+/* Adds a line of the square to the values, or stores them there. */
+LITE_INLINE void exchange(vf32 *values, int size, const lite_square *square, size_t line,
+                          size_t channel, size_t pixels, bool stores) {
+    const size_t stride = square->pixel_stride;
+    uintptr_t at = square->first + line * square->line_stride + channel * sizeof(float);
+    LITE_UNROLL
+    for (int x = 0; x < size; x++, at += stride) {
+        if (x && (size_t)x >= pixels) continue;
+        if (stores)
+            vf32_store((float *)at, values[x]);
+        else
+            values[x] = vf32_add(values[x], vf32_load((const float *)at));
+    }
+}
+
+LITE_INLINE void transform_tile(const lite_winograd_tile *t, int pairs) {
+    const int size = 2 * pairs, side = size + 2;
+    const size_t position_floats = t->position_floats, pixels = t->pixels;
+    const float excess = schemes[pairs].divisors[0];
+    for (size_t next = 0; next < t->channels; next += VF32_COUNT) {
+        const size_t channel = lite_min(next, t->channels - VF32_COUNT);
+        vf32 halfway[MAX_SIZE][MAX_SIDE], in[MAX_SIDE], out[MAX_SIZE];
+        const float *sum = t->sums + channel;
+        for (int x = 0; x < side; x++) {
+            LITE_UNROLL
+            for (int y = 0; y < side; y++, sum += position_floats) in[y] = vf32_load(sum);
+            gather_pixels(out, in, pairs);
+            LITE_UNROLL
+            for (int y = 0; y < size; y++) halfway[y][x] = out[y];
+        }
+        for (size_t y = 0; y < t->lines; y++) {
+            gather_pixels(out, halfway[y], pairs);
+            LITE_UNROLL
+            for (int x = 0; x < size; x++)
+                out[x] = vf32_fma(out[x], vf32_splat(1 / (excess * excess)),
+                                  vf32_load(t->bias + channel));
+            if (t->before.first) exchange(out, size, &t->before, y, channel, pixels, false);
+            if (t->epilogue) apply_cheap_epilogue(out, size, t->epilogue);
+            if (t->after.first) exchange(out, size, &t->after, y, channel, pixels, false);
+            exchange(out, size, &t->result, y, channel, pixels, true);
+        }
+    }
+}
+
+/* Evaluates the three columns of taps at all points. `at_end` says that x is 0 or infinite, so that
+ * one column is the value. */
+LITE_INLINE void evaluate_taps(float *positions, size_t position_floats, const float *taps,
+                               size_t count, float x, bool at_end, int pairs) {
+    for (size_t i = 0; i < count; i += VF32_COUNT) {
+        vf32 g[3];
+        LITE_UNROLL
+        for (size_t y = 0; y < 3; y++) {
+            const float *row = taps + 3 * y * count + i;
+            g[y] = vf32_load(row);
+            if (at_end) continue;
+            g[y] = vf32_fma(vf32_load(row + count), vf32_splat(x), g[y]);
+            g[y] = vf32_fma(vf32_load(row + 2 * count), vf32_splat(x * x), g[y]);
+        }
+        float *out = positions + i;
+        vf32_store(out, g[0]);
+        LITE_UNROLL
+        for (int p = 0; p < pairs; p++) {
+            const vf32 even = plus_times(g[0], points[p] * points[p], g[2]);
+            vf32_store(out += position_floats, plus_times(even, points[p], g[1]));
+            vf32_store(out += position_floats, plus_times(even, -points[p], g[1]));
+        }
+        vf32_store(out + position_floats, g[2]);
+    }
+}
+
+LITE_INLINE void transform_weights(float *positions, size_t position_floats, const float *taps,
+                                   size_t count, size_t column, int pairs) {
+    if (!column || column > 2 * (size_t)pairs)
+        evaluate_taps(positions, position_floats, taps + (column ? 2 * count : 0), count, 0, true,
+                      pairs);
+    else
+        evaluate_taps(positions, position_floats, taps, count,
+                      column % 2 ? points[column / 2] : -points[column / 2 - 1], false, pairs);
+}
+
+LITE_INLINE bool is_whole(const lite_winograd_patch *p, int side) {
+    return !p->lines.begin && !p->pixels.begin && p->lines.end == side && p->pixels.end == side;
+}
+
+#define DEFINE_TRANSFORMS(size)                                                                    \
+    static void patch_##size(const lite_winograd_patch *patch) {                                   \
+        is_whole(patch, size + 2) ? transform_patch(patch, size / 2, true)                         \
+                                  : transform_patch(patch, size / 2, false);                       \
+    }                                                                                              \
+    static void tile_##size(const lite_winograd_tile *tile) { transform_tile(tile, size / 2); }    \
+    static void weights_##size(float *positions, size_t position_floats, const float *taps,        \
+                               size_t count, size_t column) {                                      \
+        transform_weights(positions, position_floats, taps, count, column, size / 2);              \
+    }                                                                                              \
+    static const lite_winograd_functions functions_##size = {size, VF32_COUNT, patch_##size,       \
+                                                             tile_##size, weights_##size};
+
+DEFINE_TRANSFORMS(4)
+DEFINE_TRANSFORMS(6)
+
+const lite_kernel LITE_FOR_ISA(lite_winograd_kernels)[] = {
+    LITE_KERNEL("winograd_f4_fp32", "winograd", "fp32", "NHWC", &functions_4),
+    LITE_KERNEL("winograd_f6_fp32", "winograd", "fp32", "NHWC", &functions_6),
+    {{0}, NULL},
+};

@@ -45,6 +45,17 @@ EXPORTED = {
         node("Cast", "keep", "narrow", to=TensorProto.INT32),
         node("Gather", "all narrow"),
     ],
+    "table": [
+        node("Gather", "selected [0,2]", "pairs", axis=1),
+        node("GatherND", "boxes pairs", "corners"),
+        node("Mul", "corners gains", "scaled"),
+        node("GatherND", "scores selected", "score"),
+        node("Unsqueeze", "score [-1]", "column"),
+        node("Cast", "labels", "floats", to=TensorProto.FLOAT),
+        node("Reshape", "floats [-1,1]", "label"),
+        node("Concat", "scaled column label", "rows", axis=1),
+        node("Unsqueeze", "rows [0]"),
+    ],
     "torch indexing": [
         node("Mul", f"labels _{N}", "start"),
         node("Add", "start kept", "flat"),

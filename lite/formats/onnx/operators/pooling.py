@@ -20,7 +20,7 @@ from lite.ops.pooling import pooled
 from lite.ops.quantized import BYTE_TYPES
 from lite.ops.selection import taken
 from lite.ops.windows import Window
-from lite.program.expressions import Value, apply, cast, dense, lazy, reshape, stored
+from lite.program.expressions import Value, apply, dense, lazy, reshape, stored
 
 
 def _pool(x: Value, mode: str, window: Window) -> Tensor:

@@ -21,7 +21,7 @@ _READERS = {".onnx": "onnx", ".fb": "samediff"}
 _ALREADY_COMPILED = "a .lite file's shapes and constants are fixed; export its source model again"
 
 
-def _as_path(path: Any) -> Path:
+def as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise LiteTypeError(f"path must be a file name, not {type(path).__name__}")
     return Path(path)
@@ -96,7 +96,7 @@ class Model:
 
         Inputs whose shapes the model fixes need not be named. `constants` fixes inputs' values.
         """
-        target, data = _as_path(path), self._exported(input_shapes, constants)
+        target, data = as_path(path), self._exported(input_shapes, constants)
         with replacing(target) as file:
             file.write(data)
             file.flush()
@@ -215,7 +215,7 @@ def load(
 
     `constants` fixes inputs. A loop that goes on past `max_iterations` is an error.
     """
-    file = _as_path(path)
+    file = as_path(path)
     if not file.is_file():
         raise LiteValueError(f"cannot read {file}: there is no such file")
     if file.suffix.lower() == ".lite" or has_magic(file):

@@ -1,4 +1,4 @@
-"""Random nodes for each ONNX operator that has many attributes, in the form that their opset has."""
+"""Random nodes for each ONNX operator with many attributes, in the form that their opset has."""
 
 import math
 from typing import NamedTuple
@@ -395,7 +395,7 @@ def matmul(d, _):
 @maker("Einsum")
 def einsum(d, _):
     d.since(12)
-    lengths, hidden = dict(zip("abcDE", d.ints(5, 1, 4), strict=True)), d.shape(0, 2)
+    lengths, hidden = dict(zip("abcde", d.ints(5, 1, 4), strict=True)), d.shape(0, 2)
     terms = ["".join(d.rng.choice(list(lengths), d.int(1, 3))) for _ in range(d.int(1, 3))]
     first, *others = (d.array([*hidden, *map(lengths.get, term)]) for term in terms)
     dots, letters = "..." * bool(hidden), d.rng.permutation(sorted(set("".join(terms))))

@@ -1,6 +1,6 @@
 """Picks the command, parses its flags, and turns errors into messages and exit statuses."""
 
-import importlib.util
+import importlib
 import os
 import sys
 import warnings
@@ -30,12 +30,6 @@ COMMANDS = {
     "device build": "cross-compile static binaries for ARM",
     "device test": "build, ship, time and check kernels on a device or under QEMU",
     "device run": "export a model, run it on a device and check its results",
-}
-
-COMMANDS = {
-    name: summary
-    for name, summary in COMMANDS.items()
-    if importlib.util.find_spec(f"lite.cli.{name.replace(' ', '_')}")
 }
 
 _HELP_FLAGS = {"-h", "--help", "-help", "--helpfull"}

@@ -16,7 +16,7 @@ from lite.compiler.nodes import Port
 from lite.compiler.session import MAX_ITERATIONS
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
-from lite.formats.arrays import is_archive, is_array_file, read_archive, read_array
+from lite.formats.arrays import as_declared, is_archive, is_array_file, read_archive, read_array
 from lite.formats.photos import FITS, Preprocessing, photo_tensor, read_photo
 from lite.model import ExportedModel, Model, load
 
@@ -133,16 +133,6 @@ def _name_and_file(argument: str, names: Sequence[str]) -> tuple[str, str]:
     return ("", argument) if Path(argument).exists() else (name, file)
 
 
-def _as_declared(array: np.ndarray, port: Port) -> np.ndarray:
-    """NumPy saves float64 and int64 unless it is told otherwise."""
-    dtype = array.dtype if port.dtype is None else port.dtype
-    if {array.dtype.kind, dtype.kind} not in ({"f"}, {"i"}, {"u"}, {"i", "u"}):
-        return array
-    with np.errstate(over="ignore"):
-        converted = array.astype(dtype, copy=False)
-    return converted if dtype.kind == "f" or np.array_equal(converted, array) else array
-
-
 def _read_files(values: Any, ports: dict[str, Port]) -> dict[str, np.ndarray]:
     """What has no name goes to the inputs that are left, in their order."""
     given: list[tuple[str, np.ndarray | str]] = []
@@ -165,7 +155,7 @@ def _read_files(values: Any, ports: dict[str, Port]) -> dict[str, np.ndarray]:
         if name in feeds:
             raise LiteValueError(f"--input gives {name!r} twice")
         if isinstance(source, np.ndarray):
-            feeds[name] = _as_declared(source, ports[name]) if name in ports else source
+            feeds[name] = as_declared(source, ports[name]) if name in ports else source
         else:
             how = read_preprocessing(values)
             feeds[name] = photo_tensor(read_photo(source), _port(name, ports), how)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lite.compiler.nodes import Port
 from lite.core.errors import LiteValueError
 
 File = str | os.PathLike[str]
@@ -60,3 +61,13 @@ def read_archive(path: File) -> dict[str, np.ndarray]:
             )
             for name in archive.namelist()
         }
+
+
+def as_declared(array: np.ndarray, port: Port) -> np.ndarray:
+    """NumPy saves float64 and int64 unless it is told otherwise."""
+    dtype = array.dtype if port.dtype is None else port.dtype
+    if {array.dtype.kind, dtype.kind} not in ({"f"}, {"i"}, {"u"}, {"i", "u"}):
+        return array
+    with np.errstate(over="ignore"):
+        converted = array.astype(dtype, copy=False)
+    return converted if dtype.kind == "f" or np.array_equal(converted, array) else array

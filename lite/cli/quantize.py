@@ -1,0 +1,79 @@
+"""usage: lite quantize MODEL --samples=DIR --output=q.onnx [--keep_float=NAME,...] [FLAGS]
+
+Calibrates an ONNX model on photos, .npy or .npz files, and writes it as a standard QDQ model in
+int8. A photo is resized for the model and becomes (pixel * scale - mean) / std.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from absl import flags
+from rich.console import Console
+from rich.progress import track
+
+from lite.cli.model_options import define_photo_flags, model_argument, read_preprocessing
+from lite.cli.options import define_json
+from lite.cli.output import describe_bytes, print_json, print_table
+from lite.core.errors import LiteValueError
+from lite.quantization import quantize
+from lite.quantization.report import Report
+
+_LAYERS_SHOWN = 8
+
+
+def define_flags(values: Any) -> None:
+    flags.DEFINE_string("samples", None, "A folder of photos, .npy or .npz files.", values)
+    flags.DEFINE_string("output", None, "The file to write.", values)
+    text = "Leave these nodes in fp32, by their names or their outputs'; repeatable."
+    flags.DEFINE_multi_string("keep_float", [], text, values)
+    define_photo_flags(values)
+    define_json(values)
+
+
+def _with_bar(items: Sequence[Any], task: str) -> Iterable[Any]:
+    return track(items, f"{task:18}", console=Console(stderr=True))
+
+
+def _print(report: Report, output: str) -> None:
+    print(f"wrote {output}, calibrated on {report.samples} samples\n")
+    forms = (
+        ("fp32", report.float_bytes, report.float_ms),
+        ("int8", report.int8_bytes, report.int8_ms),
+    )
+    print_table(
+        [
+            {"model": name, "size": describe_bytes(size), "ms on one thread": f"{time:.3f}"}
+            for name, size, time in forms
+        ]
+    )
+    print()
+    print_table([{"output": key, "error": f"{x:.2%}"} for key, x in report.output_errors.items()])
+    print("\nthe layers that lose most; --keep_float takes their names")
+    worst = itertools.islice(report.layer_errors.items(), _LAYERS_SHOWN)
+    print_table([{"layer": key, "error by itself": f"{x:.2%}"} for key, x in worst])
+
+
+def run(values: Any, arguments: list[str]) -> int:
+    path, how = model_argument(arguments, "quantize"), read_preprocessing(values)
+    if not values.samples or not values.output:
+        raise LiteValueError("quantize needs --samples and --output")
+    report = quantize(
+        path,
+        values.samples,
+        values.output,
+        mean=how.mean,
+        std=how.std,
+        swap_rb=how.swap_rb,
+        keep_float=[name for names in values.keep_float for name in names.split(",") if name],
+        scale=how.scale,
+        resize=how.size,
+        fit=how.fit,
+        progress=_with_bar,
+    )
+    if values.json:
+        print_json({"output": values.output, **dataclasses.asdict(report)})
+    else:
+        _print(report, values.output)
+    return 0

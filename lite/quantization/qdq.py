@@ -1,0 +1,64 @@
+"""Writes QuantizeLinear and DequantizeLinear into a graph. Tensors keep their names."""
+
+import copy
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from lite.ops.quantized import Grid
+from lite.quantization.placement import Placement
+from lite.quantization.preparation import Folded
+from lite.quantization.weights import QuantizedLayer
+
+
+class _Writer:
+    def __init__(self, folded: Folded) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self._folded = folded
+
+    def _add(self, operator: str, inputs: list[str], output: str, axis: int | None = None) -> str:
+        name = self._folded.fresh(output, operator)
+        self.nodes.append(helper.make_node(operator, inputs, [output], name, axis=axis))
+        return output
+
+    def _grid(self, near: str, grid: Grid) -> list[str]:
+        return [self._folded.add_constant(near, *item) for item in grid._asdict().items()]
+
+    def round_trip(self, name: str, source: str, result: str, grid: Grid) -> str:
+        numbers = self._grid(name, grid)
+        integers = self._add("QuantizeLinear", [source, *numbers], self._folded.fresh(name, "int8"))
+        return self._add("DequantizeLinear", [integers, *numbers], result)
+
+    def constant(self, near: str, integers: np.ndarray, scales: np.ndarray, axis: int) -> str:
+        grid = Grid(scales, np.zeros(scales.shape, integers.dtype))
+        inputs = [self._folded.add_constant(near, "values", integers), *self._grid(near, grid)]
+        return self._add("DequantizeLinear", inputs, self._folded.fresh(near, "fp32"), axis)
+
+
+def with_qdq(
+    folded: Folded,
+    placement: Placement,
+    grids: Mapping[str, Grid],
+    layers: Sequence[QuantizedLayer],
+) -> onnx.ModelProto:
+    writer, entered = _Writer(folded), {}
+    by_name = {each.layer.node.name: each for each in layers}
+    for node in map(copy.deepcopy, folded.nodes):
+        if q := by_name.get(node.name):
+            x = node.input[0]
+            if x not in placement.computed and x not in entered:
+                entered[x] = writer.round_trip(x, x, folded.fresh(x, "rounded"), grids[x])
+            node.input[:] = [
+                entered.get(x, x),
+                writer.constant(f"{node.name}/w", q.weights, q.scales, q.layer.output_axis),
+            ]
+            if q.bias is not None:
+                node.input.append(writer.constant(f"{node.name}/b", q.bias, q.bias_scales, 0))
+        writer.nodes.append(node)
+        for position, name in enumerate(node.output):
+            if name in placement.computed:
+                node.output[position] = folded.fresh(name, "fp32")
+                writer.round_trip(name, node.output[position], name, grids[name])
+    return folded.with_nodes(writer.nodes)

@@ -1,0 +1,117 @@
+"""Files that are damaged, hostile, or saved in unusual ways."""
+
+import numpy as np
+import onnx
+import pytest
+from exported_models import classifier, many_kinds, weights
+from helpers import assert_same_bits
+from onnx import helper
+from onnx_models import graph, model, node, one_node, run, saved
+
+import lite
+
+X = weights(1, 3, 8, 8)
+
+
+def assert_refused(proto, tmp_path, message):
+    with pytest.raises(lite.LiteError, match=message):
+        net = lite.load(saved(proto, tmp_path / "m.onnx"))
+        net.run({port.name: np.ones(port.shape, port.dtype) for port in net.inputs})
+
+
+def test_every_unsupported_operator_is_named_at_load(tmp_path):
+    branch = graph([node("Inner", "x", "z")], outputs="z")
+    nodes = [
+        node("Strange", "x", "a"),
+        node("Fused", "a", "b", domain="com.example"),
+        node("If", "b", then_branch=branch, else_branch=branch),
+    ]
+    with pytest.raises(lite.LiteError, match="Inner, Strange, com.example.Fused"):
+        lite.load(saved(model(nodes, {"x": X}), tmp_path / "m.onnx"))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "constants", "message"),
+    [
+        ([node("Add", "x z"), node("Relu", "y", "z")], {}, "cycle"),
+        ([node("Relu", "ghost")], {}, "nothing computes"),
+        ([node("Relu", "x"), node("Neg", "x")], {}, "already has a value"),
+        ([node("Relu", "x", shiny=1)], {}, "shiny"),
+        ([node("Softmax", "x", axis="last")], {}, "axis"),
+        ([node("Expand", "x s")], {"s": [2**40, 3, 8, 8]}, "limit"),
+        ([node("ConstantOfShape", "s")], {"s": [2**31, 2**31]}, "limit"),
+        ([node("Range", "a b a")], {"a": 1, "b": 2**60}, "limit"),
+        ([node("Tile", "x s")], {"s": [2**20] * 4}, "limit"),
+        ([node("Pad", "x s")], {"s": [2**40] * 8}, "limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_graphs_that_cannot_run(nodes, constants, message, tmp_path):
+    assert_refused(model(nodes, {"x": X}, "y", constants), tmp_path, message)
+
+
+def test_a_weight_that_claims_more_than_it_holds(tmp_path):
+    proto = one_node("Add", X, X)
+    proto.graph.initializer[0].dims[0] = 2**50
+    assert_refused(proto, tmp_path, "tensor 'c0'")
+
+
+def test_functions_that_never_end(tmp_path):
+    def calling(*called):
+        opsets = [helper.make_opsetid("", 17)]
+        proto = model([node("f0", "x", domain="own")], {"x": X})
+        for i, name in enumerate(called):
+            body = [node(name, a, b, domain="own" * (name != "Relu")) for a, b in ("xt", "ty")]
+            proto.functions.append(helper.make_function("own", f"f{i}", "x", "y", body, opsets))
+        return proto
+
+    assert_refused(calling("f1", "f0"), tmp_path, "calls itself")
+    assert_refused(calling(*(f"f{i}" for i in range(1, 21)), "Relu"), tmp_path, "limit")
+    assert_same_bits(run(calling("f1", "Relu"), {"x": X})[0], np.maximum(X, 0))
+
+
+@pytest.fixture
+def split(tmp_path):
+    """A model whose weights are in another file."""
+    path = tmp_path / "folder" / "m.onnx"
+    path.parent.mkdir()
+    onnx.save(classifier(), path, save_as_external_data=True, location="w.bin", size_threshold=0)
+    return path
+
+
+def test_external_weights(split):
+    assert_same_bits(lite.load(split).run(X)["y"], run(classifier(), {"x": X})[0])
+    data = split.with_name("w.bin")
+    data.write_bytes(data.read_bytes()[:-1])
+    with pytest.raises(lite.LiteError, match="w.bin has"):
+        lite.load(split)
+    data.unlink()
+    with pytest.raises(lite.LiteError, match="'w.bin' is missing"):
+        lite.load(split)
+
+
+@pytest.mark.parametrize("location", ["../w.bin", "{}/w.bin", "link.bin"])
+def test_external_weights_stay_in_the_folder(split, location, tmp_path):
+    split.with_name("link.bin").symlink_to(split.with_name("w.bin").rename(tmp_path / "w.bin"))
+    proto = onnx.load(split, load_external_data=False)
+    for tensor in proto.graph.initializer:
+        tensor.external_data[0].value = location.format(tmp_path)
+    assert_refused(proto, split.parent, "inside the model's folder")
+
+
+def test_damaged_files_run_or_are_refused(tmp_path):
+    whole, rng = many_kinds(), np.random.default_rng(0)
+    clean, path, refusals = whole.SerializeToString(), tmp_path / "m.onnx", 0
+    structure = sum(each.ByteSize() + 3 for each in whole.graph.node)
+    for case in range(600):
+        data = bytearray(clean[: rng.integers(len(clean))] if case < 60 else clean)
+        for _ in range(0 if case < 60 else rng.integers(1, 4)):
+            data[rng.integers(structure if case % 2 else len(data))] = rng.choice(
+                [rng.integers(8), rng.integers(256)]
+            )
+        path.write_bytes(data)
+        try:
+            lite.load(path).run(X)
+        except lite.LiteError:
+            refusals += 1
+    assert 200 < refusals < 550

@@ -1,4 +1,4 @@
-"""Quantised models on one thread, beside the peers and lite's fp32. Exits 1 if a target is missed."""
+"""Quantised models on one thread, beside the peers and fp32. Exits 1 if a target is missed."""
 
 import argparse
 import sys

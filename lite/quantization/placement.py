@@ -1,7 +1,7 @@
 """Decides which tensors become int8.
 
-A product with constant weights takes int8. What lies on a way from one such product to another stays
-in int8 if lite can compute it on integers. Everything else, the model's outputs included, is fp32.
+A product with constant weights takes int8. What lies on a way from one such product to another
+stays in int8 if lite can compute it on integers. Everything else, with the outputs, is fp32.
 """
 
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class _Survey:
         self.operands: dict[str, list[str]] = {}
         self.moved: set[str] = set()
         self.roots: dict[str, str] = {}
-        """For a pointwise function of one tensor, that tensor. A table holds all that is between."""
+        """For a pointwise function of one tensor, that tensor. A table holds all between them."""
         for node in folded.nodes:
             if node.name not in folded.kept and node.domain in ("", "ai.onnx"):
                 self._add(node)

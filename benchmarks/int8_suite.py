@@ -10,10 +10,10 @@ from model_peers import PEERS, lite_runner
 from model_suite import correct_contenders
 
 import lite
-from lite.verify.outputs import QUANTIZED_TOLERANCE
 
 FLOAT_MODELS = {"resnet18_qdq_s8s8": "resnet18", "yunet_n_qdq_u8s8": "yunet_n"}
 OWN_FLOAT = "lite fp32"
+TOLERANCE = 0.1  # peers round in their own ways, so only gross errors rule one out
 
 
 def main() -> int:
@@ -24,7 +24,7 @@ def main() -> int:
     for name, source in FLOAT_MODELS.items():
         path = find_model(name)
         feeds = make_feeds(path, INPUT_SHAPES[source])
-        contenders = correct_contenders(path, feeds, 1, list(PEERS), QUANTIZED_TOLERANCE)
+        contenders = correct_contenders(path, feeds, 1, list(PEERS), TOLERANCE)
         contenders[OWN_FLOAT] = lite_runner(find_model(source), feeds, 1)
         times = race(contenders, 101, seconds)
         ratios.append(min(times[peer] for peer in PEERS if peer in times) / times["lite"])

@@ -1,7 +1,11 @@
 """Small ONNX models in ONNX's text syntax, and what ran for them."""
 
+import contextlib
+import signal
+
 import numpy as np
 import onnx
+import pytest
 from shared_data import oracle
 
 from lite.formats.onnx.reader import from_proto
@@ -42,3 +46,16 @@ def assert_like_oracle(proto, *all_feeds):
             for a, b in pairs:
                 np.testing.assert_allclose(a, b, 1e-4, 1e-5, strict=True)
     return model
+
+
+@contextlib.contextmanager
+def stopped_by_ctrl_c():
+    """An alarm stands in for SIGINT, which a shell's background jobs ignore."""
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

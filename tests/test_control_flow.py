@@ -1,11 +1,16 @@
 """If, Loop, Scan and sequences, beside ONNX Runtime."""
 
-import _thread
-import threading
-
 import numpy as np
 import pytest
-from flow_models import assert_like_oracle, floats, is_one_c_program, model_of, parsed, segments_of
+from flow_models import (
+    assert_like_oracle,
+    floats,
+    is_one_c_program,
+    model_of,
+    parsed,
+    segments_of,
+    stopped_by_ctrl_c,
+)
 
 import lite
 from lite.compiler import tracer
@@ -95,8 +100,7 @@ def test_a_loop_stops_at_the_iteration_limit(unrolls):
 
 def test_ctrl_c_stops_a_loop():
     model = model_of(ENDLESS, max_iterations=10**15)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.3, _thread.interrupt_main).start()
+    with stopped_by_ctrl_c():
         model.run({"x": 1})
 
 

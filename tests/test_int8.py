@@ -102,7 +102,9 @@ def test_random_convolutions_give_the_bits_of_the_definition(ctx):
                 y_zero,
                 bias,
             ),
-            group=groups, strides=[stride] * 2, pads=[pad] * 4,
+            group=groups,
+            strides=[stride] * 2,
+            pads=[pad] * 4,
         )
 
         padded = np.pad(x[0] - np.int64(x_zero), [(0, 0), (pad, pad), (pad, pad)])

@@ -3,12 +3,11 @@
 import contextlib
 import json
 import pickle
-import signal
 import sys
 
 import numpy as np
 import pytest
-from flow_models import floats, is_one_c_program
+from flow_models import floats, is_one_c_program, stopped_by_ctrl_c
 from numpy.testing import assert_allclose, assert_array_equal
 from samediff_graphs import Writer
 from shared_data import shared
@@ -146,14 +145,8 @@ def test_a_loop_in_a_branch():
 def test_ctrl_c_stops_a_loop():
     model = lite.load(shared("samediff/simplewhile_1.fb"), max_iterations=sys.maxsize)
     feeds = {"input_0": np.full((2, 2), -1e30, np.float32), "input_1": 1}
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.1)
-            model.run(feeds)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    with stopped_by_ctrl_c():
+        model.run(feeds)
     entry, feeds = entry_and_feeds(19)
     assert_expected(model.run(feeds)["output"], entry)
 

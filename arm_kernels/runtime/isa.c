@@ -46,6 +46,7 @@ static void detect_features(char list[LIST_BYTES]) {
     if ((saved_state & 0xe0) != 0xe0) return;
     if (b & bit_AVX512F) append_word(list, "avx512f");
     if (b & bit_AVX512BW) append_word(list, "avx512bw");
+    if (b & bit_AVX512VL) append_word(list, "avx512vl");
     if (c & bit_AVX512VNNI) append_word(list, "avx512vnni");
 }
 
@@ -98,7 +99,7 @@ static void detect_features(char list[LIST_BYTES]) { (void)list; }
 
 #endif
 
-/* Each is defined by kernels/tables.c, compiled for that set. */
+/* kernels/families.cmake writes these. */
 extern const lite_kernel *const lite_tables_avx512vnni[],
     *const lite_tables_avx512[], *const lite_tables_avxvnni[],
                                      *const lite_tables_avx2[],
@@ -115,7 +116,7 @@ extern const lite_kernel *const lite_tables_avx512vnni[],
 
 static const lite_isa built_isas[] = {
 #if defined(LITE_HAS_AVX512VNNI)
-    {"avx512vnni", LITE_AVX2_AND("avx512f avx512bw avx512vnni"), lite_tables_avx512vnni},
+    {"avx512vnni", LITE_AVX2_AND("avx512f avx512bw avx512vl avx512vnni"), lite_tables_avx512vnni},
 #endif
 #if defined(LITE_HAS_AVX512)
     {"avx512", LITE_AVX2_AND("avx512f"), lite_tables_avx512},

@@ -19,6 +19,8 @@ typedef uint32_t vsum __attribute__((vector_size(sizeof(vf32))));
 
 #if defined(LITE_ISA_AVX2)
 #include "simd/integer_avx2.h"
+#elif defined(__AVX512BW__) && defined(LITE_ISA_AVX512)
+#include "simd/integer_avx512.h"
 #elif defined(LITE_ISA_NEON)
 #include "simd/integer_neon.h"
 #else
@@ -76,6 +78,20 @@ LITE_INLINE vlevels vlevels_load(const uint8_t *p, size_t count) {
     return v;
 }
 
+#if defined(LITE_ISA_AVX512VNNI) && !defined(LITE_EMULATE_AVX512)
+enum { HAS_MASKED_STORES = true };
+
+LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
+    const uint32_t mask = count >= LEVEL_COUNT ? UINT32_MAX : (1u << count) - 1;
+#if defined(LITE_ISA_AVX512)
+    _mm256_mask_storeu_epi8(p, mask, (__m256i)v);
+#else
+    _mm_mask_storeu_epi8(p, (uint16_t)mask, (__m128i)v);
+#endif
+}
+#else
+enum { HAS_MASKED_STORES = false };
+
 LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
     if (count >= LEVEL_COUNT) {
         memcpy(p, &v, sizeof v);
@@ -85,3 +101,4 @@ LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
         copy_few_levels(p, lanes, count);
     }
 }
+#endif

@@ -1,4 +1,4 @@
-/* Quantised arithmetic in the compiler's own vectors, which also serve AVX-512. */
+/* Quantised arithmetic in the compiler's own vectors. */
 #pragma once
 
 LITE_INLINE vwords vwords_of(vlevels v) { return __builtin_convertvector(v, vwords); }
@@ -52,7 +52,7 @@ LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vw
     }
 }
 
-/* Goes between that order and the order of the elements, either way. */
+/* Goes from that order to the order of the elements. */
 LITE_INLINE void vsum_reorder(vsum sums[2]) { (void)sums; }
 
 LITE_INLINE vlevels vlevels_max(vlevels a, vlevels b) { return a ^ ((a ^ b) & (vlevels)(b > a)); }

@@ -1,84 +1,70 @@
 /* A product in which each column reads its own channel, and each run is one tap. */
 #include "kernels/quantized/ends.h"
 
-enum { USUAL_TAPS = 9 };
+/* Several pixels share each load of the weights, and hide the latency of each other's rounding. */
+enum { PIXELS = 4 };
 
 /* An odd last tap is paired with zeros. */
-LITE_INLINE void add_taps(vsum sums[2], const uint8_t *pixel, const uint32_t *taps,
-                          const vwords *weights, bool is_pair) {
+LITE_INLINE void add_taps(vsum sums[PIXELS][2], const uint8_t *const *pixels, const uint32_t *taps,
+                          const uint8_t *weights, bool is_pair) {
     const vwords zeros = {0};
-    const vwords x[2] = {vwords_load(pixel + taps[0]),
-                         is_pair ? vwords_load(pixel + taps[1]) : zeros};
-    vsum_add_two_products(sums, x, (vwords[]){weights[0], is_pair ? weights[1] : zeros});
-}
-
-/* With a constant number of taps, the weights stay in registers. */
-static void multiply_usual(const lite_qproduct *product) {
-    const lite_qproduct p = *product;
-    const rounding how = rounding_to(p.levels);
-    vwords weights[USUAL_TAPS];
-    uint32_t taps[USUAL_TAPS];
+    const vwords w[2] = {vwords_load(weights),
+                         is_pair ? vwords_load(weights + sizeof(vwords)) : zeros};
+    const size_t first = taps[0], second = taps[is_pair];
     LITE_UNROLL
-    for (int t = 0; t < USUAL_TAPS; t++)
-        weights[t] = vwords_load(p.weights + t * sizeof(vwords)), taps[t] = p.runs[t];
-    vsum bias[2] = {vsum_load(p.bias), vsum_load(p.bias + VF32_COUNT)};
-    vsum_reorder(bias);
-    for (size_t y = 0; y < p.height; y++)
-        for (size_t x = 0; x < p.width; x++) {
-            const uint8_t *pixel =
-                opaque(p.input + lite_step(y, p.input_steps[0]) + lite_step(x, p.input_steps[1]));
-            vsum sums[2] = {bias[0], bias[1]};
-            LITE_UNROLL
-            for (int t = 0; t < USUAL_TAPS; t += 2)
-                add_taps(sums, pixel, taps + t, weights + t, t + 1 < USUAL_TAPS);
-            vsum_reorder(sums);
-            store_levels(p.result + lite_step(y, p.result_steps[0]) +
-                             lite_step(x, p.result_steps[1]),
-                         sums, p.multipliers, p.cols, &how);
-        }
+    for (int i = 0; i < PIXELS; i++) {
+        const vwords x[2] = {vwords_load(pixels[i] + first),
+                             is_pair ? vwords_load(pixels[i] + second) : zeros};
+        vsum_add_two_products(sums[i], x, w);
+        vsum_pin(&sums[i][0]), vsum_pin(&sums[i][1]);
+    }
 }
 
-/* Several pixels share each load of the weights. Those past the row's end repeat its last. */
-static void multiply_any(const lite_qproduct *p) {
-    enum { PIXELS = 4 };
-    const vwords *weights = (const vwords *)p->weights;
-    vsum bias[2] = {vsum_load(p->bias), vsum_load(p->bias + VF32_COUNT)};
-    vsum_reorder(bias);
-    for (size_t y = 0; y < p->height; y++)
-        for (size_t first = 0; first < p->width; first += PIXELS) {
-            const uint8_t *pixels[PIXELS];
-            uint8_t *results[PIXELS];
-            vsum sums[PIXELS][2], ordered[PIXELS][2];
-            LITE_UNROLL
-            for (int i = 0; i < PIXELS; i++) {
-                const size_t x = lite_min(first + (size_t)i, p->width - 1);
-                pixels[i] =
-                    p->input + lite_step(y, p->input_steps[0]) + lite_step(x, p->input_steps[1]);
-                results[i] =
-                    p->result + lite_step(y, p->result_steps[0]) + lite_step(x, p->result_steps[1]);
-                sums[i][0] = bias[0], sums[i][1] = bias[1];
-            }
-            size_t t = 0;
-            for (; t + 1 < p->run_count; t += 2) {
-                LITE_UNROLL
-                for (int i = 0; i < PIXELS; i++)
-                    add_taps(sums[i], pixels[i], p->runs + t, weights + t, true);
-            }
-            LITE_UNROLL
-            for (int i = 0; i < PIXELS; i++) {
-                if (t < p->run_count) add_taps(sums[i], pixels[i], p->runs + t, weights + t, false);
-                vsum_reorder(sums[i]);
-                ordered[i][0] = sums[i][0], ordered[i][1] = sums[i][1];
-            }
-            store_pixels(p, results, lite_min(PIXELS, p->width - first), (vsum *)ordered, 2);
-        }
+/* Pixels past the `count` that are left repeat the last. */
+LITE_INLINE void multiply_tile(const lite_qproduct *p, const uint8_t *input, uint8_t *result,
+                               size_t count, const rounding *how) {
+    const uint8_t *pixels[PIXELS] = {input}, *weights = p->weights;
+    uint8_t *results[PIXELS] = {result};
+    vsum sums[PIXELS][2];
+    LITE_UNROLL
+    for (size_t i = 0; i < PIXELS; i++) {
+        if (i) pixels[i] = opaque(pixels[i - 1] + (i < count ? p->input_steps[1] : 0));
+        if (i) results[i] = results[i - 1] + (i < count ? p->result_steps[1] : 0);
+        sums[i][0] = sums[i][1] = (vsum){0};
+    }
+    const uint32_t *taps = p->runs, *end = taps + (p->run_count & ~(size_t)1);
+    for (; taps != end; taps += 2, weights += 2 * sizeof(vwords))
+        add_taps(sums, pixels, taps, weights, true);
+    if (p->run_count & 1) add_taps(sums, pixels, taps, weights, false);
+    LITE_UNROLL
+    for (int i = 0; i < PIXELS; i++) {
+        vsum_reorder(sums[i]);
+        sums[i][0] += vsum_load(p->bias), sums[i][1] += vsum_load(p->bias + VF32_COUNT);
+    }
+    if (p->outcome == LITE_TO_LEVELS) {
+        LITE_UNROLL
+        for (int i = 0; i < PIXELS; i++)
+            store_levels(results[i], sums[i], p->multipliers, p->cols, how);
+        return;
+    }
+    vsum spilled[PIXELS][2];
+    LITE_UNROLL
+    for (int i = 0; i < PIXELS; i++) spilled[i][0] = sums[i][0], spilled[i][1] = sums[i][1];
+    store_pixels(p, results, lite_min(count, PIXELS), (vsum *)spilled, 2);
 }
 
 static void multiply(const lite_qproduct *p) {
-    if (p->run_count == USUAL_TAPS && p->outcome == LITE_TO_LEVELS)
-        multiply_usual(p);
-    else
-        multiply_any(p);
+    const rounding how = rounding_to(p->levels);
+    for (size_t y = 0; y < p->height; y++) {
+        const uint8_t *input = p->input + lite_step(y, p->input_steps[0]);
+        uint8_t *result = p->result + lite_step(y, p->result_steps[0]);
+        size_t left = p->width;
+        for (; left > PIXELS; left -= PIXELS) {
+            multiply_tile(p, input, result, PIXELS, &how);
+            input += PIXELS * p->input_steps[1], result += PIXELS * p->result_steps[1];
+        }
+        multiply_tile(p, input, result, left, &how);
+    }
 }
 
 static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
@@ -86,8 +72,10 @@ static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t str
     stage_pixels(sizeof(int16_t), dst, src, pixels, stride, channels, levels);
 }
 
-static const lite_qproduct_functions functions = {LEVEL_COUNT,         sizeof(int16_t), 1,       1,
-                                                  .speed = VF32_COUNT, stage,           multiply};
+enum { SPEED = VF32_COUNT == 16 ? 12 : VF32_COUNT };
+
+static const lite_qproduct_functions functions = {LEVEL_COUNT,    sizeof(int16_t), 1,       1,
+                                                  .speed = SPEED, stage,           multiply};
 
 const lite_kernel LITE_FOR_ISA(lite_qdepthwise_kernels)[] = {
     LITE_KERNEL("qdepthwise", "qdepthwise", "int8", "NHWC", &functions),

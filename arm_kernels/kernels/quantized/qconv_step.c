@@ -7,10 +7,12 @@ enum { BOUNDS = VIEWS + LITE_WINDOW_PARAMS, PARAMS = BOUNDS + 2 };
 
 /* Weights are read again for each band, so more of them get a larger band. */
 enum { SMALLEST_BAND = 16 << 10, LARGEST_BAND = 192 << 10 };
+/* The rows that bands share are staged twice, so they must be a small part. */
+enum { HALOS_PER_BAND = 3 };
 /* Of scratch memory and of packed weights. Distances within a band then fit 32 bits. */
 enum { MOST_BYTES = 1 << 30 };
 /* Runs and panels may end this far behind the last pixel, where their weights are zero. */
-enum { STAGED_SLACK = 64, WIDEST_WORD_VECTOR = 32 };
+enum { STAGED_SLACK = 64, WIDEST_WORD_VECTOR = 64 };
 /* Winograd's weights are four times as many, and must serve this many squares to pay. */
 enum { FEWEST_SQUARES = 16, LARGEST_WINOGRAD_WEIGHT = INT16_MAX / 144 };
 
@@ -101,8 +103,6 @@ static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_con
             if (!least || cost < least)
                 least = cost, c->packing = packing, step->kernel = kernel->info.name;
         }
-        /* The first set with words takes any weights, and those behind it are slower. */
-        if (functions->element_bytes > 1) break;
     }
 }
 
@@ -133,7 +133,8 @@ static uint64_t plan_bands(lite_qconv *c) {
     const size_t weight_bytes = p->panels * p->panel_bytes;
     const size_t band_bytes = lite_min(lite_max(weight_bytes, SMALLEST_BAND), LARGEST_BAND) / side;
     const size_t halo = lite_divide_up((size_t)c->rows.reach - 1, (size_t)c->rows.stride);
-    const size_t rows = lite_max(band_bytes / c->row_bytes / (size_t)c->rows.stride, halo);
+    const size_t rows =
+        lite_max(band_bytes / c->row_bytes / (size_t)c->rows.stride, HALOS_PER_BAND * halo);
     size_t most = lite_divide_up(lite_max(rows, 1), side);
     if (p->is_winograd)
         most = lite_max(most, lite_divide_up(FEWEST_SQUARES, squares_along(axes + 2)));

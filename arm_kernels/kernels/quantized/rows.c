@@ -16,8 +16,14 @@ LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lit
 
 /* NaN gives the lowest level. */
 LITE_INLINE void load_quotients(vf32 values[2], const uint8_t *p, size_t count, float scale) {
-    if (count < LEVEL_COUNT) values[0] = values[1] = vf32_splat(0);
-    memcpy(values, p, count * sizeof(float));
+    if (count < LEVEL_COUNT) {
+        vf32 few[2] = {vf32_splat(0), vf32_splat(0)};
+        memcpy(few, p, count * sizeof(float));
+        values[0] = few[0], values[1] = few[1];
+    } else {
+        values[0] = vf32_load((const float *)p),
+        values[1] = vf32_load((const float *)p + VF32_COUNT);
+    }
     LITE_UNROLL
     for (int i = 0; i < 2; i++) {
         const vf32 quotient = vf32_div(values[i], vf32_splat(scale));

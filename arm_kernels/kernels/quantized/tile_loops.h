@@ -8,7 +8,11 @@
 #include "kernels/quantized/ends.h"
 
 enum { PANEL_COLS = TILE_VECTORS * VF32_COUNT };
+_Static_assert(!HAS_MASKED_STORES || TILE_VECTORS == 2, "one mask must serve a whole row");
 _Static_assert(PANEL_COLS <= (int)LITE_WIDEST_PANEL, "the step keeps a panel's bias on its stack");
+
+/* The widest tiles use up their weights faster than the hardware fetches them. */
+enum { FETCHES_AHEAD = VF32_COUNT == 16, FETCH_BYTES = 8192 };
 
 /* The next pixel of a band. */
 typedef struct {
@@ -26,16 +30,38 @@ LITE_INLINE void advance(cursor *at, const lite_qproduct *p) {
     at->result += p->result_steps[0] - lite_step(p->width - 1, p->result_steps[1]);
 }
 
+LITE_INLINE void locate_rows(const lite_qproduct *p, int rows, cursor *next, const uint8_t **inputs,
+                             uint8_t **results) {
+    const bool is_in_one_row = next->left_in_row > (size_t)rows;
+    if (__builtin_expect(is_in_one_row, 1)) {
+        const ptrdiff_t input_step = p->input_steps[1], result_step = p->result_steps[1];
+        LITE_UNROLL
+        for (int r = 0; r < rows; r++) {
+            inputs[r] = opaque(r ? inputs[r - 1] + input_step : p->input + next->input);
+            results[r] = r ? results[r - 1] + result_step : p->result + next->result;
+        }
+        next->input += rows * input_step, next->result += rows * result_step;
+        next->left_in_row -= (size_t)rows;
+        return;
+    }
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        inputs[r] = opaque(p->input + next->input), results[r] = p->result + next->result;
+        advance(next, p);
+    }
+}
+
 LITE_INLINE void store_tile(const lite_qproduct *p, int rows, uint8_t *const *results,
                             vsum sums[TILE_ROWS][TILE_VECTORS], const rounding *how) {
-    if (p->cols == PANEL_COLS && p->outcome == LITE_TO_LEVELS) {
+    const size_t count = HAS_MASKED_STORES ? p->cols : LEVEL_COUNT;
+    if ((HAS_MASKED_STORES || p->cols == PANEL_COLS) && p->outcome == LITE_TO_LEVELS) {
         const float *multipliers = p->multipliers;
         LITE_UNROLL
         for (int r = 0; r < rows; r++) {
             LITE_UNROLL
             for (int v = 0; v < TILE_VECTORS; v += 2)
                 store_levels(results[r] + v * VF32_COUNT, sums[r] + v, multipliers + v * VF32_COUNT,
-                             LEVEL_COUNT, how);
+                             count, how);
         }
         return;
     }
@@ -54,11 +80,7 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
                                const rounding *how) {
     const uint8_t *inputs[TILE_ROWS], *weights = p->weights;
     uint8_t *results[TILE_ROWS];
-    LITE_UNROLL
-    for (int r = 0; r < rows; r++) {
-        inputs[r] = opaque(p->input + next->input), results[r] = p->result + next->result;
-        advance(next, p);
-    }
+    locate_rows(p, rows, next, inputs, results);
     vsum sums[TILE_ROWS][TILE_VECTORS];
     LITE_UNROLL
     for (int v = 0; v < TILE_VECTORS; v++) {
@@ -72,6 +94,9 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
         const size_t end = at + p->run_bytes;
         do {
             accumulate(sums, rows, inputs, at, weights);
+            LITE_UNROLL
+            for (size_t i = 0; FETCHES_AHEAD && i < STEP_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
+                __builtin_prefetch((const void *)((uintptr_t)weights + FETCH_BYTES + i), 0, 2);
             weights += STEP_BYTES * PANEL_COLS;
         } while ((at += STEP_BYTES) != end);
     } while (++run != p->runs + p->run_count);

@@ -1,10 +1,29 @@
 /* Register tiles on 16-bit words. They take any weights and zero points, and Winograd's points. */
 #include "simd/integer.h"
 
-#if defined(LITE_ISA_AVX2)
+#if defined(LITE_ISA_AVX2) || defined(LITE_ISA_AVX512)
 
 /* vpmaddubsw would do twice as many products, but its sums saturate. */
-enum { TILE_ROWS = 6, TILE_VECTORS = 2, LANE_DEPTH = 2, STEP_BYTES = 4, SPEED = 32 };
+enum { TILE_ROWS = VF32_COUNT == 16 ? 8 : 6, TILE_VECTORS = 2, LANE_DEPTH = 2, STEP_BYTES = 4 };
+#if defined(LITE_ISA_AVXVNNI)
+enum { SPEED = 44 };
+#else
+enum { SPEED = 4 * VF32_COUNT };
+#endif
+
+/* Adds to each sum two products of words. */
+LITE_INLINE vsum add_products(vsum sum, int32_t pair, vwords w) {
+#if defined(LITE_EMULATE_AVX512) && (defined(LITE_ISA_AVX512) || defined(LITE_ISA_AVXVNNI))
+    return sum + (vsum)(((vi32)((vsum)w << 16) >> 16) * (int16_t)pair) +
+           (vsum)(((vi32)w >> 16) * (pair >> 16));
+#elif defined(LITE_ISA_AVX512)
+    return (vsum)_mm512_dpwssd_epi32((__m512i)sum, _mm512_set1_epi32(pair), (__m512i)w);
+#elif defined(LITE_ISA_AVXVNNI)
+    return (vsum)_mm256_dpwssd_avx_epi32((__m256i)sum, _mm256_set1_epi32(pair), (__m256i)w);
+#else
+    return sum + (vsum)_mm256_madd_epi16(_mm256_set1_epi32(pair), (__m256i)w);
+#endif
+}
 
 LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
@@ -15,7 +34,7 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
         memcpy(&pair, inputs[r] + at, sizeof pair);
         LITE_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++) {
-            sums[r][v] += (vsum)_mm256_madd_epi16(_mm256_set1_epi32(pair), (__m256i)w[v]);
+            sums[r][v] = add_products(sums[r][v], pair, w[v]);
             vsum_pin(&sums[r][v]);
         }
     }

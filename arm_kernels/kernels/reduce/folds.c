@@ -32,10 +32,9 @@ LITE_INLINE float fold_row(lite_fold fold, const float *src, size_t count) {
         combine(fold, combine(fold, chains[0], chains[1]), combine(fold, chains[2], chains[3]));
     for (; i < count; i += VF32_COUNT)
         all = combine(fold, all, vf32_load_first(src + i, count - i, identity));
-    LITE_UNROLL
-    for (int distance = VF32_COUNT / 2; distance; distance /= 2)
-        all = combine(fold, all, vf32_swap_lanes(all, distance));
-    return all[0];
+    if (VF32_COUNT > 4) all = combine(fold, all, vf32_swap_lanes(all, 4));
+    all = combine(fold, all, vf32_swap_lanes(all, 2));
+    return combine(fold, all, vf32_swap_lanes(all, 1))[0];
 }
 
 /* Each lane takes a row. Rows that do not fill a vector go one by one, to give the same bits. */

@@ -117,7 +117,7 @@ lite_status lite_winograd_prepare(lite_winograd *w, lite_program_step *step,
                                   const lite_gemm_problem *constant) {
     const lite_gemm *g = w->gemm;
     const size_t positions = w->side * w->side, matrices = w->keeps_taps ? 9 : positions;
-    if (stored_bytes(w) > PTRDIFF_MAX / 8) return lite_no_memory();
+    if (stored_bytes(w) > (double)(PTRDIFF_MAX / 8)) return lite_no_memory();
     const lite_panel_source source = lite_gemm_source(g, constant);
     bool is_new;
     float *packed =

@@ -1,0 +1,145 @@
+/* Register tiles on bytes, for the sets that multiply them without losing a bit. */
+#pragma once
+
+#include "simd/integer.h"
+
+#if defined(LITE_ISA_I8MM)
+
+enum { TILE_ROWS = 6, TILE_VECTORS = 4, LANE_DEPTH = 8, STEP_BYTES = 8 };
+enum { FLIP = 0x80, LOWEST_WEIGHT = -128, SPEED = 64 };
+
+/* A vector of sums is two columns of two rows. */
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    int8x16_t x[TILE_ROWS / 2];
+    LITE_UNROLL
+    for (int r = 0; r < rows; r += 2)
+        x[r / 2] = (int8x16_t)vcombine_u8(vld1_u8(inputs[r] + at),
+                                          vld1_u8(inputs[r + (r + 1 < rows)] + at));
+    LITE_UNROLL
+    for (int i = 0; i < 2 * TILE_VECTORS; i++) {
+        const int8x16_t w = (int8x16_t)vld1q_u8(weights + 16 * i);
+        LITE_UNROLL
+        for (int r = 0; r < rows; r += 2) {
+            vsum *sum = &sums[r + i % 2][i / 2];
+            *sum = (vsum)vmmlaq_s32((int32x4_t)*sum, x[r / 2], w);
+        }
+    }
+}
+
+#elif defined(LITE_ISA_DOTPROD)
+
+enum { TILE_ROWS = 4, TILE_VECTORS = 4, LANE_DEPTH = 4, STEP_BYTES = 8 };
+enum { FLIP = 0x80, LOWEST_WEIGHT = -128, SPEED = 32 };
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    int8x8_t x[TILE_ROWS];
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) x[r] = (int8x8_t)vld1_u8(inputs[r] + at);
+    LITE_UNROLL
+    for (int i = 0; i < 2 * TILE_VECTORS; i++) {
+        const int8x16_t w = (int8x16_t)vld1q_u8(weights + 16 * i);
+        LITE_UNROLL
+        for (int r = 0; r < rows; r++) {
+            vsum *sum = &sums[r][i % TILE_VECTORS];
+            *sum = (vsum)(i < TILE_VECTORS ? vdotq_lane_s32((int32x4_t)*sum, w, x[r], 0)
+                                           : vdotq_lane_s32((int32x4_t)*sum, w, x[r], 1));
+        }
+    }
+}
+
+#elif defined(LITE_ISA_NEON)
+
+/* Two products share a word, which holds them unless both are -128 times -128. */
+enum { TILE_ROWS = 4, TILE_VECTORS = sizeof(void *) / 2, LANE_DEPTH = 2, STEP_BYTES = 4 };
+enum { FLIP = 0x80, LOWEST_WEIGHT = -127, SPEED = 6 };
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    int8x8_t w[2][TILE_VECTORS];
+    LITE_UNROLL
+    for (int i = 0; i < 2 * TILE_VECTORS; i++)
+        w[i / TILE_VECTORS][i % TILE_VECTORS] = (int8x8_t)vld1_u8(weights + 8 * i);
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        int16x4_t pairs = (int16x4_t)vld1_u8(inputs[r] + at);
+        __asm__("" : "+w"(pairs)); /* or gcc takes each pair through a general register */
+        const int8x8_t first = (int8x8_t)vdup_lane_s16(pairs, 0),
+                       second = (int8x8_t)vdup_lane_s16(pairs, 1);
+        int16x8_t products[TILE_VECTORS];
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) products[v] = vmull_s8(w[0][v], first);
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) products[v] = vmlal_s8(products[v], w[1][v], second);
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++)
+            sums[r][v] = (vsum)vpadalq_s16((int32x4_t)sums[r][v], products[v]);
+    }
+}
+
+#else
+
+/* VNNI, in vectors of either width. */
+#if defined(LITE_ISA_AVX512VNNI)
+enum { TILE_ROWS = 8 };
+#else
+enum { TILE_ROWS = 6 };
+#endif
+enum { TILE_VECTORS = 2, LANE_DEPTH = 4, STEP_BYTES = 4 };
+enum { FLIP = 0, LOWEST_WEIGHT = -128, SPEED = VF32_COUNT == 16 ? 128 : 88 };
+
+/* vpdpbusd: adds to each sum four products of an unsigned and a signed byte. */
+LITE_INLINE vsum add_products(vsum sum, uint32_t x, vsum w) {
+#if defined(LITE_EMULATE_AVX512)
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (vsum)((vi32)(w << (24 - shift)) >> 24) * (x >> shift & 0xff);
+#elif defined(LITE_ISA_AVX512)
+    sum = (vsum)_mm512_dpbusd_epi32((__m512i)sum, _mm512_set1_epi32((int)x), (__m512i)w);
+#elif defined(LITE_ISA_AVX512VNNI)
+    sum = (vsum)_mm256_dpbusd_epi32((__m256i)sum, _mm256_set1_epi32((int)x), (__m256i)w);
+#else
+    sum = (vsum)_mm256_dpbusd_avx_epi32((__m256i)sum, _mm256_set1_epi32((int)x), (__m256i)w);
+#endif
+    vsum_pin(&sum);
+    return sum;
+}
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    const vsum w[] = {vsum_load(weights), vsum_load(weights + sizeof(vsum))};
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        uint32_t four;
+        memcpy(&four, inputs[r] + at, sizeof four);
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = add_products(sums[r][v], four, w[v]);
+    }
+}
+
+#endif
+
+LITE_INLINE void regroup(vsum sums[TILE_ROWS][TILE_VECTORS]) {
+#if defined(LITE_ISA_I8MM)
+    LITE_UNROLL
+    for (int i = 0; i < TILE_ROWS / 2 * TILE_VECTORS; i++) {
+        vsum *upper = &sums[i / TILE_VECTORS * 2][i % TILE_VECTORS];
+        vsum *lower = &sums[i / TILE_VECTORS * 2 + 1][i % TILE_VECTORS];
+        const uint64x2_t a = (uint64x2_t)*upper, b = (uint64x2_t)*lower;
+        *upper = (vsum)vzip1q_u64(a, b), *lower = (vsum)vzip2q_u64(a, b);
+    }
+#else
+    (void)sums;
+#endif
+}
+
+#include "kernels/quantized/tile_loops.h"
+
+static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
+                  size_t channels, lite_levels levels) {
+    levels.flip ^= FLIP;
+    stage_pixels(1, dst, src, pixels, stride, channels, levels);
+}
+
+static const lite_qproduct_functions functions = {
+    PANEL_COLS, 1, LANE_DEPTH, STEP_BYTES, LOWEST_WEIGHT, FLIP, SPEED, stage, multiply};

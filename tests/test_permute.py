@@ -7,6 +7,7 @@ import pytest
 from helpers import assert_same_bits, layout_isa, random_bits, random_view, run_python
 
 import lite
+from lite.bench.layout import aligned_empty
 from lite.core.context import tune
 from lite.core.registry import find_kernels
 from lite.layout.transpose import plan_permute
@@ -125,6 +126,23 @@ def test_many_short_axes(ctx, dtype):
         kernels.add(plan_permute(ctx, x, axes, None)[0].kernel.rpartition("_")[0])
     if ctx.isa != "portable":
         assert kernels >= ({"shuffle"} if dtype == "V3" else {"transpose_groups"})
+
+
+@pytest.mark.parametrize(
+    "shape", [(2, 32, 208), (2, 208, 32), (1, 144, 131), (3, 3, 704), (3, 704, 4)]
+)
+def test_whole_lines_at_every_alignment(ctx, shape):
+    rng, count = np.random.default_rng(7), np.prod(shape)
+    for starts in [(0, 0), (0, 4), (4, 0), (5, 5)]:
+        source, target = (aligned_empty((count + 16,), np.dtype("u4")) for _ in starts)
+        source[:], target[:] = random_bits(rng, source.shape, "u4"), 0
+        x, out = (
+            a[start : start + count] for a, start in zip((source, target), starts, strict=True)
+        )
+        expected = x.reshape(shape).transpose(0, 2, 1)
+        actual = lite.permute(x.reshape(shape), (0, 2, 1), out=out.reshape(expected.shape), ctx=ctx)
+        assert_same_bits(actual, expected)
+        assert np.count_nonzero(target) == np.count_nonzero(x)
 
 
 def test_registry_keys():

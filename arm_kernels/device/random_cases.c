@@ -121,6 +121,9 @@ static void check_copy(tester *t, lite_context *context) {
     size_t shape[MAX_RANK], written[MAX_RANK];
     for (int i = 0; i < rank; i++)
         written[i] = shape[i] = 1 + random_below(&t->random, one_in(t, 3) ? 8 : longest[rank]);
+    /* Whole cache lines each way have kernels of their own. */
+    for (int i = 0, is_round = rank == 2 && one_in(t, 4); is_round && i < rank; i++)
+        written[i] = shape[i] = lite_round_up(shape[i], 16);
     const size_t padding = rank && one_in(t, 8) ? 8 - shape[rank - 1] % 8 : 0;
     if (padding) written[rank - 1] += padding;
     const placement from = random_placement(t, rank, shape, width, true, true);
@@ -132,7 +135,7 @@ static void check_copy(tester *t, lite_context *context) {
 static void check_few_channels(tester *t, lite_context *context) {
     const size_t width = (size_t)1 << random_below(&t->random, 4);
     const size_t slots = 2 + random_below(&t->random, 7),
-                 pixels = 1 + random_below(&t->random, 900);
+                 pixels = lite_round_up(1 + random_below(&t->random, 900), one_in(t, 3) ? 64 : 1);
     const size_t live = one_in(t, 3) ? 1 + random_below(&t->random, slots) : slots;
     const size_t shape[2] = {pixels, live};
     const bool to_pixels = one_in(t, 2);

@@ -83,6 +83,7 @@ typedef enum {
     LITE_MOVES_FILLS,
     LITE_MOVES_GROUPS,
     LITE_MOVES_BOXES,
+    LITE_MOVES_LINES, /* in place of tiles, if a run finds its rows on line boundaries */
 } lite_move_kind;
 
 /* A kernel that accepts a block also moves any part of it that keeps, along each axis, either all
@@ -97,6 +98,7 @@ typedef struct {
 
 enum {
     LITE_SHORT_COLUMN_BYTES = 512,
+    LITE_MOST_STREAMED_PLANES = 4, /* straight from registers */
     /* The largest chunk that chunking.c can make, with the remainders that the last one takes. */
     LITE_CHUNK_BUFFER_BYTES = 80 << 10,
 };

@@ -88,12 +88,18 @@ static bool can_join_cols(const lite_block *block) {
            block->cols.count * (size_t)block->cols.dst >= STREAM_CHUNK_BYTES;
 }
 
+/* Such planes, like one run of pixels, are streamed straight from registers. */
+static bool has_few_whole_planes(const lite_block *block) {
+    return block->cols.count <= LITE_MOST_STREAMED_PLANES && block->cols.dst % LINE == 0 &&
+           lite_is_dense(block->rows.src, block->cols.count * block->width);
+}
+
 static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *chunking) {
     const bool long_cols = block->rows.count * block->width > LITE_SHORT_COLUMN_BYTES;
     if (!long_cols && (kind == LITE_MOVES_RUNS || !can_join_cols(block))) return;
     chunking->streams = true;
     if (kind == LITE_MOVES_RUNS) return;
-    if (kind == LITE_MOVES_PIXELS && !long_cols) { /* one run, written straight from registers */
+    if (kind == LITE_MOVES_PIXELS && (!long_cols || has_few_whole_planes(block))) {
         block->streams = true;
         return;
     }
@@ -120,11 +126,8 @@ void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor) {
     const lite_move_kind kind = plan->mover->kind;
     plan->chunking = (lite_chunking){0};
     if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking, plan->bytes);
-    /* Streaming straight from registers costs little, so it starts well before the cache is full.
-     */
-    if (kind == LITE_MOVES_PIXELS && lite_block_fills_plane(&plan->block) &&
-        plan->block.rows.count <= 8)
-        stream_floor /= 4;
+    /* Scattered stores suffer most from a miss, so they bypass the cache well before it is full. */
+    if (kind != LITE_MOVES_RUNS) stream_floor /= 4;
     if (plan->run_mover->stream && plan->bytes >= stream_floor && kind < LITE_MOVES_ANY)
         chunk_stream(&plan->block, kind, &plan->chunking);
 }

@@ -127,8 +127,20 @@ static void stream_runs(const lite_copy_plan *plan, const lite_block *block, con
     plan->run_mover->stream(&(lite_stream){block->cols, bytes, .next = next}, src, dst);
 }
 
+/* Whether every run straddles lines, where it would not have to. */
+static bool is_off_lines(const uint8_t *first, ptrdiff_t run_stride, ptrdiff_t plane_stride) {
+    return run_stride % LINE == 0 && ((uintptr_t)first | (uintptr_t)plane_stride) % LINE;
+}
+
 void lite_move_block(const lite_copy_plan *plan, const lite_block *block, const uint8_t *src,
                      uint8_t *dst) {
+    if (plan->line_mover && !is_off_lines(src, block->rows.src, block->planes.src) &&
+        !is_off_lines(dst, block->cols.dst, block->planes.dst)) {
+        lite_block lines = *block;
+        lines.streams = plan->streams_lines;
+        plan->line_mover->move(&lines, src, dst);
+        return;
+    }
     if (!plan->chunking.rows && (!plan->chunking.streams || block->streams)) {
         plan->mover->move(block, src, dst);
         return;

@@ -70,15 +70,15 @@ LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, int count, pixel
             const int c = i / count, part = i % count;
             if (count > 1 && c && !part) plane = opaque(plane + f.plane_stride);
             const uint8_t *at = plane + (count > 1 ? part * VEC_BYTES : c * f.plane_stride);
-            if (c < f.live) vec_store((uint8_t *)at, v[part][c]);
+            if (c < f.live) (f.streams ? vec_stream : vec_store)((uint8_t *)at, v[part][c]);
         }
     }
 }
 
 /* Wide vectors outrun the hardware's prefetching once the data comes from beyond L2. */
-LITE_INLINE void prefetch_pixels(const uint8_t *pixels, pixel_format f) {
+LITE_INLINE void prefetch_pixels(const uint8_t *pixels, int count, pixel_format f) {
     LITE_UNROLL
-    for (int done = 0; done < f.channels * VEC_BYTES; done += LITE_CACHE_LINE)
+    for (int done = 0; done < count * f.channels * VEC_BYTES; done += LITE_CACHE_LINE)
         prefetch(pixels, PREFETCH_BYTES + done);
 }
 
@@ -86,7 +86,8 @@ LITE_INLINE void prefetch_pixels(const uint8_t *pixels, pixel_format f) {
 LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst,
                              pixel_format f) {
     const lite_axis planes = block->planes;
-    const int count = 8 * f.channels <= VEC_REGISTERS && VEC_LANES == 1 ? 2 : 1;
+    const bool streams_planes = f.streams && !f.to_pixels; /* in whole lines */
+    const int count = streams_planes || (8 * f.channels <= VEC_REGISTERS && VEC_LANES == 1) ? 2 : 1;
     const size_t bytes = (f.to_pixels ? block->cols.count : block->rows.count) * (size_t)f.width;
     const size_t step = (size_t)count * VEC_BYTES, channels = (size_t)f.channels;
     const size_t src_scale = f.to_pixels ? 1 : channels, dst_scale = f.to_pixels ? channels : 1;
@@ -97,7 +98,7 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
             const uint8_t *stop = from + (end - first) * src_scale;
             uint8_t *to = dst + lite_step(p, planes.dst) + first * dst_scale;
             do {
-                if (is_far) prefetch_pixels(f.to_pixels ? to : from, f);
+                if (is_far || streams_planes) prefetch_pixels(f.to_pixels ? to : from, count, f);
                 move_vectors(from, to, count, f);
                 from = opaque(from + step * src_scale), to = opaque(to + step * dst_scale);
             } while (__builtin_expect(from != stop, 1));
@@ -115,6 +116,9 @@ LITE_INLINE void move_channels(const lite_block *block, const uint8_t *src, uint
         move_planes(
             block, src, dst,
             (pixel_format){true, true, width, channels, may_have_gaps ? live : channels, stride});
+    else if (VEC_CAN_STREAM && channels <= LITE_MOST_STREAMED_PLANES && block->streams)
+        move_planes(block, src, dst,
+                    (pixel_format){false, true, width, channels, channels, stride});
     else if (!may_have_gaps || (channels <= 4 && live == channels))
         move_planes(block, src, dst,
                     (pixel_format){to_pixels, false, width, channels, channels, stride});
@@ -147,36 +151,43 @@ LITE_INLINE void move_vectorised(const lite_block *block, const uint8_t *src, ui
 typedef void move_function(const lite_block *block, const uint8_t *src, uint8_t *dst);
 
 /* Streamed stores must be aligned, so they start at the first pixel that starts a line, if any. */
-static void write_pixels(const lite_block *block, const uint8_t *src, uint8_t *dst,
-                         move_function *move) {
+static void write_all(const lite_block *block, const uint8_t *src, uint8_t *dst, bool to_pixels,
+                      move_function *move) {
     if (!block->streams) {
         move(block, src, dst);
         return;
     }
-    const size_t pixels = block->cols.count, edge = LITE_CACHE_LINE / block->width;
+    const lite_axis pixels = to_pixels ? block->cols : block->rows;
+    const size_t edge = LITE_CACHE_LINE / block->width;
     for (size_t p = 0; p < block->planes.count; p++) {
         const uint8_t *from = src + lite_step(p, block->planes.src);
         uint8_t *to = dst + lite_step(p, block->planes.dst);
         size_t first = 0;
-        while (first < edge && lite_bytes_to_line(to + lite_step(first, block->cols.dst))) first++;
+        while (first < edge && lite_bytes_to_line(to + lite_step(first, pixels.dst))) first++;
         lite_block part = *block;
+        size_t *count = to_pixels ? &part.cols.count : &part.rows.count;
         part.planes.count = 1, part.streams = false;
-        part.cols.count = first < edge ? edge : pixels;
+        *count = first < edge ? edge : pixels.count;
         move(&part, from, to);
         if (first == edge) continue;
-        move(&part, from + (pixels - edge) * block->width,
-             to + lite_step(pixels - edge, block->cols.dst));
-        part.streams = true, part.cols.count = (pixels - first) / edge * edge;
-        if (part.cols.count)
-            move(&part, from + first * block->width, to + lite_step(first, block->cols.dst));
+        const size_t last = pixels.count - edge;
+        move(&part, from + lite_step(last, pixels.src), to + lite_step(last, pixels.dst));
+        part.streams = true, *count = (pixels.count - first) / edge * edge;
+        if (*count)
+            move(&part, from + lite_step(first, pixels.src), to + lite_step(first, pixels.dst));
     }
+}
+
+static void write_pixels(const lite_block *block, const uint8_t *src, uint8_t *dst,
+                         move_function *move) {
+    write_all(block, src, dst, true, move);
 }
 
 /* The unused slots of the last pixel may lie outside the buffer, so it is read by element. */
 static void read_pixels(const lite_block *block, const uint8_t *src, uint8_t *dst,
                         move_function *move) {
     if (block->cols.count == channels_read(block)) {
-        move(block, src, dst);
+        write_all(block, src, dst, false, move);
         return;
     }
     lite_block most = *block;

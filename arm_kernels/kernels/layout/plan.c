@@ -140,16 +140,25 @@ static void choose_cols(lite_reduction *r) {
     if (lite_is_dense(-block->cols.src, block->width)) block->cols = reversed(r, block->cols);
 }
 
-static const lite_kernel *find_kernel(const lite_block *block, size_t isa,
-                                      const lite_kernel_info *only) {
+static bool moves_lines(const lite_kernel *kernel) {
+    return ((const lite_mover *)kernel->functions)->kind == LITE_MOVES_LINES;
+}
+
+static const lite_kernel *find_among(bool line_movers, const lite_block *block, size_t isa,
+                                     const lite_kernel_info *only) {
     lite_kernel_cursor cursor = {.isa = isa};
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, "permute"));) {
         const lite_mover *mover = kernel->functions;
         if ((!only || only == &kernel->info) && lite_form_of(mover->kind) == block->form &&
-            mover->accepts(block))
+            moves_lines(kernel) == line_movers && mover->accepts(block))
             return kernel;
     }
     return NULL;
+}
+
+static const lite_kernel *find_kernel(const lite_block *block, size_t isa,
+                                      const lite_kernel_info *only) {
+    return find_among(false, block, isa, only);
 }
 
 static void adopt(lite_copy_plan *plan, lite_reduction *r, const lite_kernel *kernel) {
@@ -188,22 +197,37 @@ static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
     }
 }
 
+/* Whole lines do well in the cache for as long as they fit it. */
+static const lite_kernel *find_line_mover(lite_copy_plan *plan, size_t isa, size_t stream_floor,
+                                          const lite_kernel_info *only) {
+    lite_block block = plan->block;
+    block.streams = plan->chunking.streams;
+    const lite_kernel *lines = find_among(true, &block, isa, only);
+    if (!lines && block.streams && plan->bytes < stream_floor)
+        block.streams = false, lines = find_among(true, &block, isa, only);
+    plan->line_mover = lines ? lines->functions : NULL, plan->streams_lines = block.streams;
+    return lines;
+}
+
 lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
                                 size_t stream_floor, const lite_kernel_info *only) {
     const lite_status status = measure(plan, desc);
     plan->kernel = NULL;
     if (status || !plan->bytes) return status;
-    reduce(plan, desc, isa, only);
-    if (!plan->kernel)
-        return lite_fail(
-            LITE_INVALID_ARGUMENT,
-            "kernel %s cannot move this: it reduces to %zu x %zu elements of %zu bytes", only->name,
-            plan->block.rows.count, plan->block.cols.count, plan->block.width);
-    plan->mover = plan->kernel->functions;
-    const lite_block run = {.rows = {1, 1, 1}, .width = 1};
-    plan->run_mover = find_kernel(&run, isa, NULL)->functions;
-    lite_choose_chunking(plan, stream_floor);
-    return LITE_OK;
+    const bool only_lines = only && moves_lines((const lite_kernel *)only);
+    reduce(plan, desc, isa, only_lines ? NULL : only);
+    if (plan->kernel) {
+        plan->mover = plan->kernel->functions;
+        const lite_block run = {.rows = {1, 1, 1}, .width = 1};
+        plan->run_mover = find_kernel(&run, isa, NULL)->functions;
+        lite_choose_chunking(plan, stream_floor);
+        const lite_kernel *lines = find_line_mover(plan, isa, stream_floor, only);
+        if (lines || only_lines) plan->kernel = lines;
+    }
+    if (plan->kernel) return LITE_OK;
+    return lite_fail(LITE_INVALID_ARGUMENT,
+                     "kernel %s cannot move this: it reduces to %zu x %zu elements of %zu bytes",
+                     only->name, plan->block.rows.count, plan->block.cols.count, plan->block.width);
 }
 
 lite_status lite_copy_plan_create(const lite_context *context, const lite_copy_desc *desc,

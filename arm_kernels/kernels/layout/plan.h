@@ -25,6 +25,8 @@ struct lite_copy_plan {
     lite_block block;
     const lite_kernel *kernel;
     const lite_mover *mover, *run_mover;
+    const lite_mover *line_mover; /* may be NULL */
+    bool streams_lines;
     lite_chunking chunking;
     int outer_rank;
     lite_axis outer[LITE_MAX_RANK]; /* loops round the block, innermost first */

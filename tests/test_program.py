@@ -8,6 +8,7 @@ import lite
 from lite import ops
 from lite.core.executor import NativeProgram
 from lite.core.graph import Tensor, emit
+from lite.program import memory
 from lite.program.encoding import encode
 from lite.program.expressions import lazy, stored
 from lite.program.program import Program
@@ -68,3 +69,16 @@ def test_malformed_bytes_are_refused():
     for encoded in damaged:
         with pytest.raises(lite.LiteError, match="malformed program"):
             NativeProgram(ctx, encoded)
+
+
+def test_each_block_takes_the_lowest_gap():
+    rng = np.random.default_rng(0)
+    for steps in (1, 2, 16, 45):
+        lives = np.sort(rng.integers(0, steps, (60, 2))).tolist()
+        blocks = [memory._Block(int(rng.integers(1, 9)), *life) for life in lives]
+        offsets, taken = memory._first_fit(blocks, steps)[1], np.zeros((steps, 500), bool)
+        for block in blocks:
+            life = taken[block.first : block.last + 1]
+            lowest = next(i for i in range(500) if not life[:, i : i + block.size].any())
+            assert offsets[block] == lowest
+            life[:, lowest : lowest + block.size] = True

@@ -1,6 +1,8 @@
 """Places a program's inner buffers in one arena."""
 
 import itertools
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -57,19 +59,53 @@ def _blocks(steps: Sequence[Step], external: Collection[Buffer]) -> list[_Block]
     return list(dict.fromkeys(blocks.values()))
 
 
-def _first_fit(blocks: Sequence[_Block], step_count: int) -> tuple[int, dict[_Block, int]]:
-    """Each goes in the lowest gap among those that are alive at the same time."""
-    offsets: dict[_Block, int] = {}
-    alive_at: list[list[tuple[int, int]]] = [[] for _ in range(step_count)]
-    for block in blocks:
-        times, offset = alive_at[block.first : block.last + 1], 0
-        for start, end in sorted({span for spans in times for span in spans}):
+class _Occupancy:
+    """The bytes that are taken at each time, as a binary tree over the times.
+
+    A node has the spans of the blocks that live through all its times, and of those that live at
+    any. Spans are kept as sorted edges and merge where they touch, so the lists stay short however
+    many blocks are alive at once.
+    """
+
+    def __init__(self, step_count: int) -> None:
+        self._leaves = 1 << step_count.bit_length()
+        self._throughout: dict[int, list[int]] = defaultdict(list)
+        self._at_any: dict[int, list[int]] = defaultdict(list)
+
+    def _nodes(self, block: _Block) -> tuple[list[int], set[int]]:
+        """Those that make up its life, and those that hold its first or its last time."""
+        low, high = self._leaves + block.first, self._leaves + block.last + 1
+        above = {leaf >> n for leaf in (low, high - 1) for n in range(self._leaves.bit_length())}
+        within = []
+        while low < high:
+            within += [low] * (low % 2) + [high - 1] * (high % 2)
+            low, high = (low + 1) // 2, high // 2
+        return within, above
+
+    def take_lowest_gap(self, block: _Block) -> int:
+        within, above = self._nodes(block)
+        taken = [self._at_any[n] for n in within] + [self._throughout[n] for n in above]
+        offset = 0
+        spans = (
+            span for edges in taken if edges for span in zip(edges[::2], edges[1::2], strict=True)
+        )
+        for start, end in sorted(spans):
             if start - offset >= block.size:
                 break
             offset = max(offset, end)
-        offsets[block] = offset
-        for spans in times:
-            spans.append((offset, offset + block.size))
+        changed = [self._throughout[n] for n in within] + [
+            self._at_any[n] for n in {*within, *above}
+        ]
+        for edges in changed if block.size else ():
+            first, last = bisect_left(edges, offset), bisect_right(edges, offset + block.size)
+            edges[first:last] = (offset, offset + block.size)[first % 2 : 2 - last % 2]
+        return offset
+
+
+def _first_fit(blocks: Sequence[_Block], step_count: int) -> tuple[int, dict[_Block, int]]:
+    """Each goes in the lowest gap among those that are alive at the same time."""
+    occupancy = _Occupancy(step_count)
+    offsets = {block: occupancy.take_lowest_gap(block) for block in blocks}
     return max((offset + block.size for block, offset in offsets.items()), default=0), offsets
 
 

@@ -5,7 +5,7 @@ option(LITE_DEVICE_BINARIES "Build lite_test and lite_run" ON)
 option(LITE_PACKAGE "Build the shared library too, and install both as a CMake package" ON)
 option(LITE_STRIP "Strip the device binaries and the shared library" ON)
 option(LITE_EMULATE_AVX512 "For tests: run the AVX-512 tiles with AVX2 instructions" OFF)
-option(LITE_WERROR "Treat warnings as errors" OFF)
+option(LITE_WERROR "Treat warnings as errors; the environment gives the default" "$ENV{LITE_WERROR}")
 set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
 
 if(NOT CMAKE_BUILD_TYPE)

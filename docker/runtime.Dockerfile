@@ -14,7 +14,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends gcc libc6-dev python3-dev \
     && rm -rf /var/lib/apt/lists/*
 COPY . /src
-RUN python3 -m venv /opt/lite && /opt/lite/bin/pip install --no-cache-dir /src
+RUN python3 -m venv /opt/lite && /opt/lite/bin/pip install --no-cache-dir "/src[onnx,samediff]"
 
 FROM python
 COPY --from=build /opt/lite /opt/lite

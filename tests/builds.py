@@ -8,12 +8,10 @@ from helpers import ROOT, need
 
 from lite.core.errors import LiteError
 from lite.deploy.build import build
-from lite.deploy.toolchains import TARGETS, Toolchain, find_toolchain
-from lite.deploy.tools import call
+from lite.deploy.toolchains import TARGETS, find_toolchain
 
 SOURCES = ROOT / "arm_kernels"
 HOST = next(name for name, target in TARGETS.items() if platform.machine() in target.machines)
-HOST_COMPILER = Toolchain("cc", call(["cc", "--version"]).stdout)
 
 
 def toolchain(target, name):
@@ -28,8 +26,9 @@ def installed(target=None, name="gnu", sanitize=""):
     """The folder with bin, include and lib. Without a target, it is for this machine."""
     if target:
         need(TARGETS[target].qemu)
-    compiler = toolchain(target, name) if target else HOST_COMPILER
-    return build(compiler, SOURCES, {"LITE_WERROR": "ON", "LITE_SANITIZE": sanitize})
+    return build(
+        toolchain(target or HOST, name), SOURCES, {"LITE_SANITIZE": sanitize} if sanitize else {}
+    )
 
 
 def native(sanitize=""):

@@ -7,6 +7,8 @@ import lite
 from lite.cli.main import main
 from lite.core.context import tune
 
+os.environ["LITE_WERROR"] = "ON"  # so that tests and commands share their builds
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail tests that would be skipped")

@@ -4,7 +4,7 @@ import signal
 import struct
 
 import pytest
-from builds import HOST, HOST_COMPILER, SOURCES, cross, native, toolchain
+from builds import HOST, SOURCES, cross, native, toolchain
 from helpers import ROOT, layout_isa, run_program
 
 from lite.core.executor import STEP_KINDS
@@ -50,7 +50,7 @@ def test_native(isa, sanitize):
 @pytest.mark.skipif(HOST != "x86_64", reason="needs x86-64")
 @pytest.mark.parametrize("emulated", ["avx512vnni", "avx512", "avxvnni"])
 def test_avx512_and_vnni_tiles_run_on_avx2_too(emulated):
-    binary = build(HOST_COMPILER, SOURCES, {"LITE_WERROR": "ON", "LITE_EMULATE_AVX512": "ON"})
+    binary = build(toolchain(HOST, "gnu"), SOURCES, {"LITE_EMULATE_AVX512": "ON"})
     check_random_cases([binary / "bin/lite_test"], emulated, 3000, LITE_ISA=emulated)
 
 
@@ -124,7 +124,6 @@ def test_compiles_for_macos_without_binding():
     }
     options = {
         "CMAKE_SYSTEM_NAME": "Darwin",
-        "LITE_WERROR": "ON",
         "CMAKE_INSTALL_NAME_TOOL": "true",
     }
     image = (

@@ -1,6 +1,6 @@
 """Builds the binaries and libraries with CMake, cached by the content of all that goes in."""
 
-import contextlib
+import fcntl
 import hashlib
 import os
 import re
@@ -74,8 +74,10 @@ def build(
         return cached
     announce(f"building with {toolchain.name}; a toolchain's first build can take two minutes")
     cached.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-        _compile(sources, Path(folder), variables)
-        with contextlib.suppress(OSError):  # another process was first
-            Path(folder, "installed").rename(cached)
+    with cached.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not cached.is_dir():  # else another process was first
+            with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
+                _compile(sources, Path(folder), variables)
+                Path(folder, "installed").rename(cached)
     return cached

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from lite.formats.onnx.protos import pb
 
 _ONE_INPUT = ("Sigmoid", "LeakyRelu", "Softmax", "AveragePool", "GlobalAveragePool")
-_FLOAT_OPERATORS = {"QGemm": "Gemm"} | {
+FLOAT_OPERATORS = {"QGemm": "Gemm"} | {
     f"QLinear{name}": name for name in (*_ONE_INPUT, "Add", "Mul", "Concat", "Where")
 }
 
@@ -57,9 +57,9 @@ def in_standard_operators(nodes: Iterable[pb.NodeProto]) -> Iterator[pb.NodeProt
             standard.CopyFrom(node)
             standard.domain = ""
             yield standard
-        elif node.op_type in _FLOAT_OPERATORS and not any(
+        elif node.op_type in FLOAT_OPERATORS and not any(
             each.name == "channels_last" and each.i for each in node.attribute
         ):
-            yield from _spelled_out(node, _FLOAT_OPERATORS[node.op_type])
+            yield from _spelled_out(node, FLOAT_OPERATORS[node.op_type])
         else:
             yield node

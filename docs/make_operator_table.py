@@ -1,0 +1,51 @@
+"""Prints docs/operator_table.md from the importers' own tables."""
+
+import textwrap
+from collections.abc import Iterable
+
+from lite.formats.onnx import contrib, table
+from lite.formats.samediff import table as samediff
+
+
+def section(title: str, text: str, names: Iterable[str]) -> str:
+    listed = sorted(names, key=str.lower)
+    paragraphs = text, " ".join(f"`{name}`" for name in listed)
+    body = "\n\n".join(textwrap.fill(each, 120) for each in paragraphs)
+    return f"## {title} ({len(listed)})\n\n{body}\n"
+
+
+def page() -> str:
+    rules, graph_rules = table.rules(), samediff.rules()
+    on_host = {name for name, rule in rules.items() if rule.on_host}
+    sections = [
+        "# Operator table\n\n"
+        "`python docs/make_operator_table.py > docs/operator_table.md` writes this page.\n",
+        section(
+            "ONNX, compiled",
+            f"Opsets {table.FIRST_OPSET} to {table.LAST_OPSET}. These become C steps, or fold away. "
+            "A rare dtype or attribute may still need a host step; `lite inspect` tells.",
+            rules.keys() - on_host - set(table.EXPANDED),
+        ),
+        section(
+            "ONNX, by their function bodies",
+            "The installed `onnx` package expands these into other operators.",
+            table.EXPANDED,
+        ),
+        section(
+            "ONNX, on the host",
+            "These run in Python and do not export, unless their inputs are constant or they are "
+            "[loops that unroll](control_flow.md).",
+            on_host,
+        ),
+        section(
+            "com.microsoft",
+            "ONNX Runtime's quantiser writes these. They are read as their QDQ forms.",
+            [*contrib.FLOAT_OPERATORS, "QuantizeLinear", "DequantizeLinear"],
+        ),
+        section("SameDiff", "By `opName`.", graph_rules),
+    ]
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    print(page(), end="")

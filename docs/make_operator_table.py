@@ -22,7 +22,7 @@ def page() -> str:
         "`python docs/make_operator_table.py > docs/operator_table.md` writes this page.\n",
         section(
             "ONNX, compiled",
-            f"Opsets {table.FIRST_OPSET} to {table.LAST_OPSET}. These become C steps, or fold away. "
+            f"Opsets {table.FIRST_OPSET} to {table.LAST_OPSET}. These become C steps or fold away. "
             "A rare dtype or attribute may still need a host step; `lite inspect` tells.",
             rules.keys() - on_host - set(table.EXPANDED),
         ),

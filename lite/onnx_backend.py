@@ -75,12 +75,14 @@ class Backend(base.Backend):
             if len(inputs) != len(names):
                 raise LiteValueError(f"the node has the inputs {names}, not {len(inputs)} inputs")
             inputs = dict(zip(names, inputs, strict=True))
-        ports = (
+        fed, given = (
             [helper.make_empty_tensor_value_info(name) for name in dict.fromkeys(listed) if name]
             for listed in (node.input, node.output)
         )
         opset = helper.make_opsetid("", kwargs.pop("opset_version", LAST_OPSET))
-        model = helper.make_model(helper.make_graph([node], "node", *ports), opset_imports=[opset])
+        model = helper.make_model(
+            helper.make_graph([node], "node", fed, given), opset_imports=[opset]
+        )
         return cls.run_model(model, inputs, device, **kwargs)
 
 

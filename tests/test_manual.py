@@ -41,6 +41,7 @@ def test_snippets(page, workshop):
         if language == "python":
             exec(compile(text, page.name, "exec"), names)
         elif language == "sh":
+            assert not re.search(r"--host|--serial|=adb|=ssh", text), "mark it as `console`"
             ran = run_program("bash", "-euo", "pipefail", "-c", text)
             assert ran.status == 0, (text, ran)
         else:

@@ -9,7 +9,7 @@ from lite.core.errors import LiteError, LiteValueError
 from lite.core.files import replacing
 
 _FORMATS = ("svg", "png", "pdf")
-_STYLE = {
+_STYLE: Any = {
     "font.size": 9,
     "svg.fonttype": "none",  # text stays text, which keeps the file small
     "svg.hashsalt": "lite",  # equal results give equal files
@@ -79,8 +79,8 @@ def draw(path: str | Path, title: str, panels: Sequence[Panel]) -> None:
     with rc_context(_STYLE), replacing(path) as file:
         figure = Figure((_PANEL_INCHES * len(panels), height + _MARGIN_INCHES))
         grid = figure.add_gridspec(1, len(panels), wspace=0.45)
-        for place, panel in zip(grid, panels, strict=True):
-            _draw_panel(figure.add_subplot(place), panel)
+        for number, panel in enumerate(panels):
+            _draw_panel(figure.add_subplot(grid[number]), panel)
         figure.axes[0].annotate(
             title, (0, 1), (0, 38), "axes fraction", "offset points", fontsize=11, weight="bold"
         )

@@ -86,7 +86,7 @@ def _reduced(o: Operands, axis: int) -> int | None:
 
 def _unsqueeze(o: Operands, axis: int) -> int | None:
     added = o.integers("axes", 1)
-    rank = o.inputs[0].ndim + len(added)
+    rank: int = o.inputs[0].ndim + len(added)
     return sorted({*range(rank)} - {as_axis(each, rank) for each in added})[axis]
 
 

@@ -180,7 +180,8 @@ class Session:
         counters = {name: (f"{name}\0count", count.axis) for name, count in counts.items()}
         results |= {counters[name][0]: count.counter for name, count in counts.items()}
 
-        host, captured, needed = None, (), []
+        captured: tuple[str, ...] = ()
+        host, needed = None, []
         if task and task.node.rule.on_host:
             host, last_uses, task = task.node, task.last_uses, task.next
             captured = tuple(name for name in host.captures if name in scope)

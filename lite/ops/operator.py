@@ -62,7 +62,7 @@ class Operator:
 
     def __init__(self, lower: Callable[..., Value | Sequence[Value]]) -> None:
         functools.update_wrapper(self, lower)
-        self.lower = lower
+        self.lower: Callable[..., Any] = lower
         self.name = lower.__name__
         signature = inspect.signature(lower)
         self._parameters = Parameters(signature)

@@ -54,7 +54,7 @@ def quantized_layer(
     scales = np.maximum(
         abs(rows).max((1, 2)) / _LARGEST_WEIGHT, abs(bias) / input_scale / _LARGEST_BIAS
     )
-    scales = np.maximum(scales, 1e-30 / min(input_scale, 1)).astype(np.float32)
+    scales = np.maximum(scales, 1e-30 / min(float(input_scale), 1)).astype(np.float32)
     levels = np.rint(rows / scales[:, None, None])
     bias += _mean_shift(rows - levels * scales[:, None, None], statistics.input_means[node.name])
     return QuantizedLayer(

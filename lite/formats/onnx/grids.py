@@ -80,7 +80,8 @@ class Facts:
             or zero is None
             or node.attributes.get("block_size")
             or node.attributes.get(float_type, 0) not in (0, pb.TensorProto.FLOAT)
-            or (scale.dtype, zero.dtype.kind in "iu") != (np.float32, True)
+            or scale.dtype != np.float32
+            or zero.dtype.kind not in "iu"
             or max(scale.ndim, zero.ndim) > 1
             or zero.size not in (1, scale.size)
             or not (scale.size and np.all((scale > 0) & np.isfinite(scale)))

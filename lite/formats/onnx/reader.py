@@ -39,9 +39,10 @@ def _parsed(path: Path) -> pb.ModelProto:
         f"{path} only points to a model in Git LFS; fetch it with `git lfs pull`",
     )
     try:
-        return pb.ModelProto.FromString(data)
+        model: pb.ModelProto = pb.ModelProto.FromString(data)
     except (DecodeError, UnicodeDecodeError):
         raise LiteValueError(f"{path} is not an ONNX model, or is damaged or cut short") from None
+    return model
 
 
 def read(path: Path) -> Graph:

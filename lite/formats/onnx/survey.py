@@ -34,7 +34,7 @@ def opset_of(owner: pb.ModelProto | pb.FunctionProto) -> int:
     versions = [each.version for each in owner.opset_import if each.domain in _STANDARD]
     if not versions:
         return 0
-    opset = max(versions)
+    opset: int = max(versions)
     require(
         FIRST_OPSET <= opset <= LAST_OPSET,
         f"the model has opset {opset}, but lite reads {FIRST_OPSET} to {LAST_OPSET}; "

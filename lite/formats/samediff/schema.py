@@ -120,8 +120,8 @@ class _Decoder:
             return np.array(_message(payload.tobytes()) if not shape else "", object)
         require(math.prod(shape) * dtype.itemsize <= payload.size, "a tensor lacks elements")
         steps = [s * dtype.itemsize * (n > 1) for n, s in zip(shape, strides, strict=True)]
-        order = ">" if self.number(table, 3, "b") else "<"
-        stored = np.dtype("u1") if dtype.kind == "b" else dtype.newbyteorder(order)
+        ordered = dtype.newbyteorder(">" if self.number(table, 3, "b") else "<")
+        stored = np.dtype("u1") if dtype.kind == "b" else ordered
         return np.ndarray(shape, stored, payload, 0, steps).astype(dtype, order="C")
 
     def variable(self, table: Table) -> Variable:

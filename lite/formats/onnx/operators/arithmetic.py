@@ -144,7 +144,7 @@ def mean(first: Tensor, *others: Tensor) -> Value:
 def raised(x: Value, exponent: float) -> Value:
     """The exponents that models favour need no logarithm."""
     if exponent in (1, 2, 3, 4):
-        return math.prod([x] * (int(exponent) - 1), start=lazy(x))  # type: ignore[arg-type]
+        return functools.reduce(lambda power, _: power * x, range(1, int(exponent)), lazy(x))
     return apply("sqrt", x) if exponent == 0.5 else apply("power", x, exponent)
 
 

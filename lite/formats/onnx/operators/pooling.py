@@ -36,8 +36,8 @@ def _places_of_maxima(x: Tensor, window: Window, is_column_major: int) -> Value:
     first = is_inside.argmax(1)[:, None]
     places = [np.where(is_inside, p, np.take_along_axis(p, first, 1)) for p in places]
     read, told = (
-        Tensor.constant(np.ravel_multi_index(places, size, "clip", order), np.int64)
-        for order in ("C", "F" if is_column_major else "C")
+        Tensor.constant(np.ravel_multi_index(places, size, "clip", "F" if flips else "C"), np.int64)
+        for flips in (False, is_column_major)
     )
     planes = reshape(x, (n * channels, math.prod(size)))
     taps = arg_reduced("max", taken(planes, 1, read), 2, True, False)

@@ -68,10 +68,10 @@ def _sampled(
         axes.append(taps)
     pixels = reshape(x, (*x.shape[:2], math.prod(x.shape[2:])))
     shape, terms = (*x.shape[:2], places[0].shape[2]), []
-    for (offset, weight), *others in itertools.product(*axes):
-        index, share = lazy(offset), lazy(weight)
-        for offset, weight in others:
-            index, share = index + offset, share * weight
+    for first, *others in itertools.product(*axes):
+        index, share = map(lazy, first)
+        for distance, factor in others:
+            index, share = index + distance, share * factor
         terms.append(share * picked(pixels, 2, stored(index).broadcast(shape)))
     return sum(terms[1:], terms[0])
 

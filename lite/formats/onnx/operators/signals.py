@@ -74,7 +74,7 @@ def mel_weight_matrix(
     rows, columns = length.item() // 2 + 1, bands.item()
     require_bearable([rows, columns + 2], np.dtype(np.float64))
     ends = 2595 * np.log10(1 + np.array([lowest.item(), highest.item()]) / 700)
-    hertz = 700 * (10 ** (np.linspace(*ends, columns + 2, endpoint=False) / 2595) - 1)
+    hertz = 700 * (10 ** (np.linspace(ends[0], ends[1], columns + 2, endpoint=False) / 2595) - 1)
     corners, bins = (length.item() + 1) * hertz // rate.item(), np.arange(rows)[:, None]
     left, peak, right = corners[:-2], corners[1:-1], corners[2:]
     slopes = np.where(bins < peak, (bins - left) / (peak - left), (right - bins) / (right - peak))

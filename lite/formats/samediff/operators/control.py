@@ -11,7 +11,7 @@ import numpy as np
 from lite.compiler.control import MERGE, SWITCH, is_true
 from lite.compiler.rules import IDENTITY, Known, Rule
 from lite.formats.samediff.schema import Arguments
-from lite.formats.samediff.table import integers, on_host, register
+from lite.formats.samediff.table import integers, nth, on_host, register
 from lite.ops.checks import require
 
 MAX_LIST_LENGTH = 1 << 20
@@ -94,14 +94,14 @@ def read(handle: Any, index: Any, flow: Any) -> Any:
 @on_host("tensorarraygatherv3")
 def gather(handle: Any, indices: Any, flow: Any, *, given: Arguments) -> Any:
     items = [read(handle, index, flow) for index in integers(indices)]
-    return np.stack(items) if items else np.empty(0, *given.dtypes[:1])
+    return np.stack(items) if items else np.empty(0, nth(given.dtypes, 0, None))
 
 
 @on_host("tensorarrayconcatv3")
 def concat(handle: Any, flow: Any, *, given: Arguments) -> tuple[Any, ...]:
     """The items joined on their first axis, and their lengths."""
     items = [read(handle, index, flow) for index in range(len(_items(flow)))]
-    joined = np.concatenate(items) if items else np.empty(0, *given.dtypes[:1])
+    joined = np.concatenate(items) if items else np.empty(0, nth(given.dtypes, 0, None))
     return joined, np.array(list(map(len, items)), np.int64)
 
 

@@ -86,8 +86,8 @@ def _reduced(o: Operands, axis: int) -> int | None:
 
 def _unsqueeze(o: Operands, axis: int) -> int | None:
     added = o.integers("axes", 1)
-    rank: int = o.inputs[0].ndim + len(added)
-    return sorted({*range(rank)} - {as_axis(each, rank) for each in added})[axis]
+    rank = o.inputs[0].ndim + len(added)
+    return int(sorted({*range(rank)} - {as_axis(each, rank) for each in added})[axis])
 
 
 def _transpose(o: Operands, axis: int) -> int | None:

@@ -96,8 +96,8 @@ static void integers(const test_step *step) {
 }
 
 static test_step make_arg_reduce(uint64_t *random) {
-    const size_t outer = random_size(random, 40, 4), length = random_size(random, 1000, 600),
-                 inner = random_size(random, 1, 5);
+    const size_t outer = random_size(random, 40, 12), length = random_size(random, 1000, 150),
+                 inner = random_size(random, 1, 12);
     test_step step = {2, .is_exact = true};
     step.views[0] = view_of_width(sizeof(int64_t), 3, (size_t[]){outer, 1, inner}, 0);
     step.views[1] = view_of(3, (size_t[]){outer, length, inner}, random_choice(random, 0, 2));

@@ -6,7 +6,7 @@ import pytest
 from builds import installed
 from exported_models import classifier, detector, passing_through, weights
 from helpers import assert_same_bits, run_program
-from onnx_models import loaded, run_oracle
+from onnx_models import loaded, model, node, run_oracle
 from shared_data import INPUT_SHAPES, assert_close, model_path, oracle, random_feeds
 
 import lite
@@ -46,9 +46,9 @@ def as_flags(arrays):
 
 
 def check_shared_model(name, shape, targets):
-    model = lite.load(model_path(name))
-    feeds = random_feeds(model, shape)
-    model.save("m.lite", dict.fromkeys(feeds, shape))
+    net = lite.load(model_path(name))
+    feeds = random_feeds(net, shape)
+    net.save("m.lite", dict.fromkeys(feeds, shape))
     expected = oracle(model_path(name)).run(None, feeds)
     for target in targets:
         results = outputs_of(*as_flags(feeds.values()), target=target)
@@ -64,6 +64,14 @@ def test_shared_models(name):
 @pytest.mark.parametrize("name", SMALL_SHAPES)
 def test_small_models_on_arm(name):
     check_shared_model(name, SMALL_SHAPES[name], ["aarch64", "armv7"])
+
+
+@pytest.mark.parametrize("words", [2**16, 50_000])
+def test_an_embedding_whose_choices_pass_32_bits(words):
+    table, x = weights(words + 1, 16), np.arange(4096) * 12
+    nodes = [node("Slice", "table one end", "rest"), node("Gather", "rest x")]
+    loaded(model(nodes, {"x": x}, "y", {"table": table, "one": [1], "end": [2**30]})).save("m.lite")
+    assert_same_bits(*outputs_of(*as_flags([x]), target="armv7"), table[1:][x])
 
 
 def test_it_is_under_a_megabyte():

@@ -112,6 +112,7 @@ def test_a_folder_as_users_fill_it(cli, tmp_path):
         (["m.onnx", "--samples=nowhere"], "no such file or folder"),
         (["m.onnx", "--samples=empty"], "holds no photos"),
         (["m.onnx", "--samples=flat.npy"], "sample flat.npy: "),
+        (["m.onnx", f"--samples={PHOTO}", "--resize=1,1"], "cannot run sample"),
         (["m.onnx", "--samples=nan.npy"], "sample nan.npy makes 'x' infinite or NaN"),
         (["m.onnx", "--keep_float=stem,typo"], "no node or tensor named ['typo']"),
         (["m.onnx", "--keep_float=stem,head"], "no Conv, Gemm or MatMul"),

@@ -28,11 +28,11 @@ static bool is_aligned(const lite_view *view, size_t alignment) {
 }
 
 /* Lying in a buffer does not bound the axes of an empty view, or strides that are never taken. */
-static bool has_modest_axes(const lite_view *view) {
+static bool has_modest_axes(const lite_view *view, int walked_rank) {
     size_t count = view->element_bytes;
     for (int i = 0; i < view->rank; i++) {
         if (lite_abs(view->strides[i]) > MAX_STRIDE) return false;
-        count = lite_work(count, lite_max(view->shape[i], 1));
+        if (i < walked_rank) count = lite_work(count, lite_max(view->shape[i], 1));
     }
     return count <= PTRDIFF_MAX;
 }
@@ -52,8 +52,10 @@ static lite_status screen_step(const lite_loaded_variant *v, const lite_program_
     if (result->buffer < v->info.input_count) return lite_malformed("a step writes an input");
     for (const lite_view *view = result; view < result + step->view_count; view++) {
         const size_t alignment = alignment_of(step, view);
-        if (!has_modest_axes(view)) return lite_malformed("a view has an absurd axis");
-        if (lite_view_count(view) > work_limit) return refuse_work(work_limit);
+        const int walked_rank = lite_walked_rank(step, view);
+        if (!has_modest_axes(view, walked_rank)) return lite_malformed("a view has an absurd axis");
+        if (walked_rank == view->rank && lite_view_count(view) > work_limit)
+            return refuse_work(work_limit);
         if (!is_aligned(view, alignment) ||
             (view->buffer < ports && v->ports[view->buffer].element_bytes < alignment))
             return lite_malformed("a view is not aligned for its elements");

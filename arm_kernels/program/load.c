@@ -11,7 +11,7 @@ const char *lite_step_kind_at(size_t index) {
     return kind->functions ? kind->name : NULL;
 }
 
-static bool lies_in_buffer(const lite_view *view, int64_t buffer_bytes) {
+static bool lies_in_buffer(const lite_view *view, int walked_rank, int64_t buffer_bytes) {
     int64_t first = (int64_t)view->offset, last = first, reach;
     ptrdiff_t bytes = (ptrdiff_t)view->element_bytes;
     for (int i = 0; i < view->rank; i++)
@@ -20,7 +20,7 @@ static bool lies_in_buffer(const lite_view *view, int64_t buffer_bytes) {
         int64_t *end = view->strides[i] < 0 ? &first : &last;
         if (__builtin_mul_overflow(view->shape[i] - 1, view->strides[i], &reach) ||
             __builtin_add_overflow(*end, reach, end) ||
-            __builtin_mul_overflow(bytes, view->shape[i], &bytes))
+            (i < walked_rank && __builtin_mul_overflow(bytes, view->shape[i], &bytes)))
             return false;
     }
     return first >= 0 && last < buffer_bytes && buffer_bytes - last >= (int64_t)view->element_bytes;
@@ -64,7 +64,8 @@ static lite_status decode_step(lite_reader *r, const lite_program *program,
     step->kind = kind->name, step->functions = kind->functions;
     const size_t first_constant = program->buffer_count - constants->count;
     for (lite_view *view = step->views; view < step->views + step->view_count; view++) {
-        if (!lies_in_buffer(view, program->buffer_bytes[view->buffer]))
+        if (!lies_in_buffer(view, lite_walked_rank(step, view),
+                            program->buffer_bytes[view->buffer]))
             return lite_malformed("a view leaves its buffer");
         if (!lite_view_count(view)) view->offset = 0;
         if (view->buffer >= first_constant)

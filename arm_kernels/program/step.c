@@ -43,8 +43,12 @@ bool lite_same_shape(const lite_view *a, const lite_view *b) {
 
 size_t lite_view_count(const lite_view *view) {
     size_t count = 1;
-    for (int i = 0; i < view->rank; i++) count *= view->shape[i];
+    for (int i = 0; i < view->rank; i++) count = lite_work(count, view->shape[i]);
     return count;
+}
+
+int lite_walked_rank(const lite_program_step *step, const lite_view *view) {
+    return view->rank - (view->rank && view == &step->views[1] && !strcmp(step->kind, "gather"));
 }
 
 float lite_float_param(int64_t param) {

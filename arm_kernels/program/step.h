@@ -73,7 +73,11 @@ lite_status lite_no_memory(void);
 bool lite_step_has(const lite_program_step *step, int views, int rank, size_t params);
 bool lite_view_is_dense(const lite_view *view);
 bool lite_same_shape(const lite_view *a, const lite_view *b);
+/* Stops at SIZE_MAX. */
 size_t lite_view_count(const lite_view *view);
+/* How many of a view's axes its step goes through. A gather only picks along its source's last, so
+ * that view may have more elements than a 32-bit CPU can count. */
+int lite_walked_rank(const lite_program_step *step, const lite_view *view);
 /* A parameter that holds the bits of a double. */
 float lite_float_param(int64_t param);
 

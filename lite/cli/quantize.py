@@ -37,7 +37,7 @@ def _with_bar(items: Sequence[Any], task: str) -> Iterable[Any]:
 
 
 def _print(report: Report, output: str) -> None:
-    print(f"wrote {output}, calibrated on {report.samples} samples\n")
+    print(f"wrote {output}, calibrated on {report.samples} sample{'s' * (report.samples > 1)}\n")
     forms = (
         ("fp32", report.float_bytes, report.float_ms),
         ("int8", report.int8_bytes, report.int8_ms),

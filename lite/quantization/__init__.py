@@ -23,7 +23,7 @@ __all__ = ["quantize"]
 
 
 def _require_same_results(first: Model, second: Model, samples: Samples) -> None:
-    before, after = (model.run(samples[0]) for model in (first, second))
+    before, after = (samples.run(model, 0) for model in (first, second))
     for name, expected in before.items():
         if not judge(expected, after[name]).passed:
             raise LiteValueError(

@@ -55,7 +55,7 @@ def calibrate(
 
     def runs(task: str) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         for number in progress(range(len(samples)), task):
-            yield number, model.run(samples[number], placement.owners)
+            yield number, samples.run(model, number, placement.owners)
 
     ranges = dict.fromkeys(owners, (0.0, 0.0))
     means = {layer.node.name: np.zeros(()) for layer in placement.layers}

@@ -1,6 +1,7 @@
 """Brings a model to the form in which its weights are final: one constant for each layer."""
 
 import copy
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,11 +17,13 @@ from lite.core.errors import LiteValueError
 from lite.core.model_file import has_magic
 from lite.formats.onnx.reader import from_proto
 from lite.formats.onnx.survey import opset_of
-from lite.model import Model, load
+from lite.model import Model, load, parts_of
 from lite.ops.checks import require
 
 _OPSET, _IR_VERSION = 13, 7
 """The first with a scale for each channel."""
+_MAX_WEIGHT_BYTES = 3 << 29
+"""The whole model must fit one protobuf."""
 _FOLDED = ("Identity", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Cast")
 
 
@@ -48,6 +51,7 @@ class Folded:
 
     def __post_init__(self) -> None:
         self.outputs = [port.name for port in self.source.graph.output]
+        self._added: dict[object, str] = {}
         self._taken = {*self.constants, *(port.name for port in self.source.graph.input)}
         self._taken.update(name for node in self.nodes for name in (node.name, *node.output))
 
@@ -58,8 +62,12 @@ class Folded:
         return name
 
     def add_constant(self, near: str, role: str, value: np.ndarray) -> str:
-        self.constants[name := self.fresh(near, role)] = value
-        return name
+        """Equal values are stored once."""
+        key = value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+        if key not in self._added:
+            self._added[key] = name = self.fresh(near, role)
+            self.constants[name] = value
+        return self._added[key]
 
     def reads(self) -> Counter[str]:
         return Counter([*self.outputs, *(name for node in self.nodes for name in reads_of(node))])
@@ -89,6 +97,8 @@ def read_float_model(path: Path) -> tuple[Model, onnx.ModelProto]:
     """lite reads it first, and so refuses what is damaged or reaches outside its folder."""
     model = load(path)
     require(path.suffix.lower() != ".fb" and not has_magic(path), "only ONNX can be quantised")
+    weights = sum(x.nbytes for x in parts_of(model)[0].constants.values())
+    require(weights < _MAX_WEIGHT_BYTES, "its weights are past the quantiser's limit of 1.5 GiB")
     try:
         proto = onnx.load(path, format="protobuf")
     except onnx.checker.ValidationError as error:

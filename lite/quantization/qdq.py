@@ -19,8 +19,7 @@ class _Writer:
         self._folded = folded
 
     def _add(self, operator: str, inputs: list[str], output: str, axis: int | None = None) -> str:
-        name = self._folded.fresh(output, operator)
-        self.nodes.append(helper.make_node(operator, inputs, [output], name, axis=axis))
+        self.nodes.append(helper.make_node(operator, inputs, [output], axis=axis))
         return output
 
     def _grid(self, near: str, grid: Grid) -> list[str]:

@@ -81,6 +81,19 @@ class Samples:
         except (LiteError, OSError) as error:
             raise LiteValueError(f"{self.name_of(number)}: {error}") from None
 
+    def run(
+        self, model: Model, number: int, outputs: Iterable[str] | None = None
+    ) -> dict[str, Any]:
+        feeds = self[number]
+        try:
+            return model.run(feeds, outputs)
+        except LiteError as error:
+            shapes = [np.shape(x) for x in feeds.values()]
+            raise LiteValueError(
+                f"the model cannot run {self.name_of(number)}, of shapes {shapes}; "
+                f"`resize` or --resize sets a photo's: {error}"
+            ) from None
+
     def name_of(self, number: int) -> str:
         source = self._sources[number]
         return f"sample {source if isinstance(source, str | os.PathLike) else number}"

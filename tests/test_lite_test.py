@@ -96,7 +96,7 @@ def test_emulated_with_sanitizers(target):
     binary = cross(target, sanitize="address,undefined")
     command = [TARGETS[target].qemu, "-L", f"/usr/{TARGETS[target].gnu_triple}", binary]
     best = "i8mm" if target == "aarch64" else "neon"
-    check_random_cases(command, best, 600, ASAN_OPTIONS="detect_leaks=0", LITE_ISA="")
+    check_random_cases(command, best, 1500, ASAN_OPTIONS="detect_leaks=0", LITE_ISA="")
 
 
 @pytest.mark.parametrize("compiler", ["gnu", "zig"])

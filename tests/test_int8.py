@@ -71,6 +71,21 @@ def test_padding_stands_for_the_zero_point(isa_context):
         assert net.run(x + 19)["y"].ravel().tolist() == expected
 
 
+# Either side of the sums that Winograd's large and small squares can give back.
+@pytest.mark.parametrize(
+    ("size", "weight", "inputs"),
+    [(18, 127, 115), (18, 127, 116), (18, 227, 64), (18, 228, 64), (9, 255, 917), (9, 255, 918)],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_sums_of_a_3x3_convolution_are_exact(size, weight, inputs, sign, isa_context):
+    x = np.full((1, inputs, size, size), 255 * (sign > 0), np.uint8)
+    w, one = np.full((16, inputs, 3, 3), weight, np.uint8), np.float32(1)
+    bias = np.int32(np.arange(16) - sign * 9 * inputs * weight * 255)
+    operands = one, np.uint8(255 * (sign < 0)), w, one, np.uint8(0), one, np.uint8(3), bias
+    y = result_of(isa_context, "QLinearConv", x, *operands)
+    assert (y == 3 + np.arange(16)[:, None, None]).all()
+
+
 def test_random_convolutions_give_the_bits_of_the_definition(ctx):
     rng = np.random.default_rng(0)
 

@@ -27,13 +27,16 @@ typedef struct {
     lite_levels levels;
 } lite_qproduct;
 
-/* Winograd's F(4, 3) makes a square of results from 36 products, one for each of its points. */
-enum { LITE_QWINOGRAD_SIDE = 4, LITE_QWINOGRAD_REACH = 6, LITE_QWINOGRAD_POINTS = 36 };
+/* Winograd's F(2, 3) or F(4, 3) makes a square of results from one product for each of its points,
+ * which are as many as the inputs that it reads. */
+enum { LITE_SMALL_SQUARE = 2, LITE_LARGE_SQUARE = 4, LITE_MOST_REACH = LITE_LARGE_SQUARE + 2 };
+
+static inline size_t lite_points_of(size_t side) { return (side + 2) * (side + 2); }
 
 /* A band's squares on the way to or from those products, as [points][squares][channels]. */
 typedef struct {
     uint8_t *data;
-    size_t square_bytes, point_bytes;
+    size_t side, square_bytes, point_bytes;
 } lite_qpoints;
 
 typedef struct {

@@ -19,7 +19,8 @@ enum { GROUPS, TAPS, INPUTS, OUTPUTS };
  */
 typedef struct {
     const lite_qproduct_functions *kernel;
-    size_t is_depthwise, is_winograd;
+    size_t is_depthwise;
+    size_t side; /* of the squares in which results are made; more than 1 is Winograd */
     size_t groups, inputs, outputs; /* a depthwise step is one group, and has 1 for `inputs` */
     size_t run_taps, run_depth;     /* taps that lie side by side are one run */
     size_t runs, passes;            /* weights too large for a byte are the sum of several */

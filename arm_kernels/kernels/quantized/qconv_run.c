@@ -48,8 +48,7 @@ static void stage_band(const lite_call *call, const band *b, uint8_t *staged) {
     const lite_window_axis *d = &c->window.axes[0], *h = d + 1, *w = d + 2;
     const lite_range cols =
         lite_range_within(-w->pad_before, c->cols.skip, (ptrdiff_t)c->staged_cols, 0, w->in);
-    const size_t side = c->packing.is_winograd ? LITE_QWINOGRAD_SIDE : 1;
-    const size_t rows = lite_staged_length(&c->rows, lite_round_up(b->rows, side));
+    const size_t rows = lite_staged_length(&c->rows, lite_round_up(b->rows, c->packing.side));
     const uint8_t *image =
         call->data[INPUT] + lite_distance(input, LITE_N, b->image) + b->group * c->channels;
     for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
@@ -98,10 +97,10 @@ static void multiply_points(const lite_qconv *c, const lite_qproduct *product, u
     const lite_qproduct_functions *kernel = c->packing.kernel;
     const lite_qpoints inputs = input_points(c, staged);
     lite_qpoints sums = c->sums;
-    sums.data = inputs.data + LITE_QWINOGRAD_POINTS * inputs.point_bytes;
+    sums.data = inputs.data + c->packing.runs * inputs.point_bytes;
     lite_qproduct point = {.height = 1,
-                           .width = lite_divide_up(product->height, LITE_QWINOGRAD_SIDE) *
-                                    lite_divide_up(product->width, LITE_QWINOGRAD_SIDE),
+                           .width = lite_divide_up(product->height, sums.side) *
+                                    lite_divide_up(product->width, sums.side),
                            .cols = kernel->panel_cols,
                            .input_steps = {0, (ptrdiff_t)inputs.square_bytes},
                            .result_steps = {0, (ptrdiff_t)sums.square_bytes},
@@ -110,7 +109,7 @@ static void multiply_points(const lite_qconv *c, const lite_qproduct *product, u
                            .run_bytes = product->run_bytes,
                            .bias = no_bias,
                            .outcome = LITE_TO_SUMS};
-    for (size_t i = 0; i < LITE_QWINOGRAD_POINTS; i++) {
+    for (size_t i = 0; i < c->packing.runs; i++) {
         point.input = inputs.data + i * inputs.point_bytes;
         point.result = sums.data + i * sums.point_bytes;
         point.weights = product->weights + i * point.run_bytes * kernel->panel_cols;
@@ -144,7 +143,7 @@ static void multiply_panel(const lite_call *call, lite_qproduct product, size_t 
     product.weights = packed + LITE_PANEL_HEADER;
     product.result += output * views[RESULT].element_bytes;
     if (p->is_depthwise) product.input += first * kernel->element_bytes;
-    if (p->is_winograd)
+    if (p->side > 1)
         multiply_points(c, &product, staged);
     else
         kernel->multiply(&product);
@@ -159,7 +158,7 @@ static void run_items(const void *argument, size_t begin, size_t end, int worker
         const band b = band_at(c, item / panels);
         stage_band(call, &b, staged);
         const lite_qproduct product = product_of(call, &b, staged);
-        if (c->packing.is_winograd) {
+        if (c->packing.side > 1) {
             const lite_qpoints inputs = input_points(c, staged);
             c->packing.kernel->to_points(&product, &inputs);
         }

@@ -13,8 +13,8 @@ enum { HALOS_PER_BAND = 3 };
 enum { MOST_BYTES = 1 << 30 };
 /* Runs and panels may end this far behind the last pixel, where their weights are zero. */
 enum { STAGED_SLACK = 64, WIDEST_WORD_VECTOR = 64 };
-/* Winograd's weights are four times as many, and must serve this many squares to pay. */
-enum { FEWEST_SQUARES = 16, LARGEST_WINOGRAD_WEIGHT = INT16_MAX / 144 };
+/* Winograd's weights are up to four times as many, and must serve this many squares to pay. */
+enum { FEWEST_SQUARES = 16 };
 
 static bool has_its_views(const lite_program_step *step, const lite_window *window) {
     const lite_view *views = step->views;
@@ -42,29 +42,39 @@ static bool read_outcome(lite_qconv *c, const lite_program_step *step) {
             lite_limit_levels(&c->result_levels, step->params + BOUNDS));
 }
 
-static size_t squares_along(const lite_window_axis *axis) {
-    return lite_divide_up((size_t)axis->out, LITE_QWINOGRAD_SIDE);
+static size_t squares_along(const lite_window_axis *axis, size_t side) {
+    return lite_divide_up((size_t)axis->out, side);
+}
+
+static size_t squares_of(const lite_qconv *c, size_t side) {
+    return lite_work(squares_along(&c->window.axes[1], side),
+                     squares_along(&c->window.axes[2], side));
 }
 
 /* winograd.h says why the sums must be small. */
-static bool allows_winograd(const lite_qconv *c, lite_weight_range range) {
+static bool keeps_exact(lite_weight_range range, size_t side) {
+    enum { LARGEST_WEIGHT = INT16_MAX / 144 };
+    if (side == LITE_SMALL_SQUARE) return range.weight <= (1 << 29) / UINT8_MAX;
+    return range.weight <= (1 << 25) / UINT8_MAX && range.high <= LARGEST_WEIGHT &&
+           -range.low <= LARGEST_WEIGHT;
+}
+
+static bool allows_winograd(const lite_qconv *c, lite_weight_range range, size_t side) {
     const lite_window_axis *axes = c->window.axes;
     bool fits = c->outcome == LITE_TO_LEVELS && axes[0].size == 1;
     for (int i = 1; i < 3; i++)
         fits &= axes[i].size == 3 && axes[i].stride == 1 && axes[i].dilation == 1;
-    return fits && lite_work(squares_along(&axes[1]), squares_along(&axes[2])) >= FEWEST_SQUARES &&
-           range.weight <= (1 << 25) / UINT8_MAX && range.high <= LARGEST_WINOGRAD_WEIGHT &&
-           -range.low <= LARGEST_WINOGRAD_WEIGHT;
+    return fits && squares_of(c, side) >= FEWEST_SQUARES && keeps_exact(range, side);
 }
 
 static lite_qpacking packing_for(const lite_qconv *c, const lite_qproduct_functions *kernel,
-                                 lite_weight_range range, bool is_winograd) {
+                                 lite_weight_range range, size_t side) {
     const lite_window_axis *w = &c->window.axes[2];
     lite_qpacking p = c->packing;
-    p.kernel = kernel, p.is_winograd = is_winograd;
-    p.run_taps = w->dilation > 1 || p.is_depthwise || is_winograd ? 1 : (size_t)w->size;
+    p.kernel = kernel, p.side = side;
+    p.run_taps = w->dilation > 1 || p.is_depthwise || side > 1 ? 1 : (size_t)w->size;
     p.run_depth = lite_round_up(p.run_taps * p.inputs, kernel->step_depth);
-    p.runs = is_winograd ? LITE_QWINOGRAD_POINTS : c->window.taps / p.run_taps;
+    p.runs = side > 1 ? lite_points_of(side) : c->window.taps / p.run_taps;
     p.passes = 1;
     if (kernel->element_bytes == 1)
         while (range.high > (int)p.passes * INT8_MAX ||
@@ -81,11 +91,12 @@ static lite_qpacking packing_for(const lite_qconv *c, const lite_qproduct_functi
 static double cost_of(const lite_qconv *c, const lite_qpacking *p) {
     /* The transforms of a point cost as much as this many products for each input and output. */
     enum { PER_INPUT = 8, PER_OUTPUT = 16 };
-    const lite_window_axis *h = &c->window.axes[1], *w = h + 1;
+    enum { PER_WEIGHT_BYTE = 2 }; /* as does fetching it */
     const double cols = (double)(p->panels * p->kernel->panel_cols), depth = (double)p->run_depth;
-    const double per_run = p->is_winograd ? (double)squares_along(h) * (double)squares_along(w) *
-                                                (depth + PER_OUTPUT) * (cols + PER_INPUT)
-                                          : (double)h->out * (double)w->out * depth * cols;
+    const double per_square =
+        p->side > 1 ? (depth + PER_OUTPUT) * (cols + PER_INPUT) : depth * cols;
+    const double per_run = (double)squares_of(c, p->side) * per_square +
+                           depth * cols * (double)p->kernel->element_bytes * PER_WEIGHT_BYTE;
     return per_run * (double)(p->runs * p->passes) / p->kernel->speed;
 }
 
@@ -96,9 +107,9 @@ static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_con
     double least = 0;
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, operation));) {
         const lite_qproduct_functions *functions = kernel->functions;
-        const bool has_winograd = functions->to_points && allows_winograd(c, range);
-        for (int is_winograd = 0; is_winograd <= has_winograd; is_winograd++) {
-            const lite_qpacking packing = packing_for(c, functions, range, is_winograd);
+        for (size_t side = 1; side <= LITE_LARGE_SQUARE; side *= 2) {
+            if (side > 1 && !(functions->to_points && allows_winograd(c, range, side))) continue;
+            const lite_qpacking packing = packing_for(c, functions, range, side);
             const double cost = cost_of(c, &packing);
             if (!least || cost < least)
                 least = cost, c->packing = packing, step->kernel = kernel->info.name;
@@ -112,10 +123,10 @@ static lite_staged_axis staged_axis(const lite_window_axis *axis) {
                               (axis->size - 1) * axis->dilation + 1};
 }
 
-static lite_qpoints points_for(size_t squares, size_t square_bytes) {
+static lite_qpoints points_for(size_t side, size_t squares, size_t square_bytes) {
     /* An odd number of cache lines keeps a square's points in different cache sets. */
     const size_t bytes = lite_min(lite_work(squares, square_bytes), MOST_BYTES);
-    return (lite_qpoints){NULL, square_bytes,
+    return (lite_qpoints){NULL, side, square_bytes,
                           (lite_divide_up(bytes, LITE_CACHE_LINE) | 1) * LITE_CACHE_LINE};
 }
 
@@ -123,7 +134,7 @@ static lite_qpoints points_for(size_t squares, size_t square_bytes) {
 static uint64_t plan_bands(lite_qconv *c) {
     const lite_qpacking *p = &c->packing;
     const lite_window_axis *axes = c->window.axes;
-    const size_t side = p->is_winograd ? LITE_QWINOGRAD_SIDE : 1, height = (size_t)axes[1].out;
+    const size_t side = p->side, height = (size_t)axes[1].out;
     c->rows = staged_axis(&axes[1]), c->cols = staged_axis(&axes[2]);
     c->staged_cols = lite_staged_length(&c->cols, lite_round_up((size_t)axes[2].out, side));
     c->pixel_bytes = lite_work(c->channels, p->kernel->element_bytes);
@@ -136,8 +147,8 @@ static uint64_t plan_bands(lite_qconv *c) {
     const size_t rows =
         lite_max(band_bytes / c->row_bytes / (size_t)c->rows.stride, HALOS_PER_BAND * halo);
     size_t most = lite_divide_up(lite_max(rows, 1), side);
-    if (p->is_winograd)
-        most = lite_max(most, lite_divide_up(FEWEST_SQUARES, squares_along(axes + 2)));
+    if (side > 1)
+        most = lite_max(most, lite_divide_up(FEWEST_SQUARES, squares_along(axes + 2, side)));
     const size_t units = lite_divide_up(height, side);
     c->band_rows = lite_divide_up(units, lite_divide_up(units, most)) * side;
     c->bands = lite_divide_up(height, c->band_rows);
@@ -145,20 +156,19 @@ static uint64_t plan_bands(lite_qconv *c) {
     const size_t staged = lite_work(c->plane_bytes, (size_t)axes[0].size);
     if (staged > MOST_BYTES) return UINT64_MAX;
     c->staged_bytes = lite_round_up(staged + STAGED_SLACK, LITE_CACHE_LINE);
-    if (!p->is_winograd) return c->staged_bytes;
+    if (side == 1) return c->staged_bytes;
 
-    const size_t squares = c->band_rows / side * squares_along(&axes[2]);
-    c->inputs = points_for(squares, lite_round_up(c->pixel_bytes, WIDEST_WORD_VECTOR));
-    c->sums = points_for(squares, p->kernel->panel_cols * sizeof(uint32_t));
-    return c->staged_bytes +
-           LITE_QWINOGRAD_POINTS * ((uint64_t)c->inputs.point_bytes + c->sums.point_bytes);
+    const size_t squares = c->band_rows / side * squares_along(&axes[2], side);
+    c->inputs = points_for(side, squares, lite_round_up(c->pixel_bytes, WIDEST_WORD_VECTOR));
+    c->sums = points_for(side, squares, p->kernel->panel_cols * sizeof(uint32_t));
+    return c->staged_bytes + p->runs * ((uint64_t)c->inputs.point_bytes + c->sums.point_bytes);
 }
 
 /* Winograd's products have one run, at 0. */
 static void locate_runs(lite_qconv *c) {
     const lite_qpacking *p = &c->packing;
     const lite_window_axis *h = &c->window.axes[1], *w = h + 1;
-    for (size_t i = 0; !p->is_winograd && i < p->runs * p->passes; i++) {
+    for (size_t i = 0; p->side == 1 && i < p->runs * p->passes; i++) {
         const size_t tap = i % p->runs * p->run_taps, line = tap / (size_t)w->size;
         c->runs[i] = (uint32_t)(line / (size_t)h->size * c->plane_bytes +
                                 line % (size_t)h->size * (size_t)h->dilation * c->row_bytes +

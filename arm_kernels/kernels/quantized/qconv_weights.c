@@ -91,8 +91,14 @@ static uint32_t pack_column(const lite_qpacking *packing, column c, uint8_t *pac
     return sum;
 }
 
-/* Winograd's transform of three weights, times 24; but its last point only times 6. */
-static void spread_weights(int *points, int step, int a, int b, int c) {
+/* Winograd's transform of three weights: times 2 for small squares; for large ones times 24, but
+ * the last point only times 6. */
+static void spread_weights(size_t side, int *points, size_t step, int a, int b, int c) {
+    if (side == LITE_SMALL_SQUARE) {
+        points[0] = 2 * a, points[3 * step] = 2 * c;
+        points[step] = a + b + c, points[2 * step] = a - b + c;
+        return;
+    }
     points[0] = 6 * a, points[5 * step] = 6 * c;
     points[step] = -4 * (a + b + c), points[2 * step] = -4 * (a - b + c);
     points[3 * step] = a + 2 * b + 4 * c, points[4 * step] = a - 2 * b + 4 * c;
@@ -100,16 +106,16 @@ static void spread_weights(int *points, int step, int a, int b, int c) {
 
 static void pack_points(const lite_qpacking *packing, const column *c, size_t input,
                         int16_t *packed) {
-    enum { REACH = LITE_QWINOGRAD_REACH };
     const size_t point_size = packing->run_depth * packing->kernel->panel_cols;
-    int rows[3][REACH], points[LITE_QWINOGRAD_POINTS];
+    const size_t side = packing->side, reach = side + 2;
+    int rows[3][LITE_MOST_REACH], points[LITE_MOST_REACH * LITE_MOST_REACH];
     for (size_t y = 0; y < 3; y++)
-        spread_weights(rows[y], 1, weight_at(c, 3 * y, input), weight_at(c, 3 * y + 1, input),
+        spread_weights(side, rows[y], 1, weight_at(c, 3 * y, input), weight_at(c, 3 * y + 1, input),
                        weight_at(c, 3 * y + 2, input));
-    for (int x = 0; x < REACH; x++)
-        spread_weights(points + x, REACH, rows[0][x], rows[1][x], rows[2][x]);
+    for (size_t x = 0; x < reach; x++)
+        spread_weights(side, points + x, reach, rows[0][x], rows[1][x], rows[2][x]);
     packed += place_of(packing->kernel, input);
-    for (size_t i = 0; i < LITE_QWINOGRAD_POINTS; i++) packed[i * point_size] = (int16_t)points[i];
+    for (size_t i = 0; i < reach * reach; i++) packed[i * point_size] = (int16_t)points[i];
 }
 
 void lite_qconv_pack(const lite_program_step *step, const lite_qpacking *packing,
@@ -123,7 +129,7 @@ void lite_qconv_pack(const lite_program_step *step, const lite_qpacking *packing
         const column c = column_of(step, weights, zeros, group * packing->outputs + first + col);
         uint8_t *start =
             packed + LITE_PANEL_HEADER + col * kernel->lane_depth * kernel->element_bytes;
-        if (packing->is_winograd)
+        if (packing->side > 1)
             for (size_t input = 0; input < packing->inputs; input++)
                 pack_points(packing, &c, input, (int16_t *)start);
         else

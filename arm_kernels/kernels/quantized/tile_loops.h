@@ -13,6 +13,16 @@ _Static_assert(PANEL_COLS <= (int)LITE_WIDEST_PANEL, "the step keeps a panel's b
 
 /* The widest tiles use up their weights faster than the hardware fetches them. */
 enum { FETCHES_AHEAD = VF32_COUNT == 16, FETCH_BYTES = 8192 };
+/* A panel that serves few tiles waits for memory, so those tiles share out fetching the next. The
+ * extra instruction would slow down a band of many. */
+enum { SHARES_FETCHES = VF32_COUNT == 8, MOST_SHARING_TILES = 16 };
+
+typedef struct {
+    uintptr_t next;
+    size_t step;
+} fetch_share;
+
+LITE_INLINE void fetch_to_l2(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
 
 /* The next pixel of a band. */
 typedef struct {
@@ -76,7 +86,7 @@ LITE_INLINE void store_tile(const lite_qproduct *p, int rows, uint8_t *const *re
     if (!is_plain) store_pixels(p, results, (size_t)rows, (vsum *)spilled, TILE_VECTORS);
 }
 
-LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
+LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next, fetch_share *share,
                                const rounding *how) {
     const uint8_t *inputs[TILE_ROWS], *weights = p->weights;
     uint8_t *results[TILE_ROWS];
@@ -96,7 +106,8 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
             accumulate(sums, rows, inputs, at, weights);
             LITE_UNROLL
             for (size_t i = 0; FETCHES_AHEAD && i < STEP_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
-                __builtin_prefetch((const void *)((uintptr_t)weights + FETCH_BYTES + i), 0, 2);
+                fetch_to_l2((uintptr_t)weights + FETCH_BYTES + i);
+            if (share) fetch_to_l2(share->next += share->step);
             weights += STEP_BYTES * PANEL_COLS;
         } while ((at += STEP_BYTES) != end);
     } while (++run != p->runs + p->run_count);
@@ -107,11 +118,22 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next,
     store_tile(p, rows, results, sums, how);
 }
 
-static void multiply(const lite_qproduct *p) {
+LITE_INLINE void multiply_tiles(const lite_qproduct *p, fetch_share *share) {
     const rounding how = rounding_to(p->levels);
     cursor next = {.left_in_row = p->width};
     size_t left = p->height * p->width;
-    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, TILE_ROWS, &next, &how);
-    for (; left >= 2; left -= 2) multiply_tile(p, 2, &next, &how);
-    if (left) multiply_tile(p, 1, &next, &how);
+    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, TILE_ROWS, &next, share, &how);
+    for (; left >= 2; left -= 2) multiply_tile(p, 2, &next, share, &how);
+    if (left) multiply_tile(p, 1, &next, share, &how);
+}
+
+static void multiply(const lite_qproduct *p) {
+    const size_t tiles = lite_divide_up(p->height * p->width, TILE_ROWS);
+    if (!SHARES_FETCHES || tiles > MOST_SHARING_TILES) {
+        multiply_tiles(p, NULL);
+        return;
+    }
+    const size_t ahead = lite_max(p->run_count * p->run_bytes * PANEL_COLS, FETCH_BYTES);
+    fetch_share share = {(uintptr_t)p->weights + ahead, STEP_BYTES * PANEL_COLS / tiles};
+    multiply_tiles(p, &share);
 }

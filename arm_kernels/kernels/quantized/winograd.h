@@ -1,105 +1,134 @@
-/* Winograd's F(4, 3) in integers, which gives exactly the sums of a direct convolution.
+/* Winograd's F(2, 3) and F(4, 3) in integers, which give exactly the sums of a direct convolution.
  *
- * The weights' transform is scaled to whole numbers, so each result comes out 576 times too large,
- * modulo 2^32. 576 is 9 * 64, and 9 has an inverse, so a sum that fits 26 bits can be had back.
- * qconv_weights.c transforms the weights, and makes sure of that. */
+ * The weights' transform is scaled to whole numbers, so each result comes out 4 or 576 times too
+ * large, modulo 2^32. 576 is 9 * 64, and 9 has an inverse, so a sum that fits 30 or 26 bits can be
+ * had back. qconv_weights.c transforms the weights, and qconv_step.c makes sure of the bits. */
 #pragma once
 
 #include "kernels/quantized/ends.h"
 
-enum { SIDE = LITE_QWINOGRAD_SIDE, REACH = LITE_QWINOGRAD_REACH };
 #define INVERSE_OF_NINE 0x38e38e39u
 
 /* Unsigned, because lanes past the last channel may wrap. */
 typedef uint16_t vpoints __attribute__((vector_size(sizeof(vwords))));
 
-LITE_INLINE void spread_line(uint8_t *dst, size_t dst_step, const uint8_t *src,
+/* Here and below, `side` is a constant. */
+LITE_INLINE void spread_line(int side, uint8_t *dst, size_t dst_step, const uint8_t *src,
                              ptrdiff_t src_step) {
-    vpoints x[REACH];
+    vpoints x[LITE_MOST_REACH], points[LITE_MOST_REACH];
     LITE_UNROLL
-    for (int i = 0; i < REACH; i++) x[i] = (vpoints)vwords_load(src + i * src_step);
-    const vpoints even = x[4] - x[2], odd = x[3] - x[1];
-    const vpoints far_even = x[4] - (x[2] << 2), far_odd = x[3] - (x[1] << 2);
-    const vpoints points[REACH] = {((x[0] - x[2]) << 2) + even, far_even + far_odd,
-                                   far_even - far_odd,          even + (odd + odd),
-                                   even - (odd + odd),          x[5] - x[3] - (odd << 2)};
+    for (int i = 0; i < side + 2; i++) x[i] = (vpoints)vwords_load(src + i * src_step);
+    if (side == LITE_SMALL_SQUARE) {
+        points[0] = x[0] - x[2], points[1] = x[1] + x[2];
+        points[2] = x[2] - x[1], points[3] = x[3] - x[1];
+    } else {
+        const vpoints even = x[4] - x[2], odd = x[3] - x[1];
+        const vpoints far_even = x[4] - (x[2] << 2), far_odd = x[3] - (x[1] << 2);
+        points[0] = ((x[0] - x[2]) << 2) + even, points[5] = x[5] - x[3] - (odd << 2);
+        points[1] = far_even + far_odd, points[2] = far_even - far_odd;
+        points[3] = even + (odd + odd), points[4] = even - (odd + odd);
+    }
     LITE_UNROLL
-    for (int i = 0; i < REACH; i++) vwords_store(dst + i * dst_step, (vwords)points[i]);
+    for (int i = 0; i < side + 2; i++) vwords_store(dst + i * dst_step, (vwords)points[i]);
 }
 
-static void to_points(const lite_qproduct *band, const lite_qpoints *points) {
+LITE_INLINE void spread_squares(int side, const lite_qproduct *band, const lite_qpoints *points) {
     const ptrdiff_t row_step = band->input_steps[0], pixel_step = band->input_steps[1];
-    const size_t point_bytes = points->point_bytes;
+    const size_t point_bytes = points->point_bytes, reach = (size_t)side + 2;
     uint8_t *square = points->data;
-    for (size_t y = 0; y < band->height; y += SIDE)
-        for (size_t x = 0; x < band->width; x += SIDE, square += points->square_bytes)
+    for (size_t y = 0; y < band->height; y += (size_t)side)
+        for (size_t x = 0; x < band->width; x += (size_t)side, square += points->square_bytes)
             for (ptrdiff_t at = 0; at < pixel_step; at += sizeof(vwords)) {
                 const uint8_t *corner =
                     band->input + lite_step(y, row_step) + lite_step(x, pixel_step) + at;
-                vwords halfway[REACH][REACH];
-                for (int i = 0; i < REACH; i++)
-                    spread_line((uint8_t *)halfway + i * sizeof(vwords), sizeof halfway[0],
-                                corner + i * row_step, pixel_step);
-                for (int i = 0; i < REACH; i++)
-                    spread_line(square + at + i * point_bytes, REACH * point_bytes,
+                vwords halfway[LITE_MOST_REACH][LITE_MOST_REACH];
+                for (size_t i = 0; i < reach; i++)
+                    spread_line(side, (uint8_t *)halfway + i * sizeof(vwords), sizeof halfway[0],
+                                corner + lite_step(i, row_step), pixel_step);
+                for (size_t i = 0; i < reach; i++)
+                    spread_line(side, square + at + i * point_bytes, reach * point_bytes,
                                 (const uint8_t *)halfway[i], sizeof(vwords));
             }
 }
 
-/* The last point's weights are scaled 4 times less than the others', to fit a word. */
-LITE_INLINE void gather_line(vsum sums[SIDE], const uint8_t *src, size_t step) {
-    vsum m[REACH];
+static void to_points(const lite_qproduct *band, const lite_qpoints *points) {
+    if (points->side == LITE_SMALL_SQUARE)
+        spread_squares(LITE_SMALL_SQUARE, band, points);
+    else
+        spread_squares(LITE_LARGE_SQUARE, band, points);
+}
+
+LITE_INLINE void gather_line(int side, vsum *sums, const uint8_t *src, size_t step) {
+    vsum m[LITE_MOST_REACH];
     LITE_UNROLL
-    for (int i = 0; i < REACH; i++) m[i] = vsum_load(src + i * step);
-    const vsum even = m[1] + m[2], odd = m[1] - m[2], far_even = m[3] + m[4], far_odd = m[3] - m[4];
+    for (int i = 0; i < side + 2; i++) m[i] = vsum_load(src + i * step);
+    const vsum even = m[1] + m[2], odd = m[1] - m[2];
+    if (side == LITE_SMALL_SQUARE) {
+        sums[0] = m[0] + even, sums[1] = odd + m[3];
+        return;
+    }
+    const vsum far_even = m[3] + m[4], far_odd = m[3] - m[4];
     sums[0] = m[0] + even + far_even;
     sums[1] = odd + far_odd + far_odd;
     sums[2] = even + (far_even << 2);
+    /* The last point's weights are scaled 4 times less than the others', to fit a word. */
     sums[3] = odd + ((far_odd + far_odd + m[5]) << 2);
 }
 
+LITE_INLINE vsum unscaled(int side, vsum sum) {
+    return (vsum)(side == LITE_SMALL_SQUARE ? (vi32)sum >> 2 : (vi32)(sum * INVERSE_OF_NINE) >> 6);
+}
+
 /* Finishes LEVEL_COUNT columns of the first `height` by `width` results of one square. */
-LITE_INLINE void finish_square(const lite_qproduct *p, const uint8_t *square, size_t point_bytes,
-                               uint8_t *corner, size_t height, size_t width, size_t col,
-                               const rounding *how) {
-    vsum halfway[REACH][2][SIDE];
-    for (int i = 0; i < REACH; i++) {
+LITE_INLINE void finish_square(int side, const lite_qproduct *p, const uint8_t *square,
+                               size_t point_bytes, uint8_t *corner, size_t height, size_t width,
+                               size_t col, const rounding *how) {
+    const size_t reach = (size_t)side + 2;
+    vsum halfway[LITE_MOST_REACH][2][LITE_LARGE_SQUARE];
+    for (size_t i = 0; i < reach; i++) {
         LITE_UNROLL
         for (int v = 0; v < 2; v++)
-            gather_line(halfway[i][v], square + i * point_bytes + v * sizeof(vsum),
-                        REACH * point_bytes);
+            gather_line(side, halfway[i][v], square + i * point_bytes + v * sizeof(vsum),
+                        reach * point_bytes);
     }
     const size_t count = p->cols - col;
     const float *multipliers = p->multipliers + col;
     for (size_t y = 0; y < height; y++) {
-        vsum lines[2][SIDE];
+        vsum lines[2][LITE_LARGE_SQUARE];
         LITE_UNROLL
         for (int v = 0; v < 2; v++) {
-            gather_line(lines[v], (const uint8_t *)halfway + (v * SIDE + y) * sizeof(vsum),
+            gather_line(side, lines[v],
+                        (const uint8_t *)halfway + (v * LITE_LARGE_SQUARE + y) * sizeof(vsum),
                         sizeof halfway[0]);
             const vsum bias = vsum_load(p->bias + col + v * VF32_COUNT);
             LITE_UNROLL
-            for (int x = 0; x < SIDE; x++)
-                lines[v][x] = (vsum)((vi32)(lines[v][x] * INVERSE_OF_NINE) >> 6) + bias;
+            for (int x = 0; x < side; x++) lines[v][x] = unscaled(side, lines[v][x]) + bias;
         }
         uint8_t *row = corner + lite_step(y, p->result_steps[0]);
         LITE_UNROLL
-        for (int x = 0; x < SIDE; x++)
+        for (int x = 0; x < side; x++)
             if ((size_t)x < width)
                 store_levels(row + x * p->result_steps[1], (vsum[]){lines[0][x], lines[1][x]},
                              multipliers, count, how);
     }
 }
 
-static void from_points(const lite_qproduct *band, const lite_qpoints *points) {
+LITE_INLINE void finish_squares(int side, const lite_qproduct *band, const lite_qpoints *points) {
     const lite_qproduct p = *band;
     const rounding how = rounding_to(p.levels);
     const uint8_t *square = points->data;
-    for (size_t y = 0; y < p.height; y += SIDE)
-        for (size_t x = 0; x < p.width; x += SIDE, square += points->square_bytes)
+    for (size_t y = 0; y < p.height; y += (size_t)side)
+        for (size_t x = 0; x < p.width; x += (size_t)side, square += points->square_bytes)
             for (size_t col = 0; col < p.cols; col += LEVEL_COUNT)
-                finish_square(&p, square + col * sizeof(uint32_t), points->point_bytes,
+                finish_square(side, &p, square + col * sizeof(uint32_t), points->point_bytes,
                               p.result + lite_step(y, p.result_steps[0]) +
                                   lite_step(x, p.result_steps[1]) + col,
-                              lite_min(SIDE, p.height - y), p.width - x, col, &how);
+                              lite_min((size_t)side, p.height - y), p.width - x, col, &how);
+}
+
+static void from_points(const lite_qproduct *band, const lite_qpoints *points) {
+    if (points->side == LITE_SMALL_SQUARE)
+        finish_squares(LITE_SMALL_SQUARE, band, points);
+    else
+        finish_squares(LITE_LARGE_SQUARE, band, points);
 }

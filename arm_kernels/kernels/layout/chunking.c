@@ -45,29 +45,39 @@ static lite_chunking chunk_of(size_t row_lines, size_t col_lines, const lite_blo
 
 /* Strides near a power of two put many lines in one set, where they evict each other before they
  * are used up. Low strips and small chunks avoid that, unless a single register tile has too many
- * lines; then that side goes through a buffer. */
-static void avoid_conflicts(lite_block *block, lite_chunking *chunking) {
+ * lines; then that side goes through a buffer. Returns whether prefetching still helps. */
+static bool avoid_conflicts(lite_block *block, lite_chunking *chunking) {
     const bool cols_conflict = block->tiling.cols_conflict = cols_thrash(block, LINE);
+    const bool has_few_lines = block->width >= 4; /* narrower elements open more lines at once */
     if (rows_thrash(block, cols_conflict ? LINE : LINE / 2)) {
-        *chunking = chunk_of(block->width >= 4 ? 4 : 2, 4, block);
+        *chunking = chunk_of(has_few_lines ? 4 : 2, 4, block);
         block->tiling.strip = chunking->rows;
         chunking->stages_src = true;
     } else if (cols_thrash(block, LINE / 4)) {
         *chunking = chunk_of(8, 1, block);
         chunking->stages_dst = true;
         block->tiling.strip = elements_in(LINE, block);
+    } else if (has_few_lines && rows_thrash(block, LINE) && cols_thrash(block, 4 * LINE)) {
+        /* Half-written lines would not last until the next strip. */
+        *chunking = chunk_of(16, 8, block);
+        block->tiling.strip = elements_in(LINE, block);
     } else if (rows_thrash(block, LINE)) {
         *chunking = chunk_of(2, 4, block);
         block->tiling.strip = elements_in(LINE / 2, block);
+    } else if (has_few_lines && cols_conflict) {
+        /* Columns are written in long runs, which the hardware prefetches. */
+        block->tiling = (lite_tiling){.strip = elements_in(8 * LINE, block)};
+        return false;
     } else if (rows_thrash(block, 2 * LINE)) {
         block->tiling.strip = elements_in(LINE, block);
     }
+    return true;
 }
 
 static void chunk_tiles(lite_block *block, lite_chunking *chunking, size_t total_bytes) {
     const size_t rows = block->rows.count, cols = block->cols.count;
     block->tiling.strip = elements_in(2 * LINE, block);
-    if (rows * cols * block->width > L1_BYTES / 2) avoid_conflicts(block, chunking);
+    if (rows * cols * block->width > L1_BYTES / 2 && !avoid_conflicts(block, chunking)) return;
     if (chunking->cols && chunking->cols < cols && !chunking->stages_src) {
         block->tiling.ahead = (ptrdiff_t)(chunking->cols * block->width);
         return;
@@ -126,8 +136,8 @@ void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor) {
     const lite_move_kind kind = plan->mover->kind;
     plan->chunking = (lite_chunking){0};
     if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking, plan->bytes);
-    /* Scattered stores suffer most from a miss, so they bypass the cache well before it is full. */
-    if (kind != LITE_MOVES_RUNS) stream_floor /= 4;
+    /* Scattered stores suffer most from a miss, so they bypass the cache before it is full. */
+    if (kind != LITE_MOVES_RUNS) stream_floor /= 2;
     if (plan->run_mover->stream && plan->bytes >= stream_floor && kind < LITE_MOVES_ANY)
         chunk_stream(&plan->block, kind, &plan->chunking);
 }

@@ -7,12 +7,17 @@ void *lite_new_state(lite_program_step *step, size_t bytes) {
     return step->state = lite_spend(step->budget, 1, bytes) ? calloc(1, bytes) : NULL;
 }
 
-const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,
-                               const char *operation) {
+const void *lite_choose_kernel_for(lite_program_step *step, const lite_context *context,
+                                   const char *operation, size_t floats) {
     lite_kernel_cursor cursor = {.isa = context->isa};
-    const lite_kernel *kernel = lite_kernel_next(&cursor, operation);
+    const lite_kernel *kernel = lite_kernel_next_for(&cursor, operation, floats);
     step->kernel = kernel->info.name;
     return kernel->functions;
+}
+
+const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,
+                               const char *operation) {
+    return lite_choose_kernel_for(step, context, operation, SIZE_MAX);
 }
 
 lite_status lite_malformed(const char *problem) {

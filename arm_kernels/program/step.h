@@ -66,6 +66,9 @@ void *lite_new_state(lite_program_step *step, size_t bytes);
 /* The functions of the best kernel for `operation`, whose name the step takes. */
 const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,
                                const char *operation);
+/* The same, for work in rows of `floats`, which may be too short for the widest vectors. */
+const void *lite_choose_kernel_for(lite_program_step *step, const lite_context *context,
+                                   const char *operation, size_t floats);
 lite_status lite_malformed(const char *problem);
 lite_status lite_no_memory(void);
 

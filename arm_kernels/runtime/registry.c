@@ -15,6 +15,14 @@ const lite_kernel *lite_kernel_next(lite_kernel_cursor *cursor, const char *oper
     return NULL;
 }
 
+const lite_kernel *lite_kernel_next_for(lite_kernel_cursor *cursor, const char *operation,
+                                        size_t floats) {
+    const lite_kernel *kernel;
+    do kernel = lite_kernel_next(cursor, operation);
+    while (kernel->lanes > lite_max(floats, LITE_NARROW_LANES));
+    return kernel;
+}
+
 const lite_kernel_info *lite_kernel_at(size_t index) {
     lite_kernel_cursor cursor = {0};
     const lite_kernel *kernel;

@@ -6,7 +6,10 @@
 struct lite_kernel {
     lite_kernel_info info;
     const void *functions; /* the struct that the operation's header declares */
+    size_t lanes;          /* floats in one of its vectors */
 };
+
+enum { LITE_NARROW_LANES = 8 }; /* a kernel with no more serves rows of any length */
 
 /* A place in the registry. Start with {.isa = index} to see that set and those behind it. */
 typedef struct {
@@ -15,3 +18,7 @@ typedef struct {
 
 /* The next kernel for `operation` (NULL for any) in order of preference, or NULL. */
 const lite_kernel *lite_kernel_next(lite_kernel_cursor *cursor, const char *operation);
+
+/* The same, passing over wide kernels whose vectors rows of `floats` would not fill. */
+const lite_kernel *lite_kernel_next_for(lite_kernel_cursor *cursor, const char *operation,
+                                        size_t floats);

@@ -1,9 +1,9 @@
-/* AVX-512, as far as its tiles need it. vec.h describes the types and avx2.h each operation.
- * It is written in the compiler's own vectors, so that CPUs without it can test the same tiles. */
+/* AVX-512's floats. vec.h describes the types and avx2.h each operation. */
 #pragma once
 
 #include <immintrin.h>
 
+#define VEC_CAN_STREAM 1
 enum { VF32_COUNT = 16 };
 
 typedef float vf32 __attribute__((vector_size(VF32_COUNT * sizeof(float))));
@@ -20,62 +20,43 @@ LITE_INLINE vf32 vf32_load(const float *p) {
 }
 
 LITE_INLINE vf32 vf32_add(vf32 a, vf32 b) { return a + b; }
+LITE_INLINE vf32 vf32_sub(vf32 a, vf32 b) { return a - b; }
 LITE_INLINE vf32 vf32_mul(vf32 a, vf32 b) { return a * b; }
-
-/* Where the CPU lacks them, these go lane by lane, in calls so that they compile quickly. */
-#if defined(LITE_EMULATE_AVX512)
-#define STAND_IN static __attribute__((noinline, unused))
-
-STAND_IN vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return a * b + c; }
-STAND_IN vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
-
-STAND_IN vf32 vf32_select(vf32 mask, vf32 a, vf32 b) {
-    for (int i = 0; i < VF32_COUNT; i++) b[i] = mask[i] != 0 ? a[i] : b[i];
-    return b;
-}
-
-STAND_IN vf32 vf32_at_least(vf32 x, vf32 low) { return vf32_select(vf32_less(x, low), low, x); }
-STAND_IN vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
-    return vf32_select(vf32_less(high, vf32_at_least(x, low)), high, vf32_at_least(x, low));
-}
-
-STAND_IN void vf32_stream(float *p, vf32 v) {
-    if ((uintptr_t)p % sizeof v) __builtin_trap();
-    vf32_store(p, v);
-}
-
-STAND_IN vf32 vf32_load_halves(const void *low, const void *high) {
-    vf32 v;
-    memcpy(&v, low, sizeof v / 2), memcpy((char *)&v + sizeof v / 2, high, sizeof v / 2);
-    return v;
-}
-
-STAND_IN vf32 vf32_zip_lanes(vf32 a, vf32 b, bool high) {
-    vf32 v;
-    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i % 2 ? b : a)[i / 4 * 4 + 2 * high + i % 4 / 2];
-    return v;
-}
-
-STAND_IN vf32 vf32_join_lanes(vf32 a, vf32 b, bool odd) {
-    vf32 v;
-    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i / 4 % 2 ? b : a)[i / 8 * 8 + 4 * odd + i % 4];
-    return v;
-}
-#else
-LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
-LITE_INLINE vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
+LITE_INLINE vf32 vf32_div(vf32 a, vf32 b) { return a / b; }
 
 LITE_INLINE vf32 vf32_select(vf32 mask, vf32 a, vf32 b) {
     typedef int32_t bits __attribute__((vector_size(sizeof(vf32))));
     return (vf32)(((bits)mask & (bits)a) | (~(bits)mask & (bits)b));
 }
 
-LITE_INLINE vf32 vf32_at_least(vf32 x, vf32 low) { return _mm512_max_ps(low, x); }
-LITE_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
-    return _mm512_min_ps(high, vf32_at_least(x, low));
+#if defined(LITE_EMULATE_AVX512)
+#include "simd/avx512_stand_ins.h"
+#else
+#define VF32_HAS_MASKS
+
+LITE_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
+LITE_INLINE vf32 vf32_sqrt(vf32 a) { return _mm512_sqrt_ps(a); }
+LITE_INLINE vf32 vf32_floor(vf32 a) { return _mm512_floor_ps(a); }
+LITE_INLINE vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
+LITE_INLINE vf32 vf32_less_equal(vf32 a, vf32 b) { return (vf32)(a <= b); }
+LITE_INLINE vf32 vf32_equal(vf32 a, vf32 b) { return (vf32)(a == b); }
+
+/* Where `a` is NaN, it is kept; where `b` is, the instruction gives that. */
+LITE_INLINE vf32 vf32_max(vf32 a, vf32 b) {
+    return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
 }
 
+LITE_INLINE vf32 vf32_min(vf32 a, vf32 b) {
+    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+}
+
+LITE_INLINE vf32 vf32_at_least(vf32 x, vf32 low) { return _mm512_max_ps(low, x); }
+LITE_INLINE vf32 vf32_at_most(vf32 x, vf32 high) { return _mm512_min_ps(high, x); }
 LITE_INLINE void vf32_stream(float *p, vf32 v) { _mm512_stream_ps(p, v); }
+
+LITE_INLINE vf32 vf32_load_u8(const uint8_t *p) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)p)));
+}
 
 LITE_INLINE vf32 vf32_load_halves(const void *low, const void *high) {
     return (vf32)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256(low)),
@@ -93,3 +74,12 @@ LITE_INLINE vf32 vf32_join_lanes(vf32 a, vf32 b, bool odd) {
     return (vf32)_mm512_permutex2var_epi64((__m512i)a, order, (__m512i)b);
 }
 #endif
+
+LITE_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+    return vf32_at_most(vf32_at_least(x, low), high);
+}
+
+LITE_INLINE void vf32_load_u8x4(const uint8_t *p, vf32 v[4]) {
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++) v[i] = vf32_load_u8(p + i * VF32_COUNT);
+}

@@ -20,6 +20,11 @@ LITE_INLINE vu32 vu32_from_words(const uint32_t words[VF32_COUNT]) {
     for (int i = 0; i < VF32_COUNT; i += 2) v[i] = _mm256_blend_epi32(v[i], v[i + 1], 0xaa);
     return (vu32)_mm256_blend_epi32(_mm256_blend_epi32(v[0], v[2], 0xcc),
                                     _mm256_blend_epi32(v[4], v[6], 0xcc), 0xf0);
+#elif defined(LITE_ISA_AVX512)
+    vu32 v = {0};
+    LITE_UNROLL
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = words[i];
+    return v;
 #else
     return (vu32){words[0], words[1], words[2], words[3]};
 #endif
@@ -51,6 +56,13 @@ LITE_INLINE vf32 vf32_swap_lanes(vf32 v, int distance) {
 #if defined(LITE_ISA_AVX2)
     if (distance == 4) return _mm256_permute2f128_ps(v, v, 1);
     return distance == 2 ? _mm256_permute_ps(v, 0x4e) : _mm256_permute_ps(v, 0xb1);
+#elif defined(VF32_HAS_MASKS)
+    const vi32 lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return _mm512_permutexvar_ps((__m512i)(lanes ^ distance), v);
+#elif defined(LITE_ISA_AVX512)
+    vf32 swapped;
+    for (int i = 0; i < VF32_COUNT; i++) swapped[i] = v[i ^ distance];
+    return swapped;
 #else
     return distance == 2 ? (vf32){v[2], v[3], v[0], v[1]} : (vf32){v[1], v[0], v[3], v[2]};
 #endif
@@ -58,6 +70,7 @@ LITE_INLINE vf32 vf32_swap_lanes(vf32 v, int distance) {
 
 /* Puts the fold of all lanes in each. */
 LITE_INLINE vf32 vf32_fold_lanes(vf32 v, vf32 (*combine)(vf32, vf32)) {
+    if (VF32_COUNT > 8) v = combine(v, vf32_swap_lanes(v, 8));
     if (VF32_COUNT > 4) v = combine(v, vf32_swap_lanes(v, 4));
     v = combine(v, vf32_swap_lanes(v, 2));
     return combine(v, vf32_swap_lanes(v, 1));
@@ -65,12 +78,14 @@ LITE_INLINE vf32 vf32_fold_lanes(vf32 v, vf32 (*combine)(vf32, vf32)) {
 
 /* Zeroes all but the last `count` lanes, of which there may be none or all. */
 LITE_INLINE vf32 vf32_keep_last(vf32 v, size_t count) {
-    static const int32_t masks[16] = {[8] = -1, -1, -1, -1, -1, -1, -1, -1};
+    static const int32_t masks[32] = {[16] = -1, -1, -1, -1, -1, -1, -1, -1,
+                                      -1,        -1, -1, -1, -1, -1, -1, -1};
     vi32 mask;
-    memcpy(&mask, masks + 8 - VF32_COUNT + count, sizeof mask);
+    memcpy(&mask, masks + 16 - VF32_COUNT + count, sizeof mask);
     return (vf32)((vi32)v & mask);
 }
 
+#if !defined(LITE_ISA_AVX512)
 /* Bit i is set if lane i of a comparison's result is. */
 LITE_INLINE unsigned vf32_mask_bits(vf32 mask) {
 #if defined(LITE_ISA_AVX2)
@@ -84,3 +99,4 @@ LITE_INLINE unsigned vf32_mask_bits(vf32 mask) {
 #endif
 #endif
 }
+#endif

@@ -17,7 +17,9 @@ LITE_INLINE void copy_few(float *dst, const float *src, size_t count) {
 /* The other lanes are `fill`. */
 LITE_INLINE vf32 vf32_load_first(const float *p, size_t count, float fill) {
     if (count >= VF32_COUNT) return vf32_load(p);
-#if defined(LITE_ISA_AVX2)
+#if defined(VF32_HAS_MASKS)
+    return _mm512_mask_loadu_ps(vf32_splat(fill), (__mmask16)((1u << count) - 1), p);
+#elif defined(LITE_ISA_AVX2)
     const vi32 mask = (vi32){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count;
     const vf32 v = _mm256_maskload_ps(p, (__m256i)mask);
     return (vf32)((vi32)v | (~mask & (vi32)vf32_splat(fill)));
@@ -36,7 +38,11 @@ LITE_INLINE void vf32_store_first(float *p, vf32 v, size_t count) {
         vf32_store(p, v);
         return;
     }
+#if defined(VF32_HAS_MASKS)
+    _mm512_mask_storeu_ps(p, (__mmask16)((1u << count) - 1), v);
+#else
     float lanes[VF32_COUNT];
     vf32_store(lanes, v);
     copy_few(p, lanes, count);
+#endif
 }

@@ -1,7 +1,7 @@
 /* The thin layer that differs between instruction sets. CMake defines LITE_ISA for each.
  *
  * `vec` holds bytes in VEC_LANES lanes of 16, and no operation crosses a lane. `width` is the size
- * of an element in bytes and is always a constant. The portable set has no `vec`.
+ * of an element in bytes and is always a constant. Only AVX2 and NEON have `vec`.
  * `vf32` holds VF32_COUNT floats, and `vi32` as many integers or all-or-nothing masks.
  * Nothing needs alignment unless it says so. */
 #pragma once
@@ -18,7 +18,7 @@
 #define LITE_FOR_ISA(symbol) LITE_JOIN(symbol, LITE_ISA)
 #define LITE_ISA_NAME LITE_QUOTE(LITE_ISA)
 #define LITE_KERNEL(name, operation, precision, layout, functions)                                 \
-    {{name "_" LITE_ISA_NAME, operation, precision, layout, LITE_ISA_NAME}, functions}
+    {{name "_" LITE_ISA_NAME, operation, precision, layout, LITE_ISA_NAME}, functions, VF32_COUNT}
 
 enum { LANE_BYTES = 16 };
 
@@ -47,7 +47,7 @@ LITE_INLINE uint8_t *opaque(const uint8_t *pointer) {
 /* a * b + sum, in the sum's own register. On x86, gcc likes to overwrite a factor and then runs out
  * of registers. */
 LITE_INLINE vf32 vf32_accumulate(vf32 a, vf32 b, vf32 sum) {
-#if defined(LITE_ISA_AVX2) || (defined(LITE_ISA_AVX512) && !defined(LITE_EMULATE_AVX512))
+#if defined(LITE_ISA_AVX2) || defined(VF32_HAS_MASKS)
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(b), "v"(a));
     return sum;
 #else

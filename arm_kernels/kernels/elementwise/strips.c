@@ -6,6 +6,7 @@
 #include "simd/partial.h"
 
 enum { PREFETCH_BYTES = 2048 };
+enum { VECTORS = VF32_COUNT < (int)LITE_STRIP_STEP ? 2 : 1, STEP = VECTORS * VF32_COUNT };
 
 LITE_INLINE vf32 as_number(vf32 mask) { return (vf32)((vi32)mask & (vi32)vf32_splat(1)); }
 
@@ -48,25 +49,28 @@ LITE_INLINE vf32 compute(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
     }
 }
 
-/* `count` is a multiple of two vectors, and a streamed `dst` is aligned. */
+/* `count` is a multiple of STEP, and a streamed `dst` is aligned. */
 LITE_INLINE void loop(lite_opcode opcode, float *dst, const lite_operand *operands, size_t count,
                       bool streams) {
-    enum { STEP = 2 * VF32_COUNT };
     const float *a = operands[0].data, *b = operands[1].data, *c = operands[2].data;
     const size_t a_step = STEP & operands[0].mask, b_step = STEP & operands[1].mask,
                  c_step = STEP & operands[2].mask;
     for (const float *end = dst + count; dst != end;
          dst += STEP, a += a_step, b += b_step, c += c_step) {
-        const vf32 low = compute(opcode, vf32_load(a), vf32_load(b), vf32_load(c));
-        const vf32 high = compute(opcode, vf32_load(a + VF32_COUNT), vf32_load(b + VF32_COUNT),
-                                  vf32_load(c + VF32_COUNT));
+        vf32 y[VECTORS];
+        LITE_UNROLL
+        for (int i = 0; i < STEP; i += VF32_COUNT)
+            y[i / VF32_COUNT] =
+                compute(opcode, vf32_load(a + i), vf32_load(b + i), vf32_load(c + i));
         if (VEC_CAN_STREAM && streams) {
             prefetch(a, PREFETCH_BYTES);
             if (lite_operand_count(opcode) > 1) prefetch(b, PREFETCH_BYTES);
-            vf32_stream(dst, low), vf32_stream(dst + VF32_COUNT, high);
+            LITE_UNROLL
+            for (int v = 0; v < VECTORS; v++) vf32_stream(dst + v * VF32_COUNT, y[v]);
         } else {
             prefetch(dst, PREFETCH_BYTES);
-            vf32_store(dst, low), vf32_store(dst + VF32_COUNT, high);
+            LITE_UNROLL
+            for (int v = 0; v < VECTORS; v++) vf32_store(dst + v * VF32_COUNT, y[v]);
         }
     }
 }
@@ -118,17 +122,17 @@ static void copy_short(float *dst, const float *src, size_t count) {
     copy_few(dst + whole, src + whole, count - whole);
 }
 
-/* Fewer than two vectors, by way of copies, so that each instruction needs only one loop. */
+/* Fewer than STEP floats, by way of copies, so that each instruction needs only one loop. */
 static void apply_short(lite_opcode opcode, float *dst, const lite_operand *operands,
                         size_t count) {
-    float copies[4][2 * VF32_COUNT] = {{0}};
+    float copies[4][STEP] = {{0}};
     lite_operand copied[3] = {operands[0], operands[1], operands[2]};
     for (int i = 0; i < 3; i++) {
         if (!operands[i].mask) continue;
         copy_short(copies[i], operands[i].data, count);
         copied[i].data = copies[i];
     }
-    apply_whole(opcode, copies[3], copied, 2 * VF32_COUNT, false);
+    apply_whole(opcode, copies[3], copied, STEP, false);
     copy_short(dst, copies[3], count);
 }
 
@@ -140,9 +144,8 @@ static void apply(lite_opcode opcode, float *dst, const lite_operand first[3], s
                   bool streams) {
     lite_operand operands[3] = {first[0], first[1], first[2]};
     streams &= VEC_CAN_STREAM;
-    const size_t head =
-        streams ? lite_min((0 - (uintptr_t)dst) / sizeof(float) % (2 * VF32_COUNT), count) : 0;
-    const size_t tail = (count - head) % (2 * VF32_COUNT), body = count - head - tail;
+    const size_t head = streams ? lite_min((0 - (uintptr_t)dst) / sizeof(float) % STEP, count) : 0;
+    const size_t tail = (count - head) % STEP, body = count - head - tail;
     if (head) apply_short(opcode, dst, operands, head);
     advance(operands, head);
     apply_whole(opcode, dst + head, operands, body, streams);
@@ -153,8 +156,10 @@ static void apply(lite_opcode opcode, float *dst, const lite_operand first[3], s
 static void spread(float *dst, const uint8_t *values, ptrdiff_t stride, size_t rows, size_t cols) {
     for (size_t row = 0; row < rows; row++, dst += cols) {
         const vf32 value = vf32_splat(*(const float *)(values + lite_step(row, stride)));
-        for (size_t i = 0; i < cols; i += 2 * VF32_COUNT)
-            vf32_store(dst + i, value), vf32_store(dst + i + VF32_COUNT, value);
+        for (size_t i = 0; i < cols; i += STEP) {
+            LITE_UNROLL
+            for (int v = 0; v < VECTORS; v++) vf32_store(dst + i + v * VF32_COUNT, value);
+        }
     }
 }
 
@@ -180,6 +185,8 @@ static void copy_rows(void *dst, ptrdiff_t dst_stride, const void *src, ptrdiff_
     const size_t bytes = cols * sizeof(float);
     if (cols >= VF32_COUNT)
         copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, sizeof(vf32));
+    else if (VF32_COUNT > 8 && cols >= 8)
+        copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, 32);
     else if (cols >= 4)
         copy_in_pieces(dst, dst_stride, src, src_stride, rows, bytes, 16);
     else if (cols >= 2)

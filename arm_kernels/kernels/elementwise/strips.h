@@ -3,7 +3,7 @@
 
 #include "kernels/elementwise/instructions.h"
 
-enum { LITE_STRIP_STEP = 16 }; /* floats; the loops take two vectors at a time */
+enum { LITE_STRIP_STEP = 16 }; /* floats; no loop takes more at a time */
 
 /* Element i is data[i & mask]. With a mask of 0, `data` holds LITE_STRIP_STEP copies of one value.
  */

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
-enum { NARROW_LANES = 8, NARROW_ROWS = 96 };
+enum { NARROW_ROWS = 96 };
 
 void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
                         const lite_context *context) {
-    lite_kernel_cursor cursor = {.isa = context->isa};
-    do f->kernel = lite_kernel_next(&cursor, "gemm")->functions;
-    while (!f->kernel->finish);
+    f->kernel = lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, "gemm")->functions;
     f->full = *epilogue;
     f->is_cheap = lite_cheap_epilogue_init(&f->cheap, epilogue);
     f->does_nothing = f->is_cheap && !f->cheap.curve && !f->cheap.is_scaled;
@@ -16,13 +14,9 @@ void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
 
 void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
                       const lite_context *context) {
-    lite_kernel_cursor cursor = {.isa = context->isa};
-    const lite_kernel *kernel;
-    size_t lanes;
-    do {
-        kernel = lite_kernel_next(&cursor, "gemm");
-        lanes = ((const lite_gemm_functions *)kernel->functions)->lanes;
-    } while (lanes > lite_max(cols, NARROW_LANES));
+    const lite_kernel *kernel =
+        lite_kernel_next_for(&(lite_kernel_cursor){.isa = context->isa}, "gemm", cols);
+    const size_t lanes = kernel->lanes;
     /* Adding up a vector's lanes takes about as long as two products. */
     const bool uses_dots = cols < lanes && span_depth >= lanes &&
                            cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
@@ -80,7 +74,7 @@ static void move_block(const narrow_block *block, float *buffer, lite_rows rows,
 
 static void finish_narrow(const narrow_block *block, float *sums, lite_rows before, lite_rows after,
                           const lite_finisher *finisher) {
-    float residual[NARROW_ROWS * NARROW_LANES];
+    float residual[NARROW_ROWS * LITE_NARROW_LANES];
     lite_product flat = {.panels = 1, .c = {(uint8_t *)sums}};
     const bool is_by_row = block->col_step == 1;
     flat.rows = is_by_row ? 1 : block->cols;
@@ -97,7 +91,7 @@ static void finish_narrow(const narrow_block *block, float *sums, lite_rows befo
 static void multiply_narrow(const lite_panels *panels, const lite_product *whole,
                             const lite_finisher *finisher) {
     const size_t cols = panels->cols;
-    float sums[NARROW_ROWS * NARROW_LANES], bias[NARROW_LANES] = {0};
+    float sums[NARROW_ROWS * LITE_NARROW_LANES], bias[LITE_NARROW_LANES] = {0};
     narrow_block block = {0, cols, panels->uses_dots ? 1 : cols,
                           panels->uses_dots ? NARROW_ROWS : 1};
     lite_product p = *whole;

@@ -1,17 +1,11 @@
 /* The register tiles of GEMM and convolution. Compiled once per instruction set. */
 #include "kernels/gemm/curves.h"
-#include "kernels/gemm/packing.h"
-
-#if defined(LITE_ISA_AVX512)
-#define FINISH NULL
-#else
 #include "kernels/gemm/finish.h"
-#define FINISH finish
-#endif
+#include "kernels/gemm/packing.h"
 
 /* For each width in vectors, the most rows whose sums fit the registers. */
 #if defined(LITE_ISA_AVX512)
-enum { BEST_VECTORS = 2, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 8, ROWS_4 = 0, ROWS_5 = 0 };
+enum { BEST_VECTORS = 4, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 8, ROWS_4 = 6, ROWS_5 = 4 };
 #elif defined(LITE_ISA_AVX2)
 enum { BEST_VECTORS = 2, ROWS_1 = 8, ROWS_2 = 6, ROWS_3 = 4, ROWS_4 = 0, ROWS_5 = 0 };
 #elif defined(VF32_HAS_LANE_FMA)
@@ -188,7 +182,7 @@ static void multiply(lite_product *p) {
 
 static const lite_gemm_functions functions = {
     VF32_COUNT, BEST_VECTORS == 4 ? ROWS_4 : ROWS_2, BEST_VECTORS *VF32_COUNT, multiply, pack_panel,
-    FINISH};
+    finish};
 
 const lite_kernel LITE_FOR_ISA(lite_gemm_kernels)[] = {
     LITE_KERNEL("gemm_fp32", "gemm", "fp32", "NHWC", &functions),

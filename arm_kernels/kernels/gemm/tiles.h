@@ -56,7 +56,7 @@ typedef struct {
     size_t tile_rows, panel_cols; /* of the best tile; a last panel may be a vector wider */
     void (*multiply)(lite_product *product);
     void (*pack)(float *panel, const lite_panel_source *source);
-    /* Applies any epilogue to C in place. NULL where a narrower set's kernel is to do so. */
+    /* Applies any epilogue to C in place. */
     void (*finish)(const lite_product *product, const lite_epilogue *epilogue);
 } lite_gemm_functions;
 

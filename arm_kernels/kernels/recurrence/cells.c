@@ -4,7 +4,7 @@
 #include "simd/functions.h"
 #include "simd/partial.h"
 
-enum { VECTORS = 4, PANEL_WIDTH = VECTORS * VF32_COUNT, TILE_ROWS = 3 };
+enum { VECTORS = LITE_PANEL_VECTORS, PANEL_WIDTH = VECTORS * VF32_COUNT, TILE_ROWS = 3 };
 
 LITE_INLINE void multiply_tile(float *sums, size_t row_stride, const float *states, size_t rows,
                                size_t units, const float *panel) {

@@ -4,6 +4,8 @@
 #include "lite_codes.h"
 #include "runtime/registry.h"
 
+enum { LITE_PANEL_VECTORS = 4 };
+
 /* One sequence at one time. Each gate has `units` floats, but `sums_stride` in `sums`. */
 typedef struct {
     size_t units, sums_stride;

@@ -165,7 +165,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     layer *l = lite_new_state(step, sizeof *l);
     if (!l) return lite_no_memory();
     const lite_cell cell = (lite_cell)step->params[0];
-    *l = (layer){lite_choose_kernel(step, context, "recur"),
+    *l = (layer){lite_choose_kernel_for(step, context, "recur",
+                                        step->views[RESULT].shape[2] / LITE_PANEL_VECTORS),
                  cell,
                  step->views[INPUT].shape[0],
                  step->views[RESULT].shape[1],

@@ -6,6 +6,7 @@
 #include "program/step.h"
 
 enum { RESULT, INPUT, WEIGHT, BIAS };
+enum { LEAST_VECTORS = 4 }; /* in a row, to repay the folding of wider ones */
 enum { COLUMNS = 64, SOFTMAX_COST = 4, LAYER_NORM_COST = 2 };
 
 static const lite_row_functions *kernel_of(const lite_call *call) {
@@ -65,7 +66,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context,
     if (!fits) return lite_malformed("a normalisation has the wrong views");
     const void **kernel = lite_new_state(step, sizeof *kernel);
     if (!kernel) return lite_no_memory();
-    *kernel = lite_choose_kernel(step, context, "normalize_rows");
+    const size_t run = views->rank == 3 && views->shape[2] > 1 ? views->shape[2] : views->shape[1];
+    *kernel = lite_choose_kernel_for(step, context, "normalize_rows", run / LEAST_VECTORS);
     step->work = lite_work(lite_view_count(views) * sizeof(float), cost);
     return LITE_OK;
 }

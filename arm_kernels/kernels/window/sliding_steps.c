@@ -48,7 +48,7 @@ static bool read_window(lite_sliding *s, const lite_program_step *step) {
 static void plan(lite_program_step *step, const lite_context *context, lite_tap_mode mode) {
     lite_sliding *s = step->state;
     const lite_view *views = step->views;
-    s->kernel = lite_choose_kernel(step, context, "window");
+    s->kernel = lite_choose_kernel_for(step, context, "window", views->shape[LITE_C]);
     lite_sliding_init(s, mode, views, &views[INPUT],
                       s->plan.epilogue.residual ? &views[RESIDUAL] : NULL);
     step->worker_scratch = s->scratch_bytes;

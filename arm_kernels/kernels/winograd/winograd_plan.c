@@ -7,7 +7,7 @@ enum {
     BLOCK_BYTES = 128 << 10, /* of transformed values, which stay in L2 */
     LEAST_BLOCK_TILES = 24,  /* with fewer, products would wait for their weights */
     MOST_STORED_BYTES = 4 << 20,
-    WIDEST_PANEL = 48,
+    WIDEST_PANEL = 80,
     STORED_SLICE = 16,
 };
 
@@ -82,7 +82,8 @@ bool lite_winograd_choose(lite_winograd *w, const lite_gemm *g, lite_program_ste
     if (!applies(g)) return false;
     double least = direct_cost(g);
     lite_kernel_cursor cursor = {.isa = context->isa};
-    const lite_kernel *kernel = lite_kernel_next(&cursor, "winograd");
+    const lite_kernel *kernel =
+        lite_kernel_next_for(&cursor, "winograd", lite_min(g->inputs, g->outputs));
     for (const size_t isa = cursor.isa; kernel && cursor.isa == isa;
          kernel = lite_kernel_next(&cursor, "winograd")) {
         const lite_winograd candidate = with_kernel(g, kernel->functions);

@@ -1,0 +1,59 @@
+/* Lets CPUs without AVX-512 test its kernels. These go lane by lane, in calls so that they compile
+ * quickly. */
+#pragma once
+
+#include <math.h>
+
+#define STAND_IN static __attribute__((noinline, unused))
+
+STAND_IN vf32 vf32_fma(vf32 a, vf32 b, vf32 c) {
+    for (int i = 0; i < VF32_COUNT; i++) c[i] = fmaf(a[i], b[i], c[i]);
+    return c;
+}
+
+STAND_IN vf32 vf32_sqrt(vf32 a) {
+    for (int i = 0; i < VF32_COUNT; i++) a[i] = sqrtf(a[i]);
+    return a;
+}
+
+STAND_IN vf32 vf32_floor(vf32 a) {
+    for (int i = 0; i < VF32_COUNT; i++) a[i] = floorf(a[i]);
+    return a;
+}
+
+STAND_IN vf32 vf32_less(vf32 a, vf32 b) { return (vf32)(a < b); }
+STAND_IN vf32 vf32_less_equal(vf32 a, vf32 b) { return (vf32)(a <= b); }
+STAND_IN vf32 vf32_equal(vf32 a, vf32 b) { return (vf32)(a == b); }
+STAND_IN vf32 vf32_max(vf32 a, vf32 b) { return vf32_select((vf32)((a > b) | (a != a)), a, b); }
+STAND_IN vf32 vf32_min(vf32 a, vf32 b) { return vf32_select((vf32)((a < b) | (a != a)), a, b); }
+STAND_IN vf32 vf32_at_least(vf32 x, vf32 low) { return vf32_select(vf32_less(x, low), low, x); }
+STAND_IN vf32 vf32_at_most(vf32 x, vf32 high) { return vf32_select(vf32_less(high, x), high, x); }
+
+STAND_IN void vf32_stream(float *p, vf32 v) {
+    if ((uintptr_t)p % sizeof v) __builtin_trap();
+    vf32_store(p, v);
+}
+
+STAND_IN vf32 vf32_load_u8(const uint8_t *p) {
+    vf32 v;
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = p[i];
+    return v;
+}
+
+STAND_IN vf32 vf32_load_halves(const void *low, const void *high) {
+    vf32 v;
+    memcpy(&v, low, sizeof v / 2), memcpy((char *)&v + sizeof v / 2, high, sizeof v / 2);
+    return v;
+}
+
+STAND_IN vf32 vf32_zip_lanes(vf32 a, vf32 b, bool high) {
+    vf32 v;
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i % 2 ? b : a)[i / 4 * 4 + 2 * high + i % 4 / 2];
+    return v;
+}
+
+STAND_IN vf32 vf32_join_lanes(vf32 a, vf32 b, bool odd) {
+    vf32 v;
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i / 4 % 2 ? b : a)[i / 8 * 8 + 4 * odd + i % 4];
+    return v;
+}

@@ -119,7 +119,7 @@ static const lite_isa built_isas[] = {
     {"avx512vnni", LITE_AVX2_AND("avx512f avx512bw avx512vl avx512vnni"), lite_tables_avx512vnni},
 #endif
 #if defined(LITE_HAS_AVX512)
-    {"avx512", LITE_AVX2_AND("avx512f"), lite_tables_avx512},
+    {"avx512", LITE_AVX2_AND("avx512f avx512bw avx512vl"), lite_tables_avx512},
 #endif
 #if defined(LITE_HAS_AVXVNNI)
     {"avxvnni", LITE_AVX2_AND("avxvnni"), lite_tables_avxvnni},

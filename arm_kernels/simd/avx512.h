@@ -1,12 +1,22 @@
-/* AVX-512's floats. vec.h describes the types and avx2.h each operation. */
+/* AVX-512, with only as much of `vec` as transposition needs.
+ * vec.h describes the types and avx2.h each operation. */
 #pragma once
 
 #include <immintrin.h>
 
 #define VEC_CAN_STREAM 1
-enum { VF32_COUNT = 16 };
+enum { VEC_LANES = 4, VF32_COUNT = 16 };
 
+typedef long long vec __attribute__((vector_size(VEC_LANES * LANE_BYTES)));
 typedef float vf32 __attribute__((vector_size(VF32_COUNT * sizeof(float))));
+
+LITE_INLINE vec vec_load(const uint8_t *p) {
+    vec v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+LITE_INLINE void vec_store(uint8_t *p, vec v) { memcpy(p, &v, sizeof v); }
 
 LITE_INLINE vf32 vf32_splat(float x) {
     return (vf32){x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x};
@@ -58,20 +68,34 @@ LITE_INLINE vf32 vf32_load_u8(const uint8_t *p) {
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)p)));
 }
 
-LITE_INLINE vf32 vf32_load_halves(const void *low, const void *high) {
-    return (vf32)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256(low)),
-                                    _mm256_loadu_si256(high), 1);
+LITE_INLINE vec vec_load_halves(const void *low, const void *high) {
+    return _mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256(low)),
+                              _mm256_loadu_si256(high), 1);
 }
 
-/* a0 b0 a1 b1 from the low or the high half of each 16-byte lane. */
-LITE_INLINE vf32 vf32_zip_lanes(vf32 a, vf32 b, bool high) {
-    return high ? _mm512_unpackhi_ps(a, b) : _mm512_unpacklo_ps(a, b);
+/* The lanes are at `low`, `low + stride`, `high` and `high + stride`. */
+LITE_INLINE vec vec_load_quarters(const uint8_t *low, const uint8_t *high, ptrdiff_t stride) {
+    vec v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)low));
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(low + stride)), 1);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)high), 2);
+    return _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(high + stride)), 3);
+}
+
+LITE_INLINE vec vec_zip_low(vec a, vec b, int width) {
+    return width == 1   ? _mm512_unpacklo_epi8(a, b)
+           : width == 2 ? _mm512_unpacklo_epi16(a, b)
+                        : _mm512_unpacklo_epi32(a, b);
+}
+
+LITE_INLINE vec vec_zip_high(vec a, vec b, int width) {
+    return width == 1   ? _mm512_unpackhi_epi8(a, b)
+           : width == 2 ? _mm512_unpackhi_epi16(a, b)
+                        : _mm512_unpackhi_epi32(a, b);
 }
 
 /* The even or the odd lanes of `a` and `b`, by turns. */
-LITE_INLINE vf32 vf32_join_lanes(vf32 a, vf32 b, bool odd) {
-    const __m512i order = (__m512i){0, 1, 8, 9, 4, 5, 12, 13} + 2 * odd;
-    return (vf32)_mm512_permutex2var_epi64((__m512i)a, order, (__m512i)b);
+LITE_INLINE vec vec_join_lanes(vec a, vec b, bool odd) {
+    return _mm512_permutex2var_epi64(a, (vec){0, 1, 8, 9, 4, 5, 12, 13} + 2 * odd, b);
 }
 #endif
 

@@ -40,20 +40,34 @@ STAND_IN vf32 vf32_load_u8(const uint8_t *p) {
     return v;
 }
 
-STAND_IN vf32 vf32_load_halves(const void *low, const void *high) {
-    vf32 v;
+STAND_IN vec vec_load_halves(const void *low, const void *high) {
+    vec v;
     memcpy(&v, low, sizeof v / 2), memcpy((char *)&v + sizeof v / 2, high, sizeof v / 2);
     return v;
 }
 
-STAND_IN vf32 vf32_zip_lanes(vf32 a, vf32 b, bool high) {
-    vf32 v;
-    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i % 2 ? b : a)[i / 4 * 4 + 2 * high + i % 4 / 2];
+STAND_IN vec vec_load_quarters(const uint8_t *low, const uint8_t *high, ptrdiff_t stride) {
+    vec v;
+    for (int i = 0; i < VEC_LANES; i++)
+        memcpy((char *)&v + i * LANE_BYTES, (i / 2 ? high : low) + i % 2 * stride, LANE_BYTES);
     return v;
 }
 
-STAND_IN vf32 vf32_join_lanes(vf32 a, vf32 b, bool odd) {
-    vf32 v;
-    for (int i = 0; i < VF32_COUNT; i++) v[i] = (i / 4 % 2 ? b : a)[i / 8 * 8 + 4 * odd + i % 4];
+STAND_IN vec zip_from(int first, vec a, vec b, int width) {
+    vec v;
+    for (int i = 0; i < (int)sizeof v; i++) {
+        const int lane = i / LANE_BYTES * LANE_BYTES, element = i % LANE_BYTES / width;
+        ((char *)&v)[i] =
+            ((char *)(element % 2 ? &b : &a))[lane + first + element / 2 * width + i % width];
+    }
+    return v;
+}
+
+STAND_IN vec vec_zip_low(vec a, vec b, int width) { return zip_from(0, a, b, width); }
+STAND_IN vec vec_zip_high(vec a, vec b, int width) { return zip_from(LANE_BYTES / 2, a, b, width); }
+
+STAND_IN vec vec_join_lanes(vec a, vec b, bool odd) {
+    vec v;
+    for (int i = 0; i < 8; i++) v[i] = (i / 2 % 2 ? b : a)[i / 4 * 4 + 2 * odd + i % 2];
     return v;
 }

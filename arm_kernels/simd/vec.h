@@ -1,7 +1,7 @@
 /* The thin layer that differs between instruction sets. CMake defines LITE_ISA for each.
  *
  * `vec` holds bytes in VEC_LANES lanes of 16, and no operation crosses a lane. `width` is the size
- * of an element in bytes and is always a constant. Only AVX2 and NEON have `vec`.
+ * of an element in bytes and is always a constant. The portable set has no `vec`.
  * `vf32` holds VF32_COUNT floats, and `vi32` as many integers or all-or-nothing masks.
  * Nothing needs alignment unless it says so. */
 #pragma once

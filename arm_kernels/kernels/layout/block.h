@@ -48,11 +48,12 @@ typedef enum { LITE_MATRIX, LITE_GROUPS, LITE_BOXES } lite_form;
 
 typedef struct {
     lite_axis planes;
-    lite_axis rows; /* the axis along which the destination is densest */
-    lite_axis cols; /* of the others, the one along which the source is densest */
-    size_t width;   /* bytes in an element */
-    size_t padding; /* zero elements to write after the last row */
-    bool streams;   /* a kernel that can is to write past the caches */
+    lite_axis rows;              /* the axis along which the destination is densest */
+    lite_axis cols;              /* of the others, the one along which the source is densest */
+    size_t width;                /* bytes in an element */
+    size_t padding;              /* zero elements to write after the last row */
+    bool streams;                /* a kernel that can is to write past the caches */
+    bool crowds_src, crowds_dst; /* the rows, or columns, of one line do not fit a set of L1 */
     lite_tiling tiling;
     lite_form form;
     const lite_tables *tables;

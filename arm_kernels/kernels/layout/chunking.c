@@ -47,7 +47,8 @@ static lite_chunking chunk_of(size_t row_lines, size_t col_lines, const lite_blo
  * are used up. Low strips and small chunks avoid that, unless a single register tile has too many
  * lines; then that side goes through a buffer. Returns whether prefetching still helps. */
 static bool avoid_conflicts(lite_block *block, lite_chunking *chunking) {
-    const bool cols_conflict = block->tiling.cols_conflict = cols_thrash(block, LINE);
+    block->crowds_src = rows_thrash(block, LINE), block->crowds_dst = cols_thrash(block, LINE);
+    const bool cols_conflict = block->tiling.cols_conflict = block->crowds_dst;
     const bool has_few_lines = block->width >= 4; /* narrower elements open more lines at once */
     if (rows_thrash(block, cols_conflict ? LINE : LINE / 2)) {
         *chunking = chunk_of(has_few_lines ? 4 : 2, 4, block);
@@ -57,14 +58,14 @@ static bool avoid_conflicts(lite_block *block, lite_chunking *chunking) {
         *chunking = chunk_of(8, 1, block);
         chunking->stages_dst = true;
         block->tiling.strip = elements_in(LINE, block);
-    } else if (has_few_lines && rows_thrash(block, LINE) && cols_thrash(block, 4 * LINE)) {
+    } else if (has_few_lines && block->crowds_src && cols_thrash(block, 4 * LINE)) {
         /* Half-written lines would not last until the next strip. */
         *chunking = chunk_of(16, 8, block);
         block->tiling.strip = elements_in(LINE, block);
-    } else if (rows_thrash(block, LINE)) {
+    } else if (block->crowds_src) {
         *chunking = chunk_of(2, 4, block);
         block->tiling.strip = elements_in(LINE / 2, block);
-    } else if (has_few_lines && cols_conflict) {
+    } else if (cols_conflict && block->width > 1) {
         /* Columns are written in long runs, which the hardware prefetches. */
         block->tiling = (lite_tiling){.strip = elements_in(8 * LINE, block)};
         return false;

@@ -77,7 +77,7 @@ static void move_items(const void *argument, size_t begin, size_t end, int worke
         move_planes(work->plan, work->plan->block, begin, end, work->src, work->dst);
     else
         for (size_t item = begin; item < end; item++) move_piece(work, item);
-    if (work->plan->chunking.streams) lite_stream_fence();
+    if (work->plan->chunking.streams || work->plan->streams_lines) lite_stream_fence();
 }
 
 void lite_copy_on_this_thread(const lite_copy_plan *plan, const void *src, void *dst) {

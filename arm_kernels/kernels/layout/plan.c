@@ -13,6 +13,9 @@ enum { WIDEST_ELEMENT = 64 };
 static const float GOOD_COST = 1.5f;
 enum { LEAST_TABLE_BYTES = 256 };
 
+/* Lines that crowd a set are so slow to store that they bypass the caches this much sooner. */
+enum { CROWDED_SHARE = 8 };
+
 lite_extent lite_view_extent(int rank, const size_t *shape, const ptrdiff_t *strides,
                              size_t element_bytes) {
     lite_extent extent = {0, (ptrdiff_t)element_bytes};
@@ -201,11 +204,13 @@ static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
 static const lite_kernel *find_line_mover(lite_copy_plan *plan, size_t isa, size_t stream_floor,
                                           const lite_kernel_info *only) {
     lite_block block = plan->block;
-    block.streams = plan->chunking.streams;
+    block.streams =
+        plan->chunking.streams || (block.crowds_dst && plan->bytes >= stream_floor / CROWDED_SHARE);
     const lite_kernel *lines = find_among(true, &block, isa, only);
     if (!lines && block.streams && plan->bytes < stream_floor)
         block.streams = false, lines = find_among(true, &block, isa, only);
-    plan->line_mover = lines ? lines->functions : NULL, plan->streams_lines = block.streams;
+    plan->line_mover = lines ? lines->functions : NULL,
+    plan->streams_lines = lines && block.streams;
     return lines;
 }
 

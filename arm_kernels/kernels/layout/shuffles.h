@@ -1,26 +1,7 @@
-/* Rearranges elements among a few vectors, lane by lane. Counts and widths are constants. */
+/* Interleaves a few vectors, lane by lane. Counts and widths are constants. */
 #pragma once
 
-#include "simd/vec.h"
-
-enum { MAX_VECTORS = 16 };
-
-LITE_INLINE void copy_vectors(vec *to, const vec *from, int count) {
-    LITE_UNROLL
-    for (int i = 0; i < count; i++) to[i] = from[i];
-}
-
-/* Interleaves the first half of the elements with the second. On a matrix with 2^n rows, n such
- * rounds are a transposition. */
-LITE_INLINE void zip_round(vec *v, int count, int width) {
-    vec zipped[MAX_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < count / 2; i++) {
-        zipped[2 * i] = vec_zip_low(v[i], v[i + count / 2], width);
-        zipped[2 * i + 1] = vec_zip_high(v[i], v[i + count / 2], width);
-    }
-    copy_vectors(v, zipped, count);
-}
+#include "kernels/layout/squares.h"
 
 LITE_INLINE void unzip_round(vec *v, int count, int width) {
     vec unzipped[MAX_VECTORS];
@@ -28,50 +9,6 @@ LITE_INLINE void unzip_round(vec *v, int count, int width) {
     for (int i = 0; i < count / 2; i++)
         vec_unzip(v[2 * i], v[2 * i + 1], width, &unzipped[i], &unzipped[i + count / 2]);
     copy_vectors(v, unzipped, count);
-}
-
-LITE_INLINE int log2_of(int power_of_two) { return __builtin_ctz((unsigned)power_of_two); }
-
-LITE_INLINE void zip_rounds(vec *v, int count, int width, int rounds) {
-    LITE_UNROLL
-    for (int round = 0; round < rounds; round++) zip_round(v, count, width);
-}
-
-/* ---- Transposition within lanes ---- */
-
-LITE_INLINE int lane_elements(int width) { return LANE_BYTES / width; }
-/* Of the smallest tile. */
-LITE_INLINE int least_side(int width) { return width == 8 ? 2 : lane_elements(width) / 2; }
-
-/* After the first round, the left and right columns are independent. Finishing one set before
- * starting the other lets 16 registers hold a square of bytes. */
-LITE_INLINE void transpose_square(vec *v, int width) {
-    const int side = lane_elements(width), half = side / 2;
-    vec sets[MAX_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < half; i++) {
-        sets[i] = vec_zip_low(v[i], v[half + i], width);
-        sets[half + i] = vec_zip_high(v[i], v[half + i], width);
-    }
-    zip_rounds(sets, half, width, log2_of(half));
-    zip_rounds(sets + half, half, width, log2_of(half));
-    copy_vectors(v, sets, side);
-}
-
-/* Each side is a lane or half a lane. Half rows come one to a vector; half columns leave in pairs.
- */
-LITE_INLINE void transpose_lanes(vec *v, int rows, int cols, int width) {
-    const int side = lane_elements(width), count = rows * cols / side;
-    if (count == side) {
-        transpose_square(v, width);
-        return;
-    }
-    /* On half-full vectors, the first round leaves all the data in its even results. */
-    if (cols < side) {
-        LITE_UNROLL
-        for (int i = 0; i < count; i++) v[i] = vec_zip_low(v[i], v[i + count], width);
-    }
-    zip_rounds(v, count, width, log2_of(rows) - (cols < side));
 }
 
 /* ---- An odd number of channels ----

@@ -3,7 +3,7 @@
  * Each lane transposes a square of its own, so no shuffle crosses lanes. Tiles at an edge move
  * back to overlap their neighbours, so there is no scalar tail. */
 #include "kernels/layout/block.h"
-#include "kernels/layout/shuffles.h"
+#include "kernels/layout/squares.h"
 
 enum { TILE_BYTES = 32 }; /* written to each destination row by one full tile */
 

@@ -1,7 +1,7 @@
 /* Transposes matrices whose rows and columns are placed by tables. Compiled once per vector
  * instruction set. Lanes are stacked along the rows, and overlap if those are few. */
 #include "kernels/layout/block.h"
-#include "kernels/layout/shuffles.h"
+#include "kernels/layout/squares.h"
 
 /* All constants. The size is per lane: a lane or half a lane each way. */
 typedef struct {

@@ -9,7 +9,7 @@ typedef struct {
     ptrdiff_t src, dst;
 } lite_axis;
 
-/* Advice to kernels that move tiles. */
+/* Advice to kernels that move tiles. Those that move pixels take only `ahead`. */
 typedef struct {
     size_t strip;        /* rows to take through all columns at once */
     ptrdiff_t ahead;     /* from a source line to the one to prefetch */

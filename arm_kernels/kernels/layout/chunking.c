@@ -1,4 +1,4 @@
-/* Decides how a block goes through the caches. Sizes were measured on Zen 3. */
+/* Decides how a block goes through the caches. Sizes were measured on Zen 3 to 5. */
 #include "kernels/layout/plan.h"
 
 enum {
@@ -14,6 +14,8 @@ enum {
     MAX_TRACKED_STREAMS = 16,
     MAX_JOINED_ROWS = 256,
     STREAM_CHUNK_BYTES = 4096,
+    FAR_PLANE_BYTES = 1 << 20,
+    PIXELS_AHEAD = 2048,
 };
 
 /* The most lines that fall in one set when `count` rows are walked side by side. */
@@ -133,10 +135,20 @@ static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *
     }
 }
 
-void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor) {
+/* Beyond L2, pixels outrun the prefetchers of cores that predate AVX-512. Newer ones are hindered
+ * by help. */
+static bool pixels_need_prefetch(const lite_block *block, size_t isa) {
+    const lite_kernel *widest = lite_kernel_next(&(lite_kernel_cursor){.isa = isa}, "permute");
+    return widest->lanes <= LITE_NARROW_LANES &&
+           block->rows.count * block->cols.count * block->width > FAR_PLANE_BYTES;
+}
+
+void lite_choose_chunking(lite_copy_plan *plan, size_t isa, size_t stream_floor) {
     const lite_move_kind kind = plan->mover->kind;
     plan->chunking = (lite_chunking){0};
     if (kind == LITE_MOVES_TILES) chunk_tiles(&plan->block, &plan->chunking, plan->bytes);
+    if (kind == LITE_MOVES_PIXELS && pixels_need_prefetch(&plan->block, isa))
+        plan->block.tiling.ahead = PIXELS_AHEAD;
     /* Scattered stores suffer most from a miss, so they bypass the cache before it is full. */
     if (kind != LITE_MOVES_RUNS) stream_floor /= 2;
     if (plan->run_mover->stream && plan->bytes >= stream_floor && kind < LITE_MOVES_ANY)

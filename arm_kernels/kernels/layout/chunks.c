@@ -72,7 +72,7 @@ LITE_NOINLINE void move_through_buffer(const lite_copy_plan *plan, chunk *c, boo
                        !c->along.is_last,
                        later_source(c)};
     if (plan->chunking.streams) {
-        c->block.tiling.ahead = c->src_step;
+        c->block.tiling.ahead = plan->mover->kind == LITE_MOVES_TILES ? c->src_step : 0;
         if (out.has_successor && !c->ends_on_line)
             along->count += lite_divide_up(LINE, index_bytes);
     }

@@ -2,7 +2,7 @@
 #include "kernels/layout/block.h"
 #include "kernels/layout/shuffles.h"
 
-enum { MAX_CHANNELS = 8, LEAST_PLANE_BYTES = 32, FAR_BYTES = 1 << 20, PREFETCH_BYTES = 2048 };
+enum { MAX_CHANNELS = 8, LEAST_PLANE_BYTES = 32, STREAM_AHEAD = 12 << 10 };
 
 /* All but the last two fields are constants. Of a pixel's `channels` slots only the first `live`
  * have a plane: the others are written as zeros, or skipped when read. */
@@ -75,11 +75,20 @@ LITE_INLINE void move_vectors(const uint8_t *src, uint8_t *dst, int count, pixel
     }
 }
 
-/* Wide vectors outrun the hardware's prefetching once the data comes from beyond L2. */
-LITE_INLINE void prefetch_pixels(const uint8_t *pixels, int count, pixel_format f) {
+LITE_INLINE void prefetch_pixels(const uint8_t *pixels, ptrdiff_t ahead, int count,
+                                 pixel_format f) {
     LITE_UNROLL
     for (int done = 0; done < count * f.channels * VEC_BYTES; done += LITE_CACHE_LINE)
-        prefetch(pixels, PREFETCH_BYTES + done);
+        prefetch(pixels, ahead + done);
+}
+
+/* What is streamed comes from memory, so its source is fetched from far ahead. */
+LITE_INLINE void prefetch_source(const uint8_t *src, int count, pixel_format f) {
+    if (!f.to_pixels) prefetch_pixels(src, STREAM_AHEAD, count, f);
+    LITE_UNROLL
+    for (int c = 0; c < f.channels; c++)
+        if (f.to_pixels && c < f.live)
+            prefetch(src, c * f.plane_stride + STREAM_AHEAD / f.channels);
 }
 
 /* The last step overlaps the one before it, so there is no scalar tail. */
@@ -91,14 +100,17 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
     const size_t bytes = (f.to_pixels ? block->cols.count : block->rows.count) * (size_t)f.width;
     const size_t step = (size_t)count * VEC_BYTES, channels = (size_t)f.channels;
     const size_t src_scale = f.to_pixels ? 1 : channels, dst_scale = f.to_pixels ? channels : 1;
-    const bool is_far = VEC_LANES > 1 && !f.streams && bytes * channels > FAR_BYTES;
+    const ptrdiff_t ahead = VEC_LANES > 1 ? block->tiling.ahead : 0;
     for (size_t p = 0; p < planes.count; p++)
         for (size_t first = 0, end = bytes / step * step;; first = bytes - step, end = bytes) {
             const uint8_t *from = src + lite_step(p, planes.src) + first * src_scale;
             const uint8_t *stop = from + (end - first) * src_scale;
             uint8_t *to = dst + lite_step(p, planes.dst) + first * dst_scale;
             do {
-                if (is_far || streams_planes) prefetch_pixels(f.to_pixels ? to : from, count, f);
+                if (f.streams)
+                    prefetch_source(from, count, f);
+                else if (ahead)
+                    prefetch_pixels(f.to_pixels ? to : from, ahead, count, f);
                 move_vectors(from, to, count, f);
                 from = opaque(from + step * src_scale), to = opaque(to + step * dst_scale);
             } while (__builtin_expect(from != stop, 1));

@@ -225,7 +225,7 @@ lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_copy_desc *desc
         plan->mover = plan->kernel->functions;
         const lite_block run = {.rows = {1, 1, 1}, .width = 1};
         plan->run_mover = find_kernel(&run, isa, NULL)->functions;
-        lite_choose_chunking(plan, stream_floor);
+        lite_choose_chunking(plan, isa, stream_floor);
         const lite_kernel *lines = find_line_mover(plan, isa, stream_floor, only);
         if (lines || only_lines) plan->kernel = lines;
     }

@@ -42,7 +42,7 @@ lite_status lite_check_disjoint(const void *src, lite_extent src_extent, const v
                                 lite_extent dst_extent);
 
 /* chunking.c */
-void lite_choose_chunking(lite_copy_plan *plan, size_t stream_floor);
+void lite_choose_chunking(lite_copy_plan *plan, size_t isa, size_t stream_floor);
 
 /* chunks.c. Moves the plan's block, or a piece of it. */
 void lite_move_block(const lite_copy_plan *plan, const lite_block *block, const uint8_t *src,

@@ -81,26 +81,31 @@ static bool is_round(const lite_block *block) { return block->cols.dst % ROUND_S
 /* The lines that a strip writes to each column. More leave fewer half written where they straddle
  * squares, and reach more sets of each cache where the stride is round. */
 static size_t strip_lines(const lite_block *block) {
-    return is_ragged(block) ? 4 : (size_t)1 << (is_round(block) + block->streams);
+    return is_ragged(block) || is_round(block) ? 4 : block->streams ? 2 : 1;
 }
 
-/* Each strip of rows goes through all columns. Short rows are one run in any order, so wide
+/* Each strip of rows goes through a band of columns. Short rows are one run in any order, so wide
  * elements then take all rows at once, which writes long runs too. */
-LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst, walk w) {
+LITE_INLINE void move_plane(const lite_block *block, const uint8_t *src, uint8_t *dst, walk w) {
     const size_t rows = block->rows.count, cols = block->cols.count, side = LINE / (size_t)w.width;
-    const bool has_short_rows = cols <= SHORT_ROW_LINES * side;
-    const size_t strip = has_short_rows && w.width == 4 && !w.prefetches && !is_ragged(block)
+    const size_t short_row = SHORT_ROW_LINES * side;
+    const size_t band = is_round(block) && !w.streams ? short_row : cols;
+    const size_t strip = cols <= short_row && w.width == 4 && !w.prefetches && !is_ragged(block)
                              ? rows
                              : strip_lines(block) * side;
     w.src_stride = block->rows.src, w.dst_stride = block->cols.dst;
-    w.ahead = has_short_rows ? lite_step(strip, w.src_stride) : (w.streams ? 2 : 1) * LINE;
-    for (size_t p = 0; p < block->planes.count; p++)
+    w.ahead = cols <= short_row ? lite_step(strip, w.src_stride) : (w.streams ? 2 : 1) * LINE;
+    for (size_t left = 0; left < cols; left += band)
         for (size_t top = 0; top < rows; top += strip)
-            for (size_t col = 0; col < cols; col += side)
+            for (size_t col = left; col < lite_min(left + band, cols); col += side)
                 for (size_t row = top; row < lite_min(top + strip, rows); row += side)
-                    move_square(src + lite_step(p, block->planes.src),
-                                dst + lite_step(p, block->planes.dst), lite_min(row, rows - side),
-                                col, cols, w);
+                    move_square(src, dst, lite_min(row, rows - side), col, cols, w);
+}
+
+LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst, walk w) {
+    const lite_axis planes = block->planes;
+    for (size_t p = 0; p < planes.count; p++)
+        move_plane(block, src + lite_step(p, planes.src), dst + lite_step(p, planes.dst), w);
 }
 
 /* The hardware follows only a square of wide elements. What the highest strips would prefetch does

@@ -51,7 +51,7 @@ def test_sweep(cli, isa):
     assert {r["shape"][3] for r in results if r["operation"] == "nhwc_to_nchw"} == {3, 4, 32, 112}
     threaded = {result["kernel"] for result in results if result["threaded"]}
     assert threaded == {result["kernel"] for result in results}
-    assert len(threaded) == (2 if isa == "portable" else 8 + isa.startswith("avx512"))
+    assert len(threaded) == (2 if isa == "portable" else 8 + 2 * isa.startswith("avx512"))
 
 
 def test_shape_flags_keep_their_meaning(cli):

@@ -23,7 +23,7 @@ def check_sweep(command, isa, **environment):
         *command, f"--flagfile={ROOT}/flags/sweep.flags", "--json", **environment
     ).json()
     assert (report["device"]["isa"], report["runs"], report["failures"]) == (isa, 1536, 0)
-    lines = {"transpose_lines_x32_avx512"} if isa.startswith("avx512") else set()
+    lines = {f"transpose_lines_x{bits}_avx512" for bits in (8, 32) if isa.startswith("avx512")}
     isa = layout_isa(isa)
     vector = set() if isa == "portable" else {f"{family}_{isa}" for family in FAMILIES} | lines
     threaded = {result["kernel"] for result in report["results"] if result["threaded"]}

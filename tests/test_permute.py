@@ -109,7 +109,7 @@ def test_each_registered_kernel_alone(kernel, monkeypatch):
     monkeypatch.setenv("LITE_ISA", kernel.isa)
     ctx = tune(lite.KernelContext(), kernel=kernel.name)
     dtype = "u4" if kernel.precision == "any" else f"u{int(kernel.precision[1:]) // 8}"
-    shape = {"NHWC": (2, 5, 77), "NCHW": (2, 77, 5), "any": (2, 45, 77)}[kernel.layout]
+    shape = {"NHWC": (2, 5, 77), "NCHW": (2, 77, 5), "any": (2, 45, 277)}[kernel.layout]
     axes = (1, 0, 2) if kernel.name.startswith("runs") else (0, 2, 1)
     x = random_bits(np.random.default_rng(5), shape, dtype)
     check_permute(np.broadcast_to(x[:, :1], shape) if "fill" in kernel.name else x, axes, ctx)
@@ -128,14 +128,19 @@ def test_many_short_axes(ctx, dtype):
         assert kernels >= ({"shuffle"} if dtype == "V3" else {"transpose_groups"})
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
 @pytest.mark.parametrize(
-    "shape", [(2, 32, 208), (2, 208, 32), (1, 144, 131), (3, 3, 704), (3, 704, 4)]
+    "shape",
+    [
+        *[(2, *plane) for short in (12, 16, 32, 49, 96) for plane in ((short, 320), (320, short))],
+        *[(1, 144, 131), (1, 243, 277), (1, 1024, 72), (1, 80, 4096), (3, 3, 704), (3, 704, 4)],
+    ],
 )
-def test_whole_lines_at_every_alignment(ctx, shape):
+def test_whole_lines_at_every_alignment(ctx, shape, dtype):
     rng, count = np.random.default_rng(7), np.prod(shape)
     for starts in [(0, 0), (0, 4), (4, 0), (5, 5)]:
-        source, target = (aligned_empty((count + 16,), np.dtype("u4")) for _ in starts)
-        source[:], target[:] = random_bits(rng, source.shape, "u4"), 0
+        source, target = (aligned_empty((count + 16,), np.dtype(dtype)) for _ in starts)
+        source[:], target[:] = random_bits(rng, source.shape, dtype), 0
         x, out = (
             a[start : start + count] for a, start in zip((source, target), starts, strict=True)
         )

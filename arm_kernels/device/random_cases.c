@@ -122,8 +122,8 @@ static void check_copy(tester *t, lite_context *context) {
     for (int i = 0; i < rank; i++)
         written[i] = shape[i] = 1 + random_below(&t->random, one_in(t, 3) ? 8 : longest[rank]);
     /* Whole cache lines each way have kernels of their own. */
-    for (int i = 0, is_round = rank == 2 && one_in(t, 4); is_round && i < rank; i++)
-        written[i] = shape[i] = lite_round_up(shape[i], 16);
+    for (int i = 0, is_round = rank == 2 && one_in(t, 3); is_round && i < rank; i++)
+        written[i] = shape[i] = lite_round_up(shape[i], width < 4 ? 64 / width : 16);
     const size_t padding = rank && one_in(t, 8) ? 8 - shape[rank - 1] % 8 : 0;
     if (padding) written[rank - 1] += padding;
     const placement from = random_placement(t, rank, shape, width, true, true);

@@ -73,12 +73,9 @@ LITE_INLINE vec vec_load_halves(const void *low, const void *high) {
                               _mm256_loadu_si256(high), 1);
 }
 
-/* The lanes are at `low`, `low + stride`, `high` and `high + stride`. */
-LITE_INLINE vec vec_load_quarters(const uint8_t *low, const uint8_t *high, ptrdiff_t stride) {
-    vec v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)low));
-    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(low + stride)), 1);
-    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)high), 2);
-    return _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(high + stride)), 3);
+LITE_INLINE void vec_store_halves(void *low, void *high, vec v) {
+    _mm256_storeu_si256(low, _mm512_castsi512_si256(v));
+    _mm256_storeu_si256(high, _mm512_extracti64x4_epi64(v, 1));
 }
 
 LITE_INLINE vec vec_zip_low(vec a, vec b, int width) {

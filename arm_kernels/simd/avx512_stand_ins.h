@@ -46,11 +46,8 @@ STAND_IN vec vec_load_halves(const void *low, const void *high) {
     return v;
 }
 
-STAND_IN vec vec_load_quarters(const uint8_t *low, const uint8_t *high, ptrdiff_t stride) {
-    vec v;
-    for (int i = 0; i < VEC_LANES; i++)
-        memcpy((char *)&v + i * LANE_BYTES, (i / 2 ? high : low) + i % 2 * stride, LANE_BYTES);
-    return v;
+STAND_IN void vec_store_halves(void *low, void *high, vec v) {
+    memcpy(low, &v, sizeof v / 2), memcpy(high, (char *)&v + sizeof v / 2, sizeof v / 2);
 }
 
 STAND_IN vec zip_from(int first, vec a, vec b, int width) {

@@ -82,7 +82,7 @@ static test_step make_winograd(uint64_t *random) {
     const size_t side = random_choice(random, 1, 2) ? 12 : 8;
     const size_t height = side - random_choice(random, 0, 2),
                  width = side - random_choice(random, 0, 2);
-    const size_t inputs = 11 + random_size(random, 21, 8),
+    const size_t inputs = 11 + random_size(random, 21, 14),
                  outputs = 11 + random_size(random, 21, 12);
     test_step step = make_square(random, 3, height, width, inputs, outputs);
     add_weights(random, &step, 1, true);

@@ -9,7 +9,7 @@ static test_step make_recurrence(uint64_t *random) {
     const size_t cell = random_choice(random, LITE_CELL_LSTM, LITE_CELL_COUNT);
     const size_t gates = cell == LITE_CELL_LSTM ? 4 : cell == LITE_CELL_RNN ? 1 : 3;
     const size_t times = random_size(random, 16, 4), batch = random_size(random, 1, 9);
-    const size_t units = random_size(random, MOST_UNITS, 70);
+    const size_t units = random_size(random, MOST_UNITS, 100);
     test_step step = {7, .products = gates * units, .max_diff = 2e-5};
     const size_t shapes[][3] = {{times + 1 + (cell == LITE_CELL_LSTM), batch, units},
                                 {times, batch, gates * units},

@@ -203,14 +203,15 @@ static void reduce(lite_copy_plan *plan, const lite_copy_desc *desc, size_t isa,
 /* Whole lines do well in the cache for as long as they fit it. */
 static const lite_kernel *find_line_mover(lite_copy_plan *plan, size_t isa, size_t stream_floor,
                                           const lite_kernel_info *only) {
+    plan->line_mover = NULL, plan->streams_lines = false;
+    if (plan->mover->kind != LITE_MOVES_TILES) return NULL;
     lite_block block = plan->block;
     block.streams =
         plan->chunking.streams || (block.crowds_dst && plan->bytes >= stream_floor / CROWDED_SHARE);
     const lite_kernel *lines = find_among(true, &block, isa, only);
     if (!lines && block.streams && plan->bytes < stream_floor)
         block.streams = false, lines = find_among(true, &block, isa, only);
-    plan->line_mover = lines ? lines->functions : NULL,
-    plan->streams_lines = lines && block.streams;
+    if (lines) plan->line_mover = lines->functions, plan->streams_lines = block.streams;
     return lines;
 }
 

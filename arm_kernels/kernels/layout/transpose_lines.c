@@ -1,12 +1,11 @@
 /* Transposes in squares that are a cache line each way, for AVX-512.
  *
  * A square of 4-byte elements uses up each line at once, so lines that share a set cannot evict
- * each other too early, and nothing is staged. Narrower elements take four tiles, each a lane wide.
- */
+ * each other too early, and nothing is staged. Narrower elements go half a square at a time. */
 #include "kernels/layout/block.h"
 #include "kernels/layout/squares.h"
 
-enum { LINE = LITE_CACHE_LINE, SHORT_ROW_LINES = 4, ROUND_STRIDE = 1024 };
+enum { LINE = LITE_CACHE_LINE, HALF = LINE / 2, SHORT_ROW_LINES = 4, ROUND_STRIDE = 1024 };
 
 /* The first three fields are constants. */
 typedef struct {
@@ -15,62 +14,71 @@ typedef struct {
     ptrdiff_t src_stride, dst_stride, ahead;
 } walk;
 
-LITE_INLINE void store_line(uint8_t *dst, vec line, walk w) {
-    w.streams ? vf32_stream((float *)dst, (vf32)line) : vec_store(dst, line);
-}
-
-/* Loading halves from rows that are eight apart saves a round of shuffles. */
-LITE_INLINE void move_square_x32(const uint8_t *src, uint8_t *dst, walk w) {
-    enum { HALF = 8 };
-    const uint8_t *lower = src + HALF * w.src_stride;
-    vec v[2][HALF];
+/* A line of rows by `halves` half lines of columns. Loading from rows that are half a square apart
+ * saves a round of shuffles. A lone half prefetches for the upper or the lower rows. */
+LITE_INLINE void move_tall_tile(const uint8_t *src, uint8_t *dst, int halves, bool is_second,
+                                walk w) {
+    const int side = lane_elements(w.width);
+    const uint8_t *lower = src + 2 * side * w.src_stride;
+    const ptrdiff_t ahead = w.ahead + (is_second ? lower - src : 0);
+    vec v[2][2 * MAX_VECTORS];
     LITE_UNROLL
-    for (int i = 0; i < HALF; i++) {
+    for (int i = 0; i < 2 * side; i++) {
         if (i) src = opaque(src + w.src_stride), lower = opaque(lower + w.src_stride);
-        if (w.prefetches) prefetch(src, w.ahead), prefetch(lower, w.ahead);
-        v[0][i] = vec_load_halves(src, lower);
-        v[1][i] = vec_load_halves(src + LINE / 2, lower + LINE / 2);
+        if (w.prefetches) prefetch(src, ahead);
+        if (w.prefetches && halves > 1) prefetch(lower, ahead);
+        LITE_UNROLL
+        for (int h = 0; h < halves; h++) {
+            v[h][i] = vec_load_halves(src + h * HALF, lower + h * HALF);
+            if ((i + 1) % side == 0) transpose_square(v[h] + i + 1 - side, w.width);
+        }
     }
     LITE_UNROLL
-    for (int half = 0; half < 2; half++) {
-        transpose_square(v[half], 4), transpose_square(v[half] + 4, 4);
+    for (int h = 0; h < halves; h++) {
         LITE_UNROLL
-        for (int i = 0; i < HALF; i++) {
-            if (half || i) dst = opaque(dst + w.dst_stride);
-            store_line(dst, vec_join_lanes(v[half][i % 4], v[half][4 + i % 4], i / 4), w);
+        for (int i = 0; i < 2 * side; i++) {
+            if (h || i) dst = opaque(dst + w.dst_stride);
+            const vec line = vec_join_lanes(v[h][i % side], v[h][side + i % side], i / side);
+            w.streams ? vf32_stream((float *)dst, (vf32)line) : vec_store(dst, line);
         }
     }
 }
 
-/* A line of rows by a lane of columns. Each of a square's tiles prefetches for one `quarter`. */
-LITE_INLINE void move_tile(const uint8_t *src, uint8_t *dst, size_t quarter, walk w) {
+/* Half a line of rows by a line of columns. */
+LITE_INLINE void move_wide_tile(const uint8_t *src, uint8_t *dst, walk w) {
     const int side = lane_elements(w.width);
-    const ptrdiff_t lane_stride = side * w.src_stride;
-    const uint8_t *lower = src + 2 * lane_stride;
-    vec v[MAX_VECTORS];
+    vec v[2 * MAX_VECTORS];
     LITE_UNROLL
-    for (int i = 0; i < side; i++) {
-        if (i) src = opaque(src + w.src_stride), lower = opaque(lower + w.src_stride);
-        if (w.prefetches) prefetch(src, w.ahead + lite_step(quarter, lane_stride));
-        v[i] = vec_load_quarters(src, lower, lane_stride);
+    for (int i = 0; i < 2 * side; i++) {
+        if (i) src = opaque(src + w.src_stride);
+        if (w.prefetches) prefetch(src, w.ahead);
+        v[i] = vec_load(src);
+        if ((i + 1) % side == 0) transpose_square(v + i + 1 - side, w.width);
     }
-    transpose_square(v, w.width);
     LITE_UNROLL
-    for (int i = 0; i < side; i++) store_line(i ? dst = opaque(dst + w.dst_stride) : dst, v[i], w);
+    for (int i = 0; i < 2 * side; i++) {
+        if (i) dst = opaque(dst + w.dst_stride);
+        vec_store_halves(dst, dst + 2 * side * w.dst_stride,
+                         vec_join_lanes(v[i % side], v[side + i % side], i / side));
+    }
 }
 
 /* The square at `row` and `col`. What would pass an edge moves back to overlap its neighbour. */
-LITE_INLINE void move_square(const uint8_t *src, uint8_t *dst, size_t row, size_t col, size_t cols,
-                             walk w) {
-    const size_t width = (size_t)w.width, tiles = width == 4 ? 1 : VEC_LANES;
-    const size_t across = LINE / width / tiles;
-    src += lite_step(row, w.src_stride), dst += row * width;
-    for (size_t tile = 0; tile < tiles && col < cols; tile++, col += across) {
-        const size_t x = lite_min(col, cols - across);
-        if (width == 4)
-            move_square_x32(src + x * width, dst + lite_step(x, w.dst_stride), w);
-        else
-            move_tile(src + x * width, dst + lite_step(x, w.dst_stride), tile, w);
+LITE_INLINE void move_square(const uint8_t *src, uint8_t *dst, size_t row, size_t col, size_t rows,
+                             size_t cols, walk w) {
+    const size_t width = (size_t)w.width, side = LINE / width, half = side / 2;
+    if (width == 4 && row + side <= rows && col + side <= cols) {
+        move_tall_tile(src + lite_step(row, w.src_stride) + col * width,
+                       dst + lite_step(col, w.dst_stride) + row * width, 2, false, w);
+        return;
+    }
+    const bool is_wide = !w.streams && cols >= side && (rows < side || rows - row <= half);
+    for (size_t done = 0; done < lite_min(is_wide ? rows - row : cols - col, side); done += half) {
+        const size_t y = is_wide ? lite_min(row + done, rows - half) : lite_min(row, rows - side),
+                     x = is_wide ? lite_min(col, cols - side) : lite_min(col + done, cols - half);
+        const uint8_t *from = src + lite_step(y, w.src_stride) + x * width;
+        uint8_t *to = dst + lite_step(x, w.dst_stride) + y * width;
+        is_wide ? move_wide_tile(from, to, w) : move_tall_tile(from, to, 1, done, w);
     }
 }
 
@@ -84,22 +92,22 @@ static size_t strip_lines(const lite_block *block) {
     return is_ragged(block) || is_round(block) ? 4 : block->streams ? 2 : 1;
 }
 
-/* Each strip of rows goes through a band of columns. Short rows are one run in any order, so wide
- * elements then take all rows at once, which writes long runs too. */
+/* Each strip of rows goes through a band of columns. Short rows of whole lines are read as fast in
+ * any order, so they make one strip, which writes long runs. */
 LITE_INLINE void move_plane(const lite_block *block, const uint8_t *src, uint8_t *dst, walk w) {
     const size_t rows = block->rows.count, cols = block->cols.count, side = LINE / (size_t)w.width;
     const size_t short_row = SHORT_ROW_LINES * side;
     const size_t band = is_round(block) && !w.streams ? short_row : cols;
-    const size_t strip = cols <= short_row && w.width == 4 && !w.prefetches && !is_ragged(block)
-                             ? rows
-                             : strip_lines(block) * side;
+    const bool in_lines = !is_ragged(block) && block->rows.src % LINE == 0;
+    const size_t strip =
+        cols <= short_row && in_lines && !w.prefetches ? rows : strip_lines(block) * side;
     w.src_stride = block->rows.src, w.dst_stride = block->cols.dst;
     w.ahead = cols <= short_row ? lite_step(strip, w.src_stride) : (w.streams ? 2 : 1) * LINE;
     for (size_t left = 0; left < cols; left += band)
         for (size_t top = 0; top < rows; top += strip)
             for (size_t col = left; col < lite_min(left + band, cols); col += side)
                 for (size_t row = top; row < lite_min(top + strip, rows); row += side)
-                    move_square(src, dst, lite_min(row, rows - side), col, cols, w);
+                    move_square(src, dst, row, col, rows, cols, w);
 }
 
 LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_t *dst, walk w) {
@@ -113,25 +121,28 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
 LITE_INLINE void move(const lite_block *block, const uint8_t *src, uint8_t *dst, int width) {
     if (block->streams)
         move_planes(block, src, dst, (walk){width, true, true});
-    else if (width < 4 ? !is_ragged(block) : is_round(block))
+    else if (width < 4 ? !is_ragged(block) || block->rows.count * (size_t)width < LINE
+                       : is_round(block))
         move_planes(block, src, dst, (walk){width, false, true});
     else
         move_planes(block, src, dst, (walk){width, false, false});
 }
 
-/* Whether tiles of `side` move no more than one part in `parts` twice. */
-static bool fills_tiles(size_t count, size_t side, size_t parts) {
-    return count >= side && (lite_round_up(count, side) - count) * parts <= count;
+/* Whether tiles of `side` move no more than a third twice. */
+static bool fills_tiles(size_t count, size_t side) {
+    return count >= side && (lite_round_up(count, side) - count) * 3 <= count;
 }
 
 static bool can_move(const lite_block *b, size_t width) {
     const size_t rows = b->rows.count, cols = b->cols.count, side = LINE / width;
     if (b->width != width || b->padding || !lite_is_dense(b->rows.dst, width) ||
-        !lite_is_dense(b->cols.src, width) || !fills_tiles(rows, side, 8))
+        !lite_is_dense(b->cols.src, width) ||
+        (b->streams ? rows % side || is_ragged(b) : b->crowds_dst))
         return false;
-    if (b->streams ? rows % side || is_ragged(b) : b->crowds_dst) return false;
-    return width == 4 ? fills_tiles(cols, side, 8)
-                      : !b->crowds_src && cols > side / 2 && fills_tiles(cols, side / VEC_LANES, 3);
+    /* A small plane would be mostly edges. */
+    if ((rows | cols) % side && lite_max(rows, cols) < SHORT_ROW_LINES * side) return false;
+    return (width == 4 || !b->crowds_src) && fills_tiles(rows, cols < side ? side : side / 2) &&
+           fills_tiles(cols, rows < side ? side : side / 2);
 }
 
 /* Binds the constant that makes one kernel of the functions above. */

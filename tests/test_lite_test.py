@@ -50,7 +50,8 @@ def test_native(isa, sanitize):
 @pytest.mark.skipif(HOST != "x86_64", reason="needs x86-64")
 @pytest.mark.parametrize("emulated", ["avx512vnni", "avx512", "avxvnni"])
 def test_avx512_and_vnni_tiles_run_on_avx2_too(emulated):
-    binary = build(toolchain(HOST, "gnu"), SOURCES, {"LITE_EMULATE_AVX512": "ON"})
+    options = {"LITE_EMULATE_AVX512": "ON", "LITE_SANITIZE": "address,undefined"}
+    binary = build(toolchain(HOST, "gnu"), SOURCES, options)
     check_random_cases([binary / "bin/lite_test"], emulated, 3000, LITE_ISA=emulated)
 
 

@@ -109,7 +109,7 @@ def test_each_registered_kernel_alone(kernel, monkeypatch):
     monkeypatch.setenv("LITE_ISA", kernel.isa)
     ctx = tune(lite.KernelContext(), kernel=kernel.name)
     dtype = "u4" if kernel.precision == "any" else f"u{int(kernel.precision[1:]) // 8}"
-    shape = {"NHWC": (2, 5, 77), "NCHW": (2, 77, 5), "any": (2, 45, 277)}[kernel.layout]
+    shape = {"NHWC": (2, 5, 77), "NCHW": (2, 77, 5), "any": (2, 53, 277)}[kernel.layout]
     axes = (1, 0, 2) if kernel.name.startswith("runs") else (0, 2, 1)
     x = random_bits(np.random.default_rng(5), shape, dtype)
     check_permute(np.broadcast_to(x[:, :1], shape) if "fill" in kernel.name else x, axes, ctx)

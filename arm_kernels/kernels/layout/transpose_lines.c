@@ -14,52 +14,63 @@ typedef struct {
     ptrdiff_t src_stride, dst_stride, ahead;
 } walk;
 
-/* A line of rows by `halves` half lines of columns. Loading from rows that are half a square apart
- * saves a round of shuffles. A lone half prefetches for the upper or the lower rows. */
+/* Loads a lane's worth of rows, each with the one that is half a square below it, which saves a
+ * round of shuffles. The rows of each half line go to `v` as transposed squares. */
+LITE_INLINE void load_tall_squares(vec v[][MAX_VECTORS], const uint8_t *src, int halves, walk w) {
+    const int side = lane_elements(w.width);
+    const uint8_t *lower = src + 2 * side * w.src_stride;
+    LITE_UNROLL
+    for (int i = 0; i < side; i++) {
+        if (i) src = opaque(src + w.src_stride), lower = opaque(lower + w.src_stride);
+        if (w.prefetches) prefetch(src, w.ahead);
+        v[0][i] = vec_load_halves(src, lower);
+        if (halves == 1) continue;
+        if (w.prefetches) prefetch(lower, w.ahead);
+        v[1][i] = vec_load_halves(src + HALF, lower + HALF);
+    }
+    transpose_square(v[0], w.width);
+    if (halves > 1) transpose_square(v[1], w.width);
+}
+
+/* A line of rows by `halves` half lines. A lone half prefetches for the upper or the lower rows. */
 LITE_INLINE void move_tall_tile(const uint8_t *src, uint8_t *dst, int halves, bool is_second,
                                 walk w) {
     const int side = lane_elements(w.width);
-    const uint8_t *lower = src + 2 * side * w.src_stride;
-    const ptrdiff_t ahead = w.ahead + (is_second ? lower - src : 0);
-    vec v[2][2 * MAX_VECTORS];
+    if (is_second) w.ahead += 2 * side * w.src_stride;
+    vec a[2][MAX_VECTORS], b[2][MAX_VECTORS];
+    load_tall_squares(a, src, halves, w);
+    load_tall_squares(b, opaque(src + side * w.src_stride), halves, w);
     LITE_UNROLL
-    for (int i = 0; i < 2 * side; i++) {
-        if (i) src = opaque(src + w.src_stride), lower = opaque(lower + w.src_stride);
-        if (w.prefetches) prefetch(src, ahead);
-        if (w.prefetches && halves > 1) prefetch(lower, ahead);
-        LITE_UNROLL
-        for (int h = 0; h < halves; h++) {
-            v[h][i] = vec_load_halves(src + h * HALF, lower + h * HALF);
-            if ((i + 1) % side == 0) transpose_square(v[h] + i + 1 - side, w.width);
-        }
+    for (int i = 0; i < 2 * side * halves; i++) {
+        if (i) dst = opaque(dst + w.dst_stride);
+        const int half = i / (2 * side);
+        const vec line = vec_join_lanes(a[half][i % side], b[half][i % side], i / side % 2);
+        w.streams ? vf32_stream((float *)dst, (vf32)line) : vec_store(dst, line);
     }
+}
+
+LITE_INLINE void load_wide_squares(vec *v, const uint8_t *src, walk w) {
+    const int side = lane_elements(w.width);
     LITE_UNROLL
-    for (int h = 0; h < halves; h++) {
-        LITE_UNROLL
-        for (int i = 0; i < 2 * side; i++) {
-            if (h || i) dst = opaque(dst + w.dst_stride);
-            const vec line = vec_join_lanes(v[h][i % side], v[h][side + i % side], i / side);
-            w.streams ? vf32_stream((float *)dst, (vf32)line) : vec_store(dst, line);
-        }
+    for (int i = 0; i < side; i++) {
+        if (i) src = opaque(src + w.src_stride);
+        if (w.prefetches) prefetch(src, w.ahead);
+        v[i] = vec_load(src);
     }
+    transpose_square(v, w.width);
 }
 
 /* Half a line of rows by a line of columns. */
 LITE_INLINE void move_wide_tile(const uint8_t *src, uint8_t *dst, walk w) {
     const int side = lane_elements(w.width);
-    vec v[2 * MAX_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < 2 * side; i++) {
-        if (i) src = opaque(src + w.src_stride);
-        if (w.prefetches) prefetch(src, w.ahead);
-        v[i] = vec_load(src);
-        if ((i + 1) % side == 0) transpose_square(v + i + 1 - side, w.width);
-    }
+    vec a[MAX_VECTORS], b[MAX_VECTORS];
+    load_wide_squares(a, src, w);
+    load_wide_squares(b, opaque(src + side * w.src_stride), w);
     LITE_UNROLL
     for (int i = 0; i < 2 * side; i++) {
         if (i) dst = opaque(dst + w.dst_stride);
         vec_store_halves(dst, dst + 2 * side * w.dst_stride,
-                         vec_join_lanes(v[i % side], v[side + i % side], i / side));
+                         vec_join_lanes(a[i % side], b[i % side], i / side));
     }
 }
 
@@ -116,13 +127,17 @@ LITE_INLINE void move_planes(const lite_block *block, const uint8_t *src, uint8_
         move_plane(block, src + lite_step(p, planes.src), dst + lite_step(p, planes.dst), w);
 }
 
-/* The hardware follows only a square of wide elements. What the highest strips would prefetch does
- * not fit L1. */
+/* The hardware prefetches a square's rows by itself if they are few, and what high ragged strips
+ * would prefetch does not fit L1. */
+static bool needs_prefetch(const lite_block *block) {
+    if (block->width == 4) return is_round(block);
+    return !is_ragged(block) || block->rows.count * block->width < LINE;
+}
+
 LITE_INLINE void move(const lite_block *block, const uint8_t *src, uint8_t *dst, int width) {
     if (block->streams)
         move_planes(block, src, dst, (walk){width, true, true});
-    else if (width < 4 ? !is_ragged(block) || block->rows.count * (size_t)width < LINE
-                       : is_round(block))
+    else if (needs_prefetch(block))
         move_planes(block, src, dst, (walk){width, false, true});
     else
         move_planes(block, src, dst, (walk){width, false, false});

@@ -30,8 +30,34 @@ LITE_INLINE vu32 vu32_from_words(const uint32_t words[VF32_COUNT]) {
 #endif
 }
 
-/* Lane i gets the 1 or 4 bytes at base + offsets[i]. */
+#if defined(VF32_HAS_MASKS)
+/* Reads no more than `count` bytes, which is not 0. */
+LITE_INLINE vec vec_load_first(const uint8_t *p, size_t count) {
+    return _mm512_maskz_loadu_epi8(UINT64_MAX >> (sizeof(vec) - lite_min(count, sizeof(vec))), p);
+}
+
+/* The words at `offsets` among `count` bytes, which fit two vectors. */
+LITE_INLINE vu32 vu32_pick(const uint8_t *p, size_t count, vu32 offsets) {
+    const vec low = vec_load_first(p, count),
+              high =
+                  count > sizeof(vec) ? vec_load_first(p + sizeof(vec), count - sizeof(vec)) : low;
+    const vu32 index = offsets / 4, shift = offsets % 4 * 8;
+    return (vu32)_mm512_permutex2var_epi32(low, (vec)index, high) >> shift |
+           (vu32)_mm512_sllv_epi32(_mm512_permutex2var_epi32(low, (vec)(index + 1), high),
+                                   (vec)(32 - shift));
+}
+#endif
+
+/* Lane i gets the 1 or 4 bytes at base + offsets[i]. The offsets rise or fall, within one buffer.
+ */
 LITE_INLINE vu32 vu32_gather(const uint8_t *base, const uint32_t *offsets, size_t bytes) {
+#if defined(VF32_HAS_MASKS)
+    const size_t first = lite_min(offsets[0], offsets[VF32_COUNT - 1]),
+                 span = lite_max(offsets[0], offsets[VF32_COUNT - 1]) - first + bytes;
+    if (bytes == 4 && span <= 2 * sizeof(vec))
+        return vu32_pick(base + first, span,
+                         (vu32)vec_load((const uint8_t *)offsets) - (uint32_t)first);
+#endif
     uint32_t words[VF32_COUNT];
     LITE_UNROLL
     for (int i = 0; i < VF32_COUNT; i++) words[i] = load_word(base + offsets[i], bytes);

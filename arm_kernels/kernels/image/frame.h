@@ -8,7 +8,8 @@
 
 enum { FRAME_CHANNELS = 3, FRAME_SAMPLES = 2 * FRAME_CHANNELS };
 /* The columns of a strip, and a multiple of every vector length that divides them. */
-enum { STRIP_COLUMNS = 384, COLUMN_GROUP = 8 };
+enum { STRIP_COLUMNS = 384, COLUMN_GROUP = 16 };
+enum { SAMPLE_WINDOW_BYTES = 128 }; /* what AVX-512 picks from without gathering */
 
 /* Which samples share a word, from the fewest loads to the most. */
 typedef enum {

@@ -149,6 +149,15 @@ static void plan_tiles(frame_work *work, const lite_placement *at, uint8_t *tens
     work->tiles_per_strip = lite_divide_up(rows, work->tile_rows);
 }
 
+/* The widest vectors pay only if they can pick their samples from one window. */
+static void choose_kernel(frame_work *work) {
+    const lite_resized_axis *axis = &work->axes[COLUMN];
+    const size_t row_bytes = axis->from * lite_abs(work->source.channels->pixel_stride);
+    const size_t columns = SAMPLE_WINDOW_BYTES * axis->to / lite_max(row_bytes, 1);
+    lite_kernel_cursor cursor = {.isa = work->isa};
+    work->kernel = lite_kernel_next_for(&cursor, "frame_to_tensor", columns)->functions;
+}
+
 static lite_status check_size(const char *name, size_t height, size_t width) {
     if (height && width && lite_max(height, width) <= LITE_MAX_FRAME_SIDE) return LITE_OK;
     return lite_fail(LITE_INVALID_ARGUMENT, "the sides of the %s must be from 1 to %d, not %zux%zu",
@@ -184,9 +193,7 @@ lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
                                  lite_placement *placement) {
     if (!context || !frame || !target || !tensor)
         return lite_fail(LITE_INVALID_ARGUMENT, "only the placement may be NULL");
-    lite_kernel_cursor cursor = {.isa = context->isa};
-    frame_work work = {target, lite_kernel_next(&cursor, "frame_to_tensor")->functions,
-                       context->isa};
+    frame_work work = {target, .isa = context->isa};
     const size_t bytes = target->height * target->width * FRAME_CHANNELS * sizeof(float);
     const size_t cost = lite_min(bytes, SIZE_MAX / COST) * COST;
     lite_job job;
@@ -199,6 +206,7 @@ lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
     const lite_placement at = lite_place_frame(frame, target);
     if (placement) *placement = at;
     plan_tiles(&work, &at, (uint8_t *)tensor);
+    choose_kernel(&work);
     fill_bars(&work, &at, (uint8_t *)tensor);
     const size_t strips = lite_divide_up(work.axes[COLUMN].to, work.tile_columns);
     lite_job_loop(&job, strips * work.tiles_per_strip, cost, convert_tiles, &work);

@@ -97,6 +97,14 @@ typedef struct {
     void (*stream)(const lite_stream *stream, const uint8_t *src, uint8_t *dst);
 } lite_mover;
 
+/* Makes one kernel of two functions whose last argument is a constant width. */
+#define LITE_DEFINE_MOVER(name, kind, accepts, move, width)                                        \
+    static bool accepts_##name(const lite_block *block) { return accepts(block, width); }          \
+    static void move_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {           \
+        move(block, src, dst, width);                                                              \
+    }                                                                                              \
+    static const lite_mover name = {kind, accepts_##name, move_##name, NULL}
+
 enum {
     LITE_SHORT_COLUMN_BYTES = 512,
     LITE_MOST_STREAMED_PLANES = 4, /* straight from registers */

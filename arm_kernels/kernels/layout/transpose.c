@@ -239,18 +239,10 @@ static bool can_transpose(const lite_block *block, int width) {
            lite_min(block->rows.count, block->cols.count) >= (size_t)least_side(width);
 }
 
-/* Binds the constant that makes one kernel of the functions above. */
-#define DEFINE_MOVER(name, width)                                                                  \
-    static bool accepts_##name(const lite_block *block) { return can_transpose(block, width); }    \
-    static void move_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {           \
-        move(block, src, dst, width);                                                              \
-    }                                                                                              \
-    static const lite_mover name = {LITE_MOVES_TILES, accepts_##name, move_##name, NULL}
-
-DEFINE_MOVER(transpose_x8, 1);
-DEFINE_MOVER(transpose_x16, 2);
-DEFINE_MOVER(transpose_x32, 4);
-DEFINE_MOVER(transpose_x64, 8);
+LITE_DEFINE_MOVER(transpose_x8, LITE_MOVES_TILES, can_transpose, move, 1);
+LITE_DEFINE_MOVER(transpose_x16, LITE_MOVES_TILES, can_transpose, move, 2);
+LITE_DEFINE_MOVER(transpose_x32, LITE_MOVES_TILES, can_transpose, move, 4);
+LITE_DEFINE_MOVER(transpose_x64, LITE_MOVES_TILES, can_transpose, move, 8);
 
 const lite_kernel LITE_FOR_ISA(lite_transpose_kernels)[] = {
     LITE_KERNEL("transpose_x8", "permute", "x8", "any", &transpose_x8),

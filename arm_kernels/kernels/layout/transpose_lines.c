@@ -160,17 +160,9 @@ static bool can_move(const lite_block *b, size_t width) {
            fills_tiles(cols, rows < side ? side : side / 2);
 }
 
-/* Binds the constant that makes one kernel of the functions above. */
-#define DEFINE_MOVER(name, width)                                                                  \
-    static bool accepts_##name(const lite_block *block) { return can_move(block, width); }         \
-    static void move_##name(const lite_block *block, const uint8_t *src, uint8_t *dst) {           \
-        move(block, src, dst, width);                                                              \
-    }                                                                                              \
-    static const lite_mover name = {LITE_MOVES_LINES, accepts_##name, move_##name, NULL}
-
-DEFINE_MOVER(lines_x8, 1);
-DEFINE_MOVER(lines_x16, 2);
-DEFINE_MOVER(lines_x32, 4);
+LITE_DEFINE_MOVER(lines_x8, LITE_MOVES_LINES, can_move, move, 1);
+LITE_DEFINE_MOVER(lines_x16, LITE_MOVES_LINES, can_move, move, 2);
+LITE_DEFINE_MOVER(lines_x32, LITE_MOVES_LINES, can_move, move, 4);
 
 const lite_kernel LITE_FOR_ISA(lite_transpose_lines_kernels)[] = {
     LITE_KERNEL("transpose_lines_x8", "permute", "x8", "any", &lines_x8),

@@ -50,9 +50,9 @@ static lite_chunking chunk_of(size_t row_lines, size_t col_lines, const lite_blo
  * lines; then that side goes through a buffer. Returns whether prefetching still helps. */
 static bool avoid_conflicts(lite_block *block, lite_chunking *chunking) {
     block->crowds_src = rows_thrash(block, LINE), block->crowds_dst = cols_thrash(block, LINE);
-    const bool cols_conflict = block->tiling.cols_conflict = block->crowds_dst;
+    block->tiling.cols_conflict = block->crowds_dst;
     const bool has_few_lines = block->width >= 4; /* narrower elements open more lines at once */
-    if (rows_thrash(block, cols_conflict ? LINE : LINE / 2)) {
+    if (rows_thrash(block, block->crowds_dst ? LINE : LINE / 2)) {
         *chunking = chunk_of(has_few_lines ? 4 : 2, 4, block);
         block->tiling.strip = chunking->rows;
         chunking->stages_src = true;
@@ -67,7 +67,7 @@ static bool avoid_conflicts(lite_block *block, lite_chunking *chunking) {
     } else if (block->crowds_src) {
         *chunking = chunk_of(2, 4, block);
         block->tiling.strip = elements_in(LINE / 2, block);
-    } else if (cols_conflict && block->width > 1) {
+    } else if (block->crowds_dst && block->width > 1) {
         /* Columns are written in long runs, which the hardware prefetches. */
         block->tiling = (lite_tiling){.strip = elements_in(8 * LINE, block)};
         return false;
@@ -138,9 +138,9 @@ static void chunk_stream(lite_block *block, lite_move_kind kind, lite_chunking *
 /* Beyond L2, pixels outrun the prefetchers of cores that predate AVX-512. Newer ones are hindered
  * by help. */
 static bool pixels_need_prefetch(const lite_block *block, size_t isa) {
+    if (block->rows.count * block->cols.count * block->width <= FAR_PLANE_BYTES) return false;
     const lite_kernel *widest = lite_kernel_next(&(lite_kernel_cursor){.isa = isa}, "permute");
-    return widest->lanes <= LITE_NARROW_LANES &&
-           block->rows.count * block->cols.count * block->width > FAR_PLANE_BYTES;
+    return widest->lanes <= LITE_NARROW_LANES;
 }
 
 void lite_choose_chunking(lite_copy_plan *plan, size_t isa, size_t stream_floor) {

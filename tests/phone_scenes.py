@@ -116,7 +116,7 @@ def caches_are_those_of_the_cores_in_use():
         ctx = KernelContext(mode, 0)
         found = lib.lite_context_caches(ctx._handle)
         assert (found.l1_bytes >> 10, found.l2_bytes >> 10) == expected
-        assert (found.line_bytes, found.l1_ways, found.l2_ways) == (128, 4, 8)
+        assert (found.line_bytes, found.l1_ways) == (128, 4)
 
 
 SCENES = [

@@ -198,7 +198,7 @@ def on_a_mac(tmp_path_factory):
     folder, sources = tmp_path_factory.mktemp("mac"), ROOT / "arm_kernels"
     declaration = "int sysctlbyname(const char *, void *, size_t *, void *, size_t);"
     write_files(folder, {"sys/sysctl.h": declaration})
-    names = ["affinity", "core_choice", "core_types", "error", "quota", "sysctl", "topology"]
+    names = ["affinity", "core_choice", "core_types", "error", "sysctl", "topology"]
     files = [Path(__file__).parent / "data/fake_mac.c"]
     files += [sources / f"runtime/{name}.c" for name in names]
     flags = ["-U__linux__", "-D__APPLE__", f"-I{folder}", f"-I{sources}", f"-I{sources}/include"]

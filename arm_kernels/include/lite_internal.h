@@ -18,19 +18,15 @@ typedef struct {
     unsigned midr;         /* implementer and part fields only */
     unsigned variant;      /* the major revision */
     size_t cache_bytes[3]; /* L1 data, L2, L3 */
-    unsigned cache_ways[3];
-    unsigned line_bytes;
+    unsigned l1_ways, line_bytes;
 } lite_core;
 
 /* No field is 0: usual figures stand in for those that the system does not give. */
 typedef struct {
     size_t line_bytes;
     size_t l1_bytes, l1_ways; /* for data */
-    size_t l2_bytes, l2_ways;
-    size_t last_level_bytes;
+    size_t l2_bytes, last_level_bytes;
 } lite_caches;
-
-lite_caches lite_core_caches(const lite_core *core);
 
 /* The kind of core that the calling thread is on now, among all of the machine's: 0 is the fastest,
  * and all are below LITE_MAX_TIERS. Cores that were offline at first count as one more kind. It
@@ -42,6 +38,7 @@ typedef struct {
     int tier_count;
     int big_tier_count; /* all tiers, or all but the last */
     int cpu_quota;      /* the CPUs' worth of time that the process gets, rounded up */
+    int lists_dotprod;  /* among the features in /proc/cpuinfo */
     int core_count;
     lite_core cores[LITE_MAX_CPUS]; /* online and allowed; by tier, then by id */
 } lite_topology;

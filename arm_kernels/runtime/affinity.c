@@ -16,43 +16,34 @@ lite_cpu_mask lite_full_mask(void) {
     return mask;
 }
 
-int lite_mask_count(const lite_cpu_mask *mask) {
+int lite_shared_cpus(const lite_cpu_mask *a, const lite_cpu_mask *b) {
     int count = 0;
-    for (size_t i = 0; i < LITE_COUNT(mask->words); i++)
-        count += __builtin_popcountl(mask->words[i]);
+    for (size_t i = 0; i < LITE_COUNT(a->words); i++)
+        count += __builtin_popcountl(a->words[i] & b->words[i]);
     return count;
 }
+
+int lite_mask_count(const lite_cpu_mask *mask) { return lite_shared_cpus(mask, mask); }
 
 bool lite_masks_equal(const lite_cpu_mask *a, const lite_cpu_mask *b) {
     return !memcmp(a, b, sizeof *a);
 }
 
-bool lite_masks_meet(const lite_cpu_mask *a, const lite_cpu_mask *b) {
-    for (size_t i = 0; i < LITE_COUNT(a->words); i++)
-        if (a->words[i] & b->words[i]) return true;
-    return false;
-}
-
 bool lite_mask_covers(const lite_cpu_mask *mask, const lite_cpu_mask *part) {
-    for (size_t i = 0; i < LITE_COUNT(mask->words); i++)
-        if (part->words[i] & ~mask->words[i]) return false;
-    return true;
+    return lite_shared_cpus(mask, part) == lite_mask_count(part);
 }
 
 bool lite_mask_parse(const char *list, lite_cpu_mask *mask) {
     *mask = (lite_cpu_mask){0};
-    bool any = false;
     while (*(list += strspn(list, ", \n")) >= '0' && *list <= '9') {
         char *end;
         const long first = strtol(list, &end, 10);
         const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long cpu = first; cpu <= last && cpu < LITE_MAX_CPUS; cpu++) {
+        for (long cpu = first; cpu <= last && cpu < LITE_MAX_CPUS; cpu++)
             lite_mask_add(mask, (int)cpu);
-            any = true;
-        }
         list = end;
     }
-    return any;
+    return lite_mask_count(mask) > 0;
 }
 
 #if defined(__linux__)

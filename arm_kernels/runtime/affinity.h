@@ -22,7 +22,7 @@ lite_cpu_mask lite_mask_of(int cpu);
 lite_cpu_mask lite_full_mask(void);
 int lite_mask_count(const lite_cpu_mask *mask);
 bool lite_masks_equal(const lite_cpu_mask *a, const lite_cpu_mask *b);
-bool lite_masks_meet(const lite_cpu_mask *a, const lite_cpu_mask *b);
+int lite_shared_cpus(const lite_cpu_mask *a, const lite_cpu_mask *b);
 bool lite_mask_covers(const lite_cpu_mask *mask, const lite_cpu_mask *part);
 
 /* Parses "0-3,6" or "0 1 2". Returns false if the text names no CPU. */

@@ -1,8 +1,6 @@
 #include "runtime/context.h"
 
 #include "runtime/isa.h"
-#include "runtime/tiers.h"
-#include "runtime/topology.h"
 
 #include <stdlib.h>
 #include <string.h>

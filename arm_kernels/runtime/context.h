@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/binding.h"
-#include "runtime/core_watch.h"
 #include "runtime/floats.h"
+#include "runtime/topology.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,6 +1,5 @@
-#include "runtime/core_types.h"
-
-#include "runtime/common.h"
+/* What an ARM core's MIDR register says about it. */
+#include "runtime/topology.h"
 
 enum { TINY, IN_ORDER, OUT_OF_ORDER, PRIME };
 
@@ -56,6 +55,10 @@ static const core_type core_types[] = {
     {0x53, 0x003, OUT_OF_ORDER, "Exynos M4", .has_dotprod = true},
     {0x53, 0x004, OUT_OF_ORDER, "Exynos M5", .has_dotprod = true},
 };
+
+unsigned lite_midr(unsigned implementer, unsigned part) {
+    return (implementer & 0xff) << 24 | (part & 0xfff) << 4;
+}
 
 static const core_type *find_type(unsigned midr) {
     for (size_t i = 0; i < LITE_COUNT(core_types); i++)

@@ -1,38 +1,31 @@
 /* Reads the CPU bandwidth limits of Linux's control groups, at their usual mount points. */
-#include "runtime/quota.h"
-
-#include "runtime/common.h"
+#include "runtime/topology.h"
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { PATH_BYTES = 4096, UNLIMITED = INT_MAX };
+enum { UNLIMITED = INT_MAX };
 
 typedef struct {
     const char *root, *mount;
-    char path[PATH_BYTES];
+    char path[LITE_LINE_BYTES];
 } control_group;
 
-/* Numbers that are missing, such as a limit of "max", are left as they were. */
-static void read_numbers(const control_group *group, const char *name, long long numbers[2]) {
-    char path[2 * PATH_BYTES];
-    snprintf(path, sizeof path, "%s/sys/fs/cgroup%s%s/%s", group->root, group->mount, group->path,
-             name);
-    FILE *file = fopen(path, "re");
-    if (!file) return;
-    for (int i = 0; i < 2 && fscanf(file, "%lld", &numbers[i]) == 1; i++) continue;
-    fclose(file);
+static const char *setting(char *line, const control_group *group, const char *name) {
+    return lite_first_line(line, "%s/sys/fs/cgroup%s%s/%s", group->root, group->mount, group->path,
+                           name);
 }
 
+/* Version 1 has two files, and -1 for no limit. Version 2 has one file, and "max". */
 static size_t own_limit(const control_group *group) {
-    enum { QUOTA, PERIOD };
-    long long microseconds[3] = {0};
-    read_numbers(group, "cpu.max", microseconds);
-    read_numbers(group, "cpu.cfs_quota_us", &microseconds[QUOTA]); /* version 1; -1 for no limit */
-    read_numbers(group, "cpu.cfs_period_us", &microseconds[PERIOD]);
-    if (microseconds[QUOTA] <= 0 || microseconds[PERIOD] <= 0) return UNLIMITED;
-    const long long cpus = (microseconds[QUOTA] - 1) / microseconds[PERIOD] + 1;
+    char line[LITE_LINE_BYTES];
+    long long quota = atoll(setting(line, group, "cpu.cfs_quota_us"));
+    long long period = atoll(setting(line, group, "cpu.cfs_period_us"));
+    sscanf(setting(line, group, "cpu.max"), "%lld %lld", &quota, &period);
+    if (quota <= 0 || period <= 0) return UNLIMITED;
+    const long long cpus = (quota - 1) / period + 1;
     return cpus < UNLIMITED ? (size_t)cpus : UNLIMITED;
 }
 
@@ -58,7 +51,7 @@ static bool has_controller(const char *list, const char *controller) {
 /* Each line of /proc/self/cgroup is "number:controllers:path". Version 2 names no controller. */
 static control_group find_group(const char *root, const char *mount, const char *controller) {
     control_group group = {root, mount};
-    char line[PATH_BYTES];
+    char line[LITE_LINE_BYTES];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
     FILE *file = fopen(line, "re");
     if (!file) return group;
@@ -73,14 +66,8 @@ static control_group find_group(const char *root, const char *mount, const char 
 }
 
 int lite_cpu_quota(const char *root) {
-    static const struct {
-        const char *mount, *controller;
-    } hierarchies[] = {{"", ""}, {"/cpu", "cpu"}, {"/cpu,cpuacct", "cpu"}};
-    size_t limit = UNLIMITED;
-    for (size_t i = 0; i < LITE_COUNT(hierarchies); i++) {
-        const control_group group =
-            find_group(root, hierarchies[i].mount, hierarchies[i].controller);
-        limit = lite_min(limit, limit_with_ancestors(group));
-    }
+    size_t limit = limit_with_ancestors(find_group(root, "", ""));
+    limit = lite_min(limit, limit_with_ancestors(find_group(root, "/cpu", "cpu")));
+    limit = lite_min(limit, limit_with_ancestors(find_group(root, "/cpu,cpuacct", "cpu")));
     return limit == UNLIMITED ? 0 : (int)limit;
 }

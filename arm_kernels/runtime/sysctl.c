@@ -1,4 +1,4 @@
-#include "runtime/sysctl.h"
+#include "runtime/topology.h"
 
 #if defined(__APPLE__)
 

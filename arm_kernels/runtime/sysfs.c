@@ -1,83 +1,70 @@
-#include "runtime/sysfs.h"
-
-#include "runtime/core_types.h"
+/* Reads what Linux says about each CPU. */
+#include "runtime/topology.h"
 
 #include <ctype.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PATH_BYTES = 4096, LINE_BYTES = 4096, NAME_BYTES = 96 };
+#define CPU_FOLDER "%s/sys/devices/system/cpu/"
 
-static bool read_line(const char *root, const char *name, char line[LINE_BYTES]) {
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "%s/sys/devices/system/cpu/%s", root, name);
+const char *lite_first_line(char line[LITE_LINE_BYTES], const char *format, ...) {
+    char path[2 * LITE_LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
     FILE *file = fopen(path, "re");
-    if (!file) return false;
-    const bool read = fgets(line, LINE_BYTES, file) != NULL;
-    fclose(file);
-    return read;
-}
-
-static bool read_cpu_line(const char *root, int cpu, const char *name, char line[LINE_BYTES]) {
-    char relative[2 * NAME_BYTES];
-    snprintf(relative, sizeof relative, "cpu%d/%s", cpu, name);
-    return read_line(root, relative, line);
-}
-
-static unsigned read_number(const char *root, int cpu, const char *name) {
-    char line[LINE_BYTES];
-    return read_cpu_line(root, cpu, name, line) ? (unsigned)strtoull(line, NULL, 0) : 0;
-}
-
-static bool read_cache_line(const char *root, int cpu, int index, const char *field,
-                            char line[LINE_BYTES]) {
-    char name[NAME_BYTES];
-    snprintf(name, sizeof name, "cache/index%d/%s", index, field);
-    return read_cpu_line(root, cpu, name, line);
+    if (!file || !fgets(line, LITE_LINE_BYTES, file)) *line = '\0';
+    if (file) fclose(file);
+    return line;
 }
 
 bool lite_sysfs_cpu_list(const char *root, const char *name, lite_cpu_mask *mask) {
-    char line[LINE_BYTES];
-    return read_line(root, name, line) && lite_mask_parse(line, mask);
+    char line[LITE_LINE_BYTES];
+    return lite_mask_parse(lite_first_line(line, CPU_FOLDER "%s", root, name), mask);
 }
 
-bool lite_sysfs_related_cpus(const char *root, int cpu, lite_cpu_mask *mask) {
-    char line[LINE_BYTES];
-    return read_cpu_line(root, cpu, "cpufreq/related_cpus", line) && lite_mask_parse(line, mask);
+static const char *core_fact(char *line, const char *root, int id, const char *name) {
+    return lite_first_line(line, CPU_FOLDER "cpu%d/%s", root, id, name);
 }
+
+static const char *cache_fact(char *line, const char *root, int id, int index, const char *name) {
+    return lite_first_line(line, CPU_FOLDER "cpu%d/cache/index%d/%s", root, id, index, name);
+}
+
+static unsigned as_number(const char *text) { return (unsigned)strtoull(text, NULL, 0); }
 
 void lite_sysfs_caches(const char *root, lite_core *core) {
-    const int cpu = core->id;
-    char line[LINE_BYTES];
-    for (int index = 0; read_cache_line(root, cpu, index, "level", line); index++) {
-        const int level = atoi(line);
-        if (level < 1 || level > 3) continue;
-        if (!read_cache_line(root, cpu, index, "type", line) || line[0] == 'I') continue;
-        if (!read_cache_line(root, cpu, index, "size", line)) continue;
-        char *unit;
-        const size_t size = strtoul(line, &unit, 10);
+    char line[LITE_LINE_BYTES], *unit;
+    for (int index = 0; *cache_fact(line, root, core->id, index, "level"); index++) {
+        const unsigned level = as_number(line);
+        const char type = *cache_fact(line, root, core->id, index, "type");
+        if (level < 1 || level > 3 || !type || type == 'I') continue;
+        const size_t size = strtoul(cache_fact(line, root, core->id, index, "size"), &unit, 10);
+        if (!size) continue;
         core->cache_bytes[level - 1] = size << (*unit == 'K' ? 10 : *unit == 'M' ? 20 : 0);
-        if (read_cache_line(root, cpu, index, "ways_of_associativity", line))
-            core->cache_ways[level - 1] = (unsigned)atoi(line);
-        if (level == 1 && read_cache_line(root, cpu, index, "coherency_line_size", line))
-            core->line_bytes = (unsigned)atoi(line);
+        if (level > 1) continue;
+        core->l1_ways = as_number(cache_fact(line, root, core->id, index, "ways_of_associativity"));
+        core->line_bytes =
+            as_number(cache_fact(line, root, core->id, index, "coherency_line_size"));
     }
 }
 
-void lite_sysfs_core(const char *root, lite_core *core) {
-    core->capacity = read_number(root, core->id, "cpu_capacity");
-    core->max_khz = read_number(root, core->id, "cpufreq/cpuinfo_max_freq");
-    const unsigned midr = read_number(root, core->id, "regs/identification/midr_el1");
+static void read_core(const char *root, lite_core *core) {
+    char line[LITE_LINE_BYTES];
+    core->capacity = as_number(core_fact(line, root, core->id, "cpu_capacity"));
+    core->max_khz = as_number(core_fact(line, root, core->id, "cpufreq/cpuinfo_max_freq"));
+    const unsigned midr =
+        as_number(core_fact(line, root, core->id, "regs/identification/midr_el1"));
     if (midr) {
         core->midr = lite_midr(midr >> 24, midr >> 4);
         core->variant = midr >> 20 & 0xf;
     }
-    char line[LINE_BYTES];
-    if (read_cpu_line(root, core->id, "topology/thread_siblings_list", line)) {
-        const long first = strtol(line, NULL, 10); /* lists are in rising order */
-        if (isdigit((unsigned char)*line) && first < core->id) core->first_sibling = (int)first;
-    }
+    const long first = atol(core_fact(line, root, core->id, "topology/thread_siblings_list"));
+    /* Lists are in rising order. */
+    if (isdigit((unsigned char)*line) && first < core->id) core->first_sibling = (int)first;
 }
 
 /* The value of a "key : value" line, or NULL if the line has another key. */
@@ -88,25 +75,10 @@ static const char *value_of(const char *line, const char *key) {
     return *line == ':' ? line + 1 + strspn(line + 1, " \t") : NULL;
 }
 
-static FILE *open_cpuinfo(const char *root) {
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "%s/proc/cpuinfo", root);
-    return fopen(path, "re");
-}
-
-bool lite_cpuinfo_has_feature(const char *root, const char *feature) {
-    char line[LINE_BYTES];
-    FILE *file = open_cpuinfo(root);
-    if (!file) return false;
-    const char *features = NULL;
-    while (!features && fgets(line, sizeof line, file)) features = value_of(line, "Features");
-    fclose(file);
-    return features && strstr(features, feature);
-}
-
-void lite_read_cpuinfo(const char *root, lite_core cores[LITE_MAX_CPUS], char *name, size_t size) {
-    char line[LINE_BYTES];
-    FILE *file = open_cpuinfo(root);
+static void read_cpuinfo(const char *root, lite_topology *topology) {
+    char line[LITE_LINE_BYTES];
+    snprintf(line, sizeof line, "%s/proc/cpuinfo", root);
+    FILE *file = fopen(line, "re");
     if (!file) return;
     unsigned long cpu = 0;
     unsigned implementer = 0;
@@ -115,17 +87,49 @@ void lite_read_cpuinfo(const char *root, lite_core cores[LITE_MAX_CPUS], char *n
         const char *value;
         if ((value = value_of(line, "processor"))) {
             cpu = strtoul(value, NULL, 10);
+        } else if ((value = value_of(line, "Features"))) {
+            topology->lists_dotprod |= strstr(value, "asimddp") != NULL;
         } else if ((value = value_of(line, "CPU implementer"))) {
-            implementer = (unsigned)strtoul(value, NULL, 0);
+            implementer = as_number(value);
         } else if ((value = value_of(line, "CPU variant")) && cpu < LITE_MAX_CPUS) {
-            cores[cpu].variant = (unsigned)strtoul(value, NULL, 0);
+            topology->cores[cpu].variant = as_number(value);
         } else if ((value = value_of(line, "CPU part")) && cpu < LITE_MAX_CPUS) {
-            cores[cpu].midr = lite_midr(implementer, (unsigned)strtoul(value, NULL, 0));
+            topology->cores[cpu].midr = lite_midr(implementer, as_number(value));
         } else if ((value = value_of(line, "model name")) || (value = value_of(line, "Hardware")) ||
                    (value = value_of(line, "Model"))) {
             /* Later lines are more specific: the core, then the chip, then the board. */
-            snprintf(name, size, "%s", value);
+            snprintf(topology->name, sizeof topology->name, "%s", value);
         }
     }
     fclose(file);
+}
+
+static void inherit_facts(lite_core *core, const lite_core *sibling) {
+    if (!core->capacity) core->capacity = sibling->capacity;
+    if (!core->max_khz) core->max_khz = sibling->max_khz;
+    if (!core->midr) {
+        core->midr = sibling->midr;
+        core->variant = sibling->variant;
+    }
+}
+
+/* Cores that share a clock are alike, and some kernels describe only one (Alcatel Revvl). */
+static void share_facts(lite_core cores[LITE_MAX_CPUS], const lite_cpu_mask *related) {
+    lite_core known = {0};
+    for (int id = 0; id < LITE_MAX_CPUS; id++)
+        if (lite_mask_has(related, id)) inherit_facts(&known, &cores[id]);
+    for (int id = 0; id < LITE_MAX_CPUS; id++)
+        if (lite_mask_has(related, id)) inherit_facts(&cores[id], &known);
+}
+
+void lite_sysfs_cores(const char *root, const lite_cpu_mask *present, lite_topology *topology) {
+    read_cpuinfo(root, topology);
+    for (int id = 0; id < LITE_MAX_CPUS; id++)
+        if (lite_mask_has(present, id)) read_core(root, &topology->cores[id]);
+    char line[LITE_LINE_BYTES];
+    lite_cpu_mask related;
+    for (int id = 0; id < LITE_MAX_CPUS; id++)
+        if (lite_mask_has(present, id) &&
+            lite_mask_parse(core_fact(line, root, id, "cpufreq/related_cpus"), &related))
+            share_facts(topology->cores, &related);
 }

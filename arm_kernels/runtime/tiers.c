@@ -1,5 +1,3 @@
-#include "runtime/tiers.h"
-
 #include "runtime/topology.h"
 
 #include <pthread.h>
@@ -19,14 +17,13 @@ static struct {
 static size_t known_or(size_t fact, size_t usual) { return fact ? fact : usual; }
 
 /* Most phones' sysfs is silent. They get figures that few cores of the last ten years are below. */
-lite_caches lite_core_caches(const lite_core *core) {
+static lite_caches caches_of(const lite_core *core) {
     const size_t largest = lite_max(core->cache_bytes[1], core->cache_bytes[2]);
     return (lite_caches){
         .line_bytes = known_or(core->line_bytes, LITE_CACHE_LINE),
         .l1_bytes = known_or(core->cache_bytes[0], 32 << 10),
-        .l1_ways = known_or(core->cache_ways[0], 4),
+        .l1_ways = known_or(core->l1_ways, 4),
         .l2_bytes = known_or(core->cache_bytes[1], 256 << 10),
-        .l2_ways = known_or(core->cache_ways[1], 8),
         .last_level_bytes = known_or(largest, 2 << 20),
     };
 }
@@ -40,7 +37,6 @@ static lite_caches smaller_of(lite_caches a, lite_caches b) {
         .l1_bytes = lite_min(a.l1_bytes, b.l1_bytes),
         .l1_ways = lite_min(a.l1_ways, b.l1_ways),
         .l2_bytes = lite_min(a.l2_bytes, b.l2_bytes),
-        .l2_ways = lite_min(a.l2_ways, b.l2_ways),
         .last_level_bytes = lite_min(a.last_level_bytes, b.last_level_bytes),
     };
 }
@@ -48,7 +44,7 @@ static lite_caches smaller_of(lite_caches a, lite_caches b) {
 static void add_core(const lite_core *core) {
     const int tier = (int)lite_min((size_t)core->tier, UNSEEN_TIER - 1);
     tiers.by_core[core->id] = (uint8_t)tier;
-    tiers.caches[tier] = smaller_of(tiers.caches[tier], lite_core_caches(core));
+    tiers.caches[tier] = smaller_of(tiers.caches[tier], caches_of(core));
     tiers.count = tier + 1;
 }
 
@@ -86,5 +82,5 @@ lite_caches lite_smallest_caches(lite_tier_set set) {
     lite_caches smallest = {0};
     for (int tier = 0; tier < tiers.count; tier++)
         if (set >> tier & 1) smallest = smaller_of(smallest, tiers.caches[tier]);
-    return smallest.line_bytes ? smallest : lite_core_caches(&(lite_core){0});
+    return smallest.line_bytes ? smallest : caches_of(&(lite_core){0});
 }

@@ -1,44 +1,34 @@
 /* Ranks the usable cores into speed tiers. */
 #include "runtime/topology.h"
 
-#include "runtime/core_types.h"
-#include "runtime/quota.h"
-#include "runtime/sysctl.h"
-#include "runtime/sysfs.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static void inherit_facts(lite_core *core, const lite_core *sibling) {
-    if (!core->capacity) core->capacity = sibling->capacity;
-    if (!core->max_khz) core->max_khz = sibling->max_khz;
-    if (!core->midr) {
-        core->midr = sibling->midr;
-        core->variant = sibling->variant;
-    }
-}
-
-/* Cores that share a clock are alike, and some kernels describe only one (Alcatel Revvl). */
-static void share_facts(lite_core cores[LITE_MAX_CPUS], const lite_cpu_mask *related) {
-    lite_core known = {0};
+/* With `topology->cores` indexed by id. */
+static void read_core_facts(const char *root, const lite_cpu_mask *present,
+                            lite_topology *topology) {
+    memset(topology, 0, sizeof *topology);
     for (int id = 0; id < LITE_MAX_CPUS; id++)
-        if (lite_mask_has(related, id)) inherit_facts(&known, &cores[id]);
-    for (int id = 0; id < LITE_MAX_CPUS; id++)
-        if (lite_mask_has(related, id)) inherit_facts(&cores[id], &known);
-}
-
-void lite_read_core_facts(const char *root, const lite_cpu_mask *present, lite_topology *topology) {
-    lite_read_cpuinfo(root, topology->cores, topology->name, sizeof topology->name);
-    for (int id = 0; id < LITE_MAX_CPUS; id++) {
         topology->cores[id].id = topology->cores[id].first_sibling = id;
-        if (lite_mask_has(present, id)) lite_sysfs_core(root, &topology->cores[id]);
-    }
-    lite_cpu_mask related;
-    for (int id = 0; id < LITE_MAX_CPUS; id++)
-        if (lite_mask_has(present, id) && lite_sysfs_related_cpus(root, id, &related))
-            share_facts(topology->cores, &related);
+    lite_sysfs_cores(root, present, topology);
     if (!*root) lite_read_sysctl(topology);
+}
+
+/* Linux reports the dot product instructions since 4.15. Many phones that have them run older. */
+int lite_has_unreported_dotprod(const char *root) {
+    lite_cpu_mask present;
+    lite_topology *topology = malloc(sizeof *topology);
+    bool all_have = topology && lite_present_cores(root, &present);
+    if (all_have) read_core_facts(root, &present, topology);
+    /* If the kernel knows them, whatever hides them from HWCAP, such as an emulator, means it. */
+    all_have = all_have && !topology->lists_dotprod;
+    /* A thread may be moved to any core, even one that is offline now. */
+    for (int id = 0; all_have && id < LITE_MAX_CPUS; id++)
+        if (lite_mask_has(&present, id))
+            all_have = lite_core_has_dotprod(topology->cores[id].midr, topology->cores[id].variant);
+    free(topology);
+    return all_have;
 }
 
 /* Which facts every core has. One that some lack would split equal cores, so it is not used. */
@@ -95,7 +85,8 @@ static void rank_cores(lite_topology *topology) {
     topology->big_tier_count = topology->tier_count - has_little;
 }
 
-void lite_topology_keep(lite_topology *topology, const lite_cpu_mask *allowed) {
+/* Drops the other cores, and ranks those that are left anew. */
+static void keep_cores(lite_topology *topology, const lite_cpu_mask *allowed) {
     int kept = 0;
     for (int i = 0; i < topology->core_count; i++)
         if (lite_mask_has(allowed, topology->cores[i].id))
@@ -112,7 +103,6 @@ lite_cpu_mask lite_topology_mask(const lite_topology *topology) {
 
 bool lite_present_cores(const char *root, lite_cpu_mask *present) {
     if (lite_sysfs_cpu_list(root, "present", present)) return true;
-    *present = (lite_cpu_mask){0};
     const long count = sysconf(_SC_NPROCESSORS_CONF);
     for (int id = 0; id < count && id < LITE_MAX_CPUS; id++) lite_mask_add(present, id);
     return false;
@@ -124,7 +114,7 @@ static void read_caches(const char *root, lite_topology *topology) {
         const lite_core *previous = core > topology->cores ? core - 1 : NULL;
         if (previous && previous->tier == core->tier && previous->cache_bytes[0]) {
             memcpy(core->cache_bytes, previous->cache_bytes, sizeof core->cache_bytes);
-            memcpy(core->cache_ways, previous->cache_ways, sizeof core->cache_ways);
+            core->l1_ways = previous->l1_ways;
             core->line_bytes = previous->line_bytes;
         } else {
             lite_sysfs_caches(root, core);
@@ -136,8 +126,7 @@ void lite_topology_read_online(const char *root, lite_topology *topology) {
     lite_cpu_mask present, online;
     lite_present_cores(root, &present);
     if (!lite_sysfs_cpu_list(root, "online", &online)) online = present;
-    memset(topology, 0, sizeof *topology);
-    lite_read_core_facts(root, &present, topology);
+    read_core_facts(root, &present, topology);
     for (int id = 0; id < LITE_MAX_CPUS; id++)
         if (lite_mask_has(&present, id) && lite_mask_has(&online, id))
             topology->cores[topology->core_count++] = topology->cores[id];
@@ -155,8 +144,35 @@ lite_status lite_topology_read(const char *root, const char *allowed, lite_topol
     else if (root || lite_affinity_get(0, &usable))
         usable = lite_full_mask();
     lite_topology_read_online(root ? root : "", topology);
-    lite_topology_keep(topology, &usable);
+    keep_cores(topology, &usable);
     if (!topology->core_count)
         return lite_fail(LITE_INVALID_ARGUMENT, "no core is both online and allowed");
     return LITE_OK;
+}
+
+lite_status lite_core_watch_create(lite_core_watch **result) {
+    lite_core_watch *watch = calloc(1, sizeof *watch);
+    if (!watch) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for the CPU topology");
+    lite_cpu_mask allowed;
+    if (lite_affinity_get(0, &allowed)) lite_present_cores("", &allowed);
+    lite_core_watch_update(watch, &allowed);
+    if (!watch->usable.core_count) {
+        free(watch);
+        return lite_fail(LITE_INVALID_ARGUMENT, "no core is both online and allowed");
+    }
+    *result = watch;
+    return LITE_OK;
+}
+
+void lite_core_watch_update(lite_core_watch *watch, const lite_cpu_mask *allowed) {
+    if (lite_masks_equal(allowed, &watch->allowed)) return;
+    watch->allowed = *allowed;
+    lite_cpu_mask known = lite_topology_mask(&watch->online);
+    if (!lite_mask_covers(&known, allowed)) {
+        lite_topology_read_online("", &watch->online);
+        known = lite_topology_mask(&watch->online);
+    }
+    if (!lite_shared_cpus(&known, allowed)) return;
+    watch->usable = watch->online;
+    keep_cores(&watch->usable, allowed);
 }

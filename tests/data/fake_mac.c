@@ -1,6 +1,6 @@
 /* A Mac of eight cores, without sysfs, whose sysctl values are in the environment. It prints the
  * number of tiers, the threads of HIGH and of LOW, and the fastest core's L1 size. */
-#include "runtime/sysfs.h"
+#include "runtime/topology.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -18,11 +18,12 @@ int sysctlbyname(const char *name, void *value, size_t *size, void *new_value, s
 
 long sysconf(int name) { return 8; }
 
-bool lite_sysfs_cpu_list(const char *root, const char *name, lite_cpu_mask *mask) { return false; }
-bool lite_sysfs_related_cpus(const char *root, int cpu, lite_cpu_mask *mask) { return false; }
-void lite_sysfs_core(const char *root, lite_core *core) {}
+bool lite_sysfs_cpu_list(const char *root, const char *name, lite_cpu_mask *mask) {
+    return lite_mask_parse("", mask);
+}
+void lite_sysfs_cores(const char *root, const lite_cpu_mask *present, lite_topology *topology) {}
 void lite_sysfs_caches(const char *root, lite_core *core) {}
-void lite_read_cpuinfo(const char *root, lite_core cores[LITE_MAX_CPUS], char *name, size_t size) {}
+int lite_cpu_quota(const char *root) { return 0; }
 
 int main(void) {
     static lite_topology topology;

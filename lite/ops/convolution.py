@@ -16,7 +16,7 @@ from lite.ops.checks import (
     to_channels_last,
 )
 from lite.ops.linear import product
-from lite.ops.operator import Operator
+from lite.ops.operator import Operator, named_operator
 from lite.ops.shapes import padded
 from lite.ops.windows import Padding, Sizes, Window, WindowAxis, with_depth
 from lite.program.expressions import Value, dense, reshape, with_dense_rows
@@ -119,99 +119,61 @@ def folded_columns(columns: Tensor, size: Shape, window: Window) -> Tensor:
     return reshape(result, (n, channels, *size))
 
 
-def _unfold(
-    x: Tensor,
-    rank: int,
-    kernel: Sizes,
-    dilation: Sizes,
-    padding: Padding,
-    stride: Sizes,
-    layout: str,
-) -> Value:
-    require_rank(x, rank + 2)
-    planes = to_channels_last(x, layout).move_axis(-1, 1)
-    window = Window.over(planes.shape[2:], kernel, stride, padding, dilation)
-    planes = padded(planes, [(0, 0), (0, 0), *((axis.before, axis.after) for axis in window.axes)])
-    axes = list(zip(window.axes, planes.strides[2:], strict=True))
-    patches = planes.restride(
-        (*planes.shape[:2], *(axis.size for axis in window.axes), *window.counts),
-        (
-            *planes.strides[:2],
-            *(axis.dilation * step for axis, step in axes),
-            *(axis.stride * step for axis, step in axes),
-        ),
-    )
-    return reshape(
-        patches, (planes.shape[0], planes.shape[1] * window.taps, math.prod(window.counts))
-    )
+def _unfolding(name: str, rank: int, usual_layout: str, summary: str) -> Operator:
+    def lower(
+        x: Tensor,
+        kernel: Sizes,
+        dilation: Sizes = 1,
+        padding: Padding = 0,
+        stride: Sizes = 1,
+        layout: str = usual_layout,
+    ) -> Value:
+        require_rank(x, rank + 2)
+        planes = to_channels_last(x, layout).move_axis(-1, 1)
+        window = Window.over(planes.shape[2:], kernel, stride, padding, dilation)
+        planes = padded(
+            planes, [(0, 0), (0, 0), *((axis.before, axis.after) for axis in window.axes)]
+        )
+        axes = list(zip(window.axes, planes.strides[2:], strict=True))
+        patches = planes.restride(
+            (*planes.shape[:2], *(axis.size for axis in window.axes), *window.counts),
+            (
+                *planes.strides[:2],
+                *(axis.dilation * step for axis, step in axes),
+                *(axis.stride * step for axis, step in axes),
+            ),
+        )
+        return reshape(
+            patches, (planes.shape[0], planes.shape[1] * window.taps, math.prod(window.counts))
+        )
+
+    return named_operator(name, summary, lower)
 
 
-def _fold(
-    columns: Tensor,
-    rank: int,
-    output_size: Sizes,
-    kernel: Sizes,
-    dilation: Sizes,
-    padding: Padding,
-    stride: Sizes,
-    layout: str,
-) -> Value:
-    require_rank(columns, 3, "columns")
-    require_kind(columns, "iuf")
-    size = as_sizes(output_size, "output_size", rank, least=1)
-    window = Window.over(size, kernel, stride, padding, dilation)
-    return from_channels_last(folded_columns(columns, size, window).move_axis(1, -1), layout)
+def _folding(name: str, rank: int, usual_layout: str, summary: str) -> Operator:
+    def lower(
+        columns: Tensor,
+        output_size: Sizes,
+        kernel: Sizes,
+        dilation: Sizes = 1,
+        padding: Padding = 0,
+        stride: Sizes = 1,
+        layout: str = usual_layout,
+    ) -> Value:
+        require_rank(columns, 3, "columns")
+        require_kind(columns, "iuf")
+        size = as_sizes(output_size, "output_size", rank, least=1)
+        window = Window.over(size, kernel, stride, padding, dilation)
+        return from_channels_last(folded_columns(columns, size, window).move_axis(1, -1), layout)
+
+    return named_operator(name, summary, lower)
 
 
-@Operator
-def im2col(
-    x: Tensor,
-    kernel: Sizes,
-    dilation: Sizes = 1,
-    padding: Padding = 0,
-    stride: Sizes = 1,
-    layout: str = "NCHW",
-) -> Value:
-    """PyTorch's unfold: [N, C * taps, windows], for an image in either layout."""
-    return _unfold(x, 2, kernel, dilation, padding, stride, layout)
-
-
-@Operator
-def vol2col(
-    x: Tensor,
-    kernel: Sizes,
-    dilation: Sizes = 1,
-    padding: Padding = 0,
-    stride: Sizes = 1,
-    layout: str = "NCDHW",
-) -> Value:
-    """`im2col` for volumes."""
-    return _unfold(x, 3, kernel, dilation, padding, stride, layout)
-
-
-@Operator
-def col2im(
-    columns: Tensor,
-    output_size: Sizes,
-    kernel: Sizes,
-    dilation: Sizes = 1,
-    padding: Padding = 0,
-    stride: Sizes = 1,
-    layout: str = "NCHW",
-) -> Value:
-    """PyTorch's fold: adds the columns of `im2col` back onto an image."""
-    return _fold(columns, 2, output_size, kernel, dilation, padding, stride, layout)
-
-
-@Operator
-def col2vol(
-    columns: Tensor,
-    output_size: Sizes,
-    kernel: Sizes,
-    dilation: Sizes = 1,
-    padding: Padding = 0,
-    stride: Sizes = 1,
-    layout: str = "NCDHW",
-) -> Value:
-    """`col2im` for volumes."""
-    return _fold(columns, 3, output_size, kernel, dilation, padding, stride, layout)
+im2col = _unfolding(
+    "im2col", 2, "NCHW", "PyTorch's unfold: [N, C * taps, windows], for an image in either layout."
+)
+vol2col = _unfolding("vol2col", 3, "NCDHW", "`im2col` for volumes.")
+col2im = _folding(
+    "col2im", 2, "NCHW", "PyTorch's fold: adds the columns of `im2col` back onto an image."
+)
+col2vol = _folding("col2vol", 3, "NCDHW", "`col2im` for volumes.")

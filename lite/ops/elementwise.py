@@ -15,7 +15,7 @@ from lite.ops.checks import (
     require_rank,
     require_shape,
 )
-from lite.ops.operator import Operator
+from lite.ops.operator import Operator, named_operator
 from lite.ops.reductions import reduced
 from lite.program.expressions import Expression, Value, apply, assign, cast, lazy, stored
 
@@ -29,9 +29,7 @@ def _unary(name: str, opcode: str, kinds: str, summary: str) -> Operator:
     def lower(x: Tensor) -> Value:
         return _broadcasting(opcode, x, kinds=kinds)
 
-    lower.__name__ = lower.__qualname__ = name
-    lower.__doc__ = summary
-    return Operator(lower)
+    return named_operator(name, summary, lower)
 
 
 def _binary(
@@ -40,9 +38,7 @@ def _binary(
     def lower(a: Tensor, b: Tensor) -> Value:
         return _broadcasting(opcode, *((b, a) if swapped else (a, b)), kinds=kinds)
 
-    lower.__name__ = lower.__qualname__ = name
-    lower.__doc__ = f"{summary}, with NumPy's broadcasting."
-    return Operator(lower)
+    return named_operator(name, f"{summary}, with NumPy's broadcasting.", lower)
 
 
 negative = _unary("negative", "negative", "iuf", "-x.")

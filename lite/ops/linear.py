@@ -3,20 +3,9 @@
 import math
 
 from lite.core.graph import Epilogue, Tensor, emit
-from lite.ops.checks import (
-    broadcast_shape,
-    promoted,
-    require,
-    require_rank,
-)
+from lite.ops.checks import broadcast_shape, promoted, require, require_rank
 from lite.ops.operator import Operator
-from lite.program.expressions import (
-    Value,
-    assign,
-    dense,
-    reshape,
-    with_dense_rows,
-)
+from lite.program.expressions import Value, assign, dense, reshape, with_dense_rows
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -155,3 +155,10 @@ class Operator:
         arrays = as_inputs(given)
         compiled = self._compile(as_context(None), arrays, attributes, naive=naive)
         return compiled, list(arrays.values())
+
+
+def named_operator(name: str, summary: str, lower: Callable[..., Value]) -> Operator:
+    """For one of a family, whose lowerings come from one function."""
+    lower.__name__ = lower.__qualname__ = name
+    lower.__doc__ = summary
+    return Operator(lower)

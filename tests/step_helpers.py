@@ -1,7 +1,12 @@
 """Runs single steps in C, on views of NumPy arrays. Views and parameters go by their names."""
 
-import numpy as np
+import tempfile
+from pathlib import Path
 
+import numpy as np
+from onnx_models import loaded
+
+import lite
 from lite.core.graph import Step, Tensor
 from lite.core.kinds import ELEMENTWISE_INPUTS
 from lite.program.expressions import arithmetic_for
@@ -20,6 +25,25 @@ def run_step(ctx, kind, result, input, constants=(), **named):
     assert not program.host_steps
     program.run([*(arrays[name] for name in fed), result])
     return result
+
+
+def run_lowering(lowering, *arrays):
+    """The results of a function of Tensors."""
+    inputs = [Tensor.like(x) for x in arrays]
+    program = Program(lite.KernelContext(), inputs, lowering(*inputs))
+    assert not program.host_steps
+    return program.run_to_new(list(arrays))
+
+
+def exported(proto, **settings):
+    """The model by way of a .lite file, which has no host steps."""
+    with tempfile.TemporaryDirectory() as folder:
+        loaded(proto).save(path := Path(folder, "model.lite"))
+        return lite.load(path.read_bytes(), **settings)
+
+
+def run_in_c(proto, feeds):
+    return list(exported(proto).run(feeds).values())
 
 
 def elementwise_params(views, code):

@@ -1,11 +1,19 @@
-"""Which pixel Resize picks where a place falls on, or half way between, two of them."""
+"""Resize: its taps, above all where a place falls on or half way between pixels, and its blends."""
 
+import itertools
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 from onnx_models import model, node, one_node, run, run_oracle
+from step_helpers import run_in_c, run_step
+
+import lite
+from lite.ops.resampling import Method, Scale
+from lite.reference import twin
 
 HALF = Fraction(1, 2)
 ROI = 0.25, 1.125
@@ -102,3 +110,43 @@ def test_a_crop_that_ends_on_the_last_pixel_does_not_extrapolate():
         roi = np.float32([start, 1])
         [y] = run(one_node("Resize", x, roi, None, [777], mode="linear", **crop), {"x": x})
         assert y[-1] == 300
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "divided", "multiplied"])
+@pytest.mark.parametrize("rule", PLACES)
+def test_taps_from_c_are_those_that_are_folded(rule, arithmetic):
+    ctx, rng = lite.KernelContext(), np.random.default_rng(0)
+    for kind in [*ROUNDINGS, "linear", "cubic"] * 6:
+        length, size = rng.choice([1, 2, 9, 22, 41, 82, 333], 2).tolist()
+        given = Scale(float(np.float32((size + rng.choice([0, 0.4])) / length)))
+        scale = given if arithmetic == "divided" else Scale(1.0, size, length)
+        method = Method(rule, kind, arithmetic, -0.6, *rng.integers(0, 2, 2).tolist())
+        shape, found = (method.tap_count(scale), size), []
+        for compute in (partial(run_step, ctx, "resize_taps"), twin("resize_taps")):
+            written = {"result": np.empty(shape, "i4"), "is_inside": np.empty(size, bool)}
+            written |= {"weights": np.empty(shape, "f4")} if method.blends else {}
+            compute(input=np.array(ROI), length=length, scale=scale, method=method, **written)
+            found.append(written)
+        for name, ours in found[0].items():
+            np.testing.assert_allclose(ours, found[1][name], 0, 1e-7, err_msg=f"{scale} {method}")
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "divided", "multiplied"])
+def test_a_copy_stands_only_for_taps_that_repeat(arithmetic):
+    for rule, kind, count in itertools.product(PLACES, ROUNDINGS, (1, 2, 3, 4, 7, 41)):
+        method, indices = Method(rule, kind, arithmetic), np.empty((1, 23 * count), "i4")
+        twin("resize_taps")(indices, np.array([0.0, 1.0]), 23, Scale(float(count)), method)
+        assert not method.only_repeats(count) or (indices == np.arange(23).repeat(count)).all()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "f4", "f8"])
+@pytest.mark.parametrize("sizes", [(2, 3, 40, 67), (2, 3, 5, 9), (2, 7, 13, 3)])
+def test_blending_in_c_along_and_across_rows(sizes, dtype):
+    x = np.random.default_rng(0).integers(0, 256, (2, 3, 13, 29)).astype(dtype)
+    proto = one_node("Resize", x, None, None, sizes, mode="linear")
+    [expected] = ReferenceEvaluator(
+        one_node("Resize", x.astype("f8"), None, None, sizes, mode="linear")
+    ).run(None, {"x": x.astype("f8")})
+    [y] = run_in_c(proto, {"x": x})
+    assert y.dtype == dtype
+    np.testing.assert_allclose(y, expected, 0, 1e-4 + 0.5 * (x.itemsize == 1))

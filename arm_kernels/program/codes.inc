@@ -78,3 +78,35 @@ CODES(lite_residual, LITE_RESIDUAL_COUNT, RESIDUALS,
       NAMED(LITE_RESIDUAL_NONE, "none", FP32)
       NAMED(LITE_RESIDUAL_BEFORE, "before", FP32) /* the activation */
       NAMED(LITE_RESIDUAL_AFTER, "after", FP32))
+
+CODES(lite_scatter_reduction, LITE_SCATTER_COUNT, SCATTER_REDUCTIONS,
+      NAMED(LITE_SCATTER_NONE, "none", ANY_DTYPE)
+      NAMED(LITE_SCATTER_ADD, "add", COMPUTED)
+      NAMED(LITE_SCATTER_MUL, "mul", COMPUTED)
+      NAMED(LITE_SCATTER_MAX, "max", COMPUTED)
+      NAMED(LITE_SCATTER_MIN, "min", COMPUTED))
+
+/* Where in the input a resized element lies: ONNX's coordinate_transformation_mode. */
+CODES(lite_resize_rule, LITE_RESIZE_RULE_COUNT, RESIZE_RULES,
+      NAMED(LITE_RESIZE_HALF_PIXEL, "half_pixel", FP64)
+      NAMED(LITE_RESIZE_SYMMETRIC, "half_pixel_symmetric", FP64)
+      NAMED(LITE_RESIZE_PYTORCH, "pytorch_half_pixel", FP64)
+      NAMED(LITE_RESIZE_ALIGN_CORNERS, "align_corners", FP64)
+      NAMED(LITE_RESIZE_ASYMMETRIC, "asymmetric", FP64)
+      NAMED(LITE_RESIZE_CENTRE, "tf_half_pixel_for_nn", FP64)
+      NAMED(LITE_RESIZE_CROP, "tf_crop_and_resize", FP64))
+
+/* The first four pick the nearest element, and the others blend. */
+CODES(lite_resize_filter, LITE_RESIZE_FILTER_COUNT, RESIZE_FILTERS,
+      NAMED(LITE_RESIZE_PREFER_FLOOR, "round_prefer_floor", FP64)
+      NAMED(LITE_RESIZE_PREFER_CEIL, "round_prefer_ceil", FP64)
+      NAMED(LITE_RESIZE_FLOOR, "floor", FP64)
+      NAMED(LITE_RESIZE_CEIL, "ceil", FP64)
+      NAMED(LITE_RESIZE_LINEAR, "linear", FP64)
+      NAMED(LITE_RESIZE_CUBIC, "cubic", FP64))
+
+/* How places are computed, which decides those that are close to a tie. */
+CODES(lite_resize_arithmetic, LITE_RESIZE_ARITHMETIC_COUNT, RESIZE_ARITHMETICS,
+      NAMED(LITE_RESIZE_EXACT, "exact", FP64)
+      NAMED(LITE_RESIZE_DIVIDED, "divided", FP64) /* in fp32 by the scale, as in ONNX Runtime */
+      NAMED(LITE_RESIZE_MULTIPLIED, "multiplied", FP64)) /* by its inverse: PyTorch, TensorFlow */

@@ -46,8 +46,6 @@ static const lite_code RUNNING_FOLDS[] = {
 static const lite_code EXTREMES[] = {
     [LITE_FOLD_MAX] = {"max", NUMBERS}, [LITE_FOLD_MIN] = {"min", NUMBERS}};
 
-static const lite_code SCATTER_REDUCTIONS[] = {{"none", ANY_DTYPE}};
-
 #define INTEGER(least, most) LITE_PARAM_INTEGER, least, most
 #define TRUTH INTEGER(0, 1)
 #define BYTE INTEGER(INT8_MIN, UINT8_MAX)

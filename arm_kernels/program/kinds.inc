@@ -37,13 +37,62 @@ KIND(gather, POINTWISE,
      INPUT(ANY_DTYPE, "*?", RESULT_DTYPE | PICKED)
      VIEW(GATHER_INDEX, "index", INT32 | INT64, "*", 0), )
 
-/* The input, with its row index[i] replaced by updates[i]. Of equal indices the last wins. */
+/* The input, with updates[i] replacing its row index[i] or folded into it, in the order of i. */
 KIND(scatter, 0,
      RESULT(ANY_DTYPE, "RC", DENSE)
      INPUT(ANY_DTYPE, "RC", DENSE | RESULT_DTYPE)
      VIEW(SCATTER_INDEX, "index", INT64, "N", DENSE | MAY_BE_EMPTY)
      VIEW(SCATTER_UPDATES, "updates", ANY_DTYPE, "NC", DENSE | MAY_BE_EMPTY | RESULT_DTYPE),
      PARAM(SCATTER_REDUCTION, "reduction", CODE(SCATTER_REDUCTIONS)))
+
+/* outer * length + input, where the input is an index along an axis of that length. */
+KIND(flat_index, POINTWISE,
+     RESULT(INT64, "*", 0)
+     INPUT(INT32 | INT64, "*", 0)
+     VIEW(FLAT_INDEX_OUTER, "outer", INT64, "*", 0),
+     PARAM(FLAT_INDEX_LENGTH, "length", INTEGER(1, PTRDIFF_MAX))
+     PARAM(FLAT_INDEX_MAY_COUNT_BACK, "may_count_back", TRUTH))
+
+/* result[i] = input + i * delta. Reals are worked in fp64. */
+KIND(arange, 0,
+     RESULT(SUMMED, "?", DENSE)
+     INPUT(SUMMED, "", RESULT_DTYPE)
+     VIEW(ARANGE_DELTA, "delta", SUMMED, "", RESULT_DTYPE), )
+
+/* The result has room for the position of every element. Its first `count` rows get those of the
+ * true ones, and the others are left alone. */
+KIND(nonzero, 0,
+     RESULT(INT64, "*?", DENSE)
+     INPUT(1 << LITE_BOOL, "*", DENSE)
+     VIEW(NONZERO_COUNT, "count", INT64, "", WRITTEN), )
+
+/* ---- Resizing ---- */
+
+/* The T taps of each of the N elements that an axis of `length` is resized to. The input holds the
+ * start and the end of a crop. The scale is factor * numerator / denominator. */
+KIND(resize_taps, 0,
+     RESULT(INT32, "TN", DENSE)
+     INPUT(FP64, "2", DENSE)
+     VIEW(RESIZE_TAPS_WEIGHTS, "weights", FP32 | FP64, "TN", DENSE | WRITTEN | OPTIONAL)
+     VIEW(RESIZE_TAPS_IS_INSIDE, "is_inside", 1 << LITE_BOOL, "N", DENSE | WRITTEN | OPTIONAL),
+     PARAM(RESIZE_TAPS_LENGTH, "length", INTEGER(1, INT32_MAX))
+     PARAM(RESIZE_TAPS_FACTOR, "scale.factor", REAL)
+     PARAM(RESIZE_TAPS_NUMERATOR, "scale.numerator", INTEGER(1, INT32_MAX))
+     PARAM(RESIZE_TAPS_DENOMINATOR, "scale.denominator", INTEGER(1, INT32_MAX))
+     PARAM(RESIZE_TAPS_RULE, "method.rule", CODE(RESIZE_RULES))
+     PARAM(RESIZE_TAPS_FILTER, "method.filter", CODE(RESIZE_FILTERS))
+     PARAM(RESIZE_TAPS_ARITHMETIC, "method.arithmetic", CODE(RESIZE_ARITHMETICS))
+     PARAM(RESIZE_TAPS_CUBIC_A, "method.cubic_a", REAL)
+     PARAM(RESIZE_TAPS_ANTIALIAS, "method.antialias", TRUTH)
+     PARAM(RESIZE_TAPS_EXCLUDES_OUTSIDE, "method.excludes_outside", TRUTH))
+
+/* result[i] is the sum over t of input[i, index[i, t]] * weights[i, t]. An index that is out of
+ * range picks the last. Sums have the weights' dtype; for bytes they are rounded, and saturate. */
+KIND(blend, POINTWISE,
+     RESULT(BYTES | 1 << LITE_FLOAT16 | FP32 | FP64, "*", 0)
+     INPUT(BYTES | 1 << LITE_FLOAT16 | FP32 | FP64, "*?", PICKED)
+     VIEW(BLEND_INDEX, "index", INT32, "*T", 0)
+     VIEW(BLEND_WEIGHTS, "weights", FP32 | FP64, "*T", 0), )
 
 /* ---- Along the second axis ---- */
 

@@ -108,6 +108,14 @@ size_t lite_element_count(const lite_view *view);
 /* A parameter that holds the bits of a double. */
 float lite_float_param(int64_t param);
 
+static inline double lite_double_param(int64_t param) {
+    const union {
+        int64_t bits;
+        double value;
+    } word = {param};
+    return word.value;
+}
+
 /* A product that stops at the largest size, which 32-bit CPUs can reach. */
 static inline size_t lite_capped_product(size_t a, size_t b) {
     return __builtin_mul_overflow(a, b, &a) ? SIZE_MAX : a;

@@ -1,4 +1,4 @@
-"""Operators whose results are known before a run."""
+"""Operators whose results follow from attributes and shapes alone."""
 
 import math
 from typing import Annotated, Any
@@ -12,7 +12,8 @@ from lite.operators.element_types import dtype_of
 from lite.operators.shapes import integers
 from lite.operators.table import lowering
 from lite.ops.checks import as_sizes, require, require_rank
-from lite.ops.selection import diagonal_matrix
+from lite.ops.selection import arange, diagonal_matrix
+from lite.program.expressions import Value, cast
 
 _FORMS = {
     **dict.fromkeys(("value", "sparse_value"), np.ndarray),
@@ -52,13 +53,15 @@ def size_of(x: Tensor) -> np.ndarray:
 
 
 @lowering("Range")
-def range_of(start: Known, limit: Known, delta: Known, *, stash_type: int = 1) -> np.ndarray:
+def range_of(start: Known, limit: Known, delta: Known, *, stash_type: int = 1) -> Value:
     first, end, step = start.item(), limit.item(), delta.item()
     require(step, "delta must not be 0")
     is_whole = start.dtype.kind in "iu"
     count = max(-((first - end) // step) if is_whole else math.ceil((end - first) / step), 0)
     require_bearable([count], np.dtype(np.int64))
-    return np.asarray(first + np.arange(count) * step, start.dtype)
+    is_narrow = start.dtype.itemsize < 4
+    wide = (np.int32 if is_whole else np.float64) if is_narrow else start.dtype
+    return cast(arange(count, first, step, wide), start.dtype)
 
 
 @lowering("EyeLike")
@@ -66,4 +69,4 @@ def eye_like(x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tensor:
     require_rank(x, 2)
     wanted = x.dtype if dtype is None else dtype_of(dtype)
     require(not wanted.hasobject, "dtype must be a type of numbers")
-    return diagonal_matrix(x.shape, lambda offset: (offset == k).astype(wanted))
+    return diagonal_matrix(x.shape, "exactly", k, wanted)

@@ -1,6 +1,7 @@
 """Operators that pick or replace elements by position."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lite.operators.shapes import integers, listed_axes
 from lite.operators.table import lowering
 from lite.ops import selection
 from lite.ops.checks import as_axis, as_choice, require, require_kind, require_rank, require_shape
-from lite.ops.selection import diagonal_matrix, taken
+from lite.ops.selection import arange, diagonal_matrix, flat_index, require_index_fits, taken
 from lite.program.expressions import (
     Value,
     apply,
@@ -30,8 +31,7 @@ _REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
 def positions(length: int, axis: int = 0, rank: int = 1, step: int = 1) -> Tensor:
     """0, step, 2 * step and so on, along one of `rank` axes."""
     require_bearable([length], np.dtype(np.int64))
-    numbers = np.arange(length, dtype=np.int64) * step
-    return Tensor.constant(numbers.reshape([length if a == axis else 1 for a in range(rank)]))
+    return arange(length, 0, step)[tuple(slice(None) if a == axis else None for a in range(rank))]
 
 
 def picked(x: Tensor, axis: int, indices: Value) -> Tensor:
@@ -81,17 +81,19 @@ def gather_elements(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return picked(x, axis, indices)
 
 
-def _flat_places(shape: tuple[int, ...], indices: Tensor, batch_rank: int = 0) -> Tensor:
-    """For each tuple along the last axis of the indices, its number in an array of this shape."""
-    total: Value = Tensor.constant(0, np.int64).broadcast(indices.shape[:-1])
-    for axis, length in enumerate(shape):
-        step = math.prod(shape[axis + 1 :])
-        if axis < batch_rank:
-            total = lazy(total) + positions(length, axis, indices.ndim - 1, step)
-        else:  # a table checks the indices' range, and resolves negative ones
-            table = positions(length, step=step)
-            total = lazy(total) + taken(table, 0, indices[..., axis - batch_rank])
-    return stored(total)
+def _flat_places(shape: Sequence[int], indices: Sequence[Tensor]) -> Tensor:
+    """The numbers of the elements of an array of this shape, given their indices on each axis."""
+    places = Tensor.constant(0, np.int64)
+    for length, index in zip(shape, indices, strict=True):
+        places = flat_index(places, length, index)
+    return places
+
+
+def _tuple_places(shape: Sequence[int], indices: Tensor, batch_rank: int = 0) -> Tensor:
+    """The same for the tuples along the last axis of the indices."""
+    batches = [positions(shape[axis], axis, indices.ndim - 1) for axis in range(batch_rank)]
+    given = [indices[..., axis] for axis in range(indices.shape[-1])]
+    return _flat_places(shape, batches + given).broadcast(indices.shape[:-1])
 
 
 def _indexed_rank(x: Tensor, indices: Tensor, batch_rank: int = 0) -> int:
@@ -109,28 +111,56 @@ def _indexed_rank(x: Tensor, indices: Tensor, batch_rank: int = 0) -> int:
 def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     rank = _indexed_rank(x, indices, batch_dims)
     rows = reshape(x, (math.prod(x.shape[:rank]), *x.shape[rank:]))
-    return taken(rows, 0, _flat_places(x.shape[:rank], indices, batch_dims))
+    return taken(rows, 0, _tuple_places(x.shape[:rank], indices, batch_dims))
+
+
+def _scatter_step(rows: Value, places: Tensor, updates: Value, reduction: str) -> Tensor:
+    result, named = (
+        Tensor.empty(rows.shape, rows.dtype),
+        {"index": places, "updates": dense(updates)},
+    )
+    return emit("scatter", result, dense(rows), **named, reduction=reduction)
+
+
+def _scattered_mean(rows: Tensor, places: Tensor, updates: Tensor) -> Value:
+    """Integers are rounded down. Their quotients and remainders add up apart, as sums may wrap."""
+    is_whole = rows.dtype.kind in "biu"
+    dtype = np.dtype(np.int64) if is_whole and rows.dtype != np.uint64 else rows.dtype
+    one = Tensor.constant(1, dtype)
+    ones = one.broadcast((rows.shape[0], 1)), one.broadcast((places.size, 1))
+    counts = _scatter_step(ones[0], places, ones[1], "add")
+    if not is_whole:
+        return lazy(_scatter_step(rows, places, updates, "add")) / counts
+    own = cast(rows, dtype), counts
+    given = cast(updates, dtype), taken(counts, 0, places)
+    quotients, remainders = (
+        _scatter_step(apply(part, *own), places, apply(part, *given), "add")
+        for part in ("floor_divide", "remainder")
+    )
+    return cast(apply("floor_divide", remainders, counts) + quotients, rows.dtype)
 
 
 def _scattered(x: Tensor, rank: int, places: Tensor, updates: Tensor, reduction: str) -> Tensor:
     """`places` count over the first `rank` axes of x."""
     require_one_dtype(x, updates)
     as_choice(reduction, "reduction", _REDUCTIONS)
-    if not updates.size:
-        return x
     count, width = math.prod(x.shape[:rank]), math.prod(x.shape[rank:])
-    rows, updates = dense(reshape(x, (count, width))), dense(reshape(updates, (places.size, width)))
+    rows, updates = reshape(x, (count, width)), reshape(updates, (places.size, width))
     places = dense(reshape(places, [places.size]))
-    result = Tensor.empty(rows.shape, x.dtype)
-    emit("scatter", result, rows, index=places, updates=updates, reduction=reduction)
-    return reshape(result, x.shape)
+    if reduction == "mean":
+        return reshape(_scattered_mean(rows, places, updates), x.shape)
+    if reduction == "none" or x.dtype != bool:
+        return reshape(_scatter_step(rows, places, updates, reduction), x.shape)
+    extreme = "max" if reduction in ("add", "max") else "min"
+    levels = _scatter_step(cast(rows, np.uint8), places, cast(updates, np.uint8), extreme)
+    return reshape(cast(levels, bool), x.shape)
 
 
 @lowering("ScatterND")
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     rank = _indexed_rank(x, indices)
     require_shape(updates, indices.shape[:-1] + x.shape[rank:], "updates")
-    places = _flat_places(x.shape[:rank], indices)
+    places = _tuple_places(x.shape[:rank], indices)
     return _scattered(x, rank, places, updates, reduction)
 
 
@@ -139,8 +169,12 @@ def scatter_elements(
     x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
 ) -> Tensor:
     require_shape(updates, indices.shape, "updates")
-    places = picked(reshape(positions(x.size), x.shape), axis, indices)
-    return _scattered(x, x.ndim, places, updates, reduction)
+    axis = as_axis(axis, x.ndim)
+    require_index_fits(x, axis, indices)
+    on_each = [
+        indices if a == axis else positions(n, a, x.ndim) for a, n in enumerate(indices.shape)
+    ]
+    return _scattered(x, x.ndim, _flat_places(x.shape, on_each), updates, reduction)
 
 
 @lowering("TensorScatter")
@@ -164,8 +198,8 @@ def tensor_scatter(
         along = lazy(along) + cast(starts[(..., *[None] * axis)], np.int64)
     if as_choice(mode, "mode", ("linear", "circular")) == "circular":
         along = apply("remainder", along, length)
-    rows = reshape(positions(math.prod(cache.shape[:rank])), cache.shape[:rank])
-    places = picked(rows, axis, stored(along).broadcast(update.shape[:rank]))
+    rows = reshape(positions(math.prod(cache.shape[:axis])), (*cache.shape[:axis], 1))
+    places = flat_index(rows, length, stored(along), may_count_back=False)
     return _scattered(cache, rank, places, update, "none")
 
 
@@ -186,10 +220,9 @@ def reverse_sequence(
 def triangle(x: Tensor, k: Known | None = None, *, upper: int = 1) -> Value:
     require_rank(x, 2, or_more=True)
     edge = 0 if k is None else k.item()
-    side = np.greater_equal if upper else np.less_equal
     # The dtype that `where` computes in saves it a cast.
     truth = arithmetic_for([x.dtype], []) if x.dtype.kind in "iuf" else bool
-    kept = diagonal_matrix(x.shape[-2:], lambda offset: side(offset, edge).astype(truth))
+    kept = diagonal_matrix(x.shape[-2:], "at_least" if upper else "at_most", edge, truth)
     return apply("where", kept, x, Tensor.constant(0, x.dtype))
 
 

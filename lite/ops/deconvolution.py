@@ -30,7 +30,7 @@ def _phases(
     for first in range(min(stride, size)):
         taps = [k for k in range(kernel) if (first + before - k * dilation) % stride == 0]
         start = (first + before - taps[-1] * dilation) // stride if taps else 0
-        count, gap = len(range(first, size, stride)), period * dilation // stride
+        count, gap = (size - first + stride - 1) // stride, period * dilation // stride
         after = max(start + count + (len(taps) - 1) * gap - inputs, 0)
         window = WindowAxis(len(taps) * (start < inputs), 1, gap, max(-start, 0), after)
         picked = slice(taps[-1] if taps else 0, None, -period)

@@ -1,13 +1,13 @@
-"""Resizing, one axis at a time, by tables of taps that are computed while tracing."""
+"""Resizing, one axis at a time: one step finds the taps, and another picks or blends them."""
 
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from lite.core.graph import Tensor
+from lite.core.graph import Tensor, emit
 from lite.ops.checks import (
     as_choice,
     as_number,
@@ -18,90 +18,130 @@ from lite.ops.checks import (
     require_rank,
 )
 from lite.ops.operator import Operator
-from lite.ops.selection import taken
+from lite.ops.selection import along_last, taken
 from lite.ops.shapes import repeated
-from lite.program.expressions import Value, apply, stored
+from lite.program.expressions import Value
 
 MAX_TAPS = 1 << 24
 """Along one axis, over all its results."""
 
 
+_HALF_PIXEL_RULES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
+_WHOLE_AXIS = 0.0, 1.0
+
+
+class Scale(NamedTuple):
+    """A number that is given, or a ratio of lengths."""
+
+    factor: float = 1.0
+    numerator: int = 1
+    denominator: int = 1
+
+    @property
+    def shrinks(self) -> bool:
+        return self.factor < 1 or self.numerator < self.denominator
+
+    @property
+    def whole(self) -> int | None:
+        """Its value, if that is one whole number whatever the lengths are."""
+        ratio = self.numerator // self.denominator
+        is_whole = isinstance(ratio, int) and ratio * self.denominator == self.numerator
+        return ratio * int(self.factor) if is_whole and self.factor.is_integer() else None
+
+
 class Sampling(NamedTuple):
     """Of one axis."""
 
-    places: np.ndarray
-    """Where in the input each result lies. They are whole numbers if the mode is nearest."""
-    scale: float
+    size: int
+    scale: Scale
+    crop: tuple[float, float] = _WHOLE_AXIS
 
 
-def _cubic(distance: np.ndarray, a: float) -> Any:
-    near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
-    far = a * (distance - 1) * (distance - 2) ** 2
-    return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
+class Method(NamedTuple):
+    """arm_kernels/program/codes.inc lists the first three."""
 
-
-class Filter(NamedTuple):
-    mode: str
-    """nearest, linear or cubic."""
+    rule: str
+    filter: str
+    arithmetic: str
     cubic_a: float = -0.75
     antialias: bool = False
     excludes_outside: bool = False
 
-    def taps(self, sampling: Sampling, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each result, the indices that it blends and their weights."""
-        places = sampling.places[:, None]
-        squeeze = min(sampling.scale, 1) if self.antialias else 1
-        reach = math.ceil((2 if self.mode == "cubic" else 1) / squeeze)
-        require(2 * reach * places.size <= MAX_TAPS, f"an axis may have {MAX_TAPS} taps in all")
-        indices = np.floor(places) + np.arange(1 - reach, 1 + reach)
-        distance = np.abs(indices - places) * squeeze
-        weights = _cubic(distance, self.cubic_a) if self.mode == "cubic" else (1 - distance).clip(0)
-        inside = np.clip(indices, 0, length - 1)
-        if self.excludes_outside:
-            weights *= inside == indices
-        total = weights.sum(1, keepdims=True)
-        return inside.astype(np.int32), weights / np.where(total == 0, 1, total)
+    @property
+    def blends(self) -> bool:
+        return self.filter in ("linear", "cubic")
+
+    def tap_count(self, scale: Scale) -> int:
+        if not self.blends:
+            return 1
+        reach = 2 if self.filter == "cubic" else 1
+        if not (self.antialias and scale.shrinks):
+            return 2 * reach
+        return 2 * -(-math.ceil(reach / scale.factor) * scale.denominator // scale.numerator)
+
+    def only_repeats(self, count: int) -> bool:
+        """Whether at this scale, result i is element i // count."""
+        if count == 1:
+            return True
+        if self.filter.startswith("round"):
+            ties_go_back = self.rule == "asymmetric" and self.filter == "round_prefer_floor"
+            suits_doubling = ties_go_back or self.rule == "align_corners"
+            return self.rule in _HALF_PIXEL_RULES or (count == 2 and suits_doubling)
+        falls_short = self.arithmetic == "multiplied" and float(np.float32(1 / count)) * count < 1
+        is_asymmetric = self.rule == "asymmetric" and not falls_short
+        return self.filter == "floor" and (is_asymmetric or self.rule == "tf_half_pixel_for_nn")
 
 
-def _blended(x: Tensor, along: int, indices: np.ndarray, weights: np.ndarray) -> Tensor:
-    def tap(number: int) -> tuple[Tensor, Tensor]:
-        values = taken(x, along, Tensor.constant(indices[:, number]), like_input=True)
-        shares = weights[:, number].reshape(-1, *[1] * (x.ndim - 1 - along))
-        return values, Tensor.constant(shares, x.dtype)
-
-    total = apply("multiply", *tap(0))
-    for number in range(1, indices.shape[1]):
-        total = apply("multiply_add", *tap(number), total)
-    return stored(total)
+def _taps(length: int, sampling: Sampling, method: Method, **written: Tensor) -> Tensor:
+    """The indices [taps, size]."""
+    count = method.tap_count(sampling.scale)
+    require(count * sampling.size <= MAX_TAPS, f"an axis may have {MAX_TAPS} taps in all")
+    indices, crop = Tensor.empty((count, sampling.size), np.int32), Tensor.constant(sampling.crop)
+    named = {"length": length, "scale": sampling.scale, "method": method, **written}
+    return emit("resize_taps", indices, crop, **named)
 
 
-def resampled(x: Tensor, axes: Mapping[int, Sampling], method: Filter) -> Tensor:
-    """Only the mode nearest takes integers."""
-    repeats = [1] * x.ndim
-    # Axes that shrink go first. Of those that grow, the dearer inner ones see the fewer rows.
-    for axis in sorted(axes, key=lambda a: a - x.ndim if axes[a].scale < 1 else x.ndim - a):
-        sampling, length = axes[axis], x.shape[axis]
-        if np.array_equal(sampling.places, np.arange(length)) and sampling.scale >= 1:
-            continue
-        if method.mode != "nearest":
-            x = _blended(x, axis, *method.taps(sampling, length))
-            continue
-        nearest = np.clip(sampling.places, 0, length - 1).astype(np.int32)
-        if np.array_equal(nearest, np.arange(length).repeat(nearest.size // length)):
-            repeats[axis] = nearest.size // length
+def lies_inside(length: int, sampling: Sampling, method: Method) -> Tensor:
+    """For each result, whether its place is within the input."""
+    is_inside = Tensor.empty([sampling.size], bool)
+    _taps(length, sampling, method._replace(filter="floor"), is_inside=is_inside)
+    return is_inside
+
+
+def _blended(x: Tensor, axis: int, sampling: Sampling, method: Method, dtype: np.dtype) -> Tensor:
+    table_shape = method.tap_count(sampling.scale), sampling.size
+    weights = Tensor.empty(table_shape, np.promote_types(x.dtype, np.float32))
+    indices = _taps(x.shape[axis], sampling, method, weights=weights)
+    source = along_last(x, axis, [sampling.size])
+    result = Tensor.empty_in_order(source.shape[:-1], dtype, x.order)
+    by_result = (slice(None), *[None] * (x.ndim - 1 - axis))
+    indices, weights = (
+        table.transpose(1, 0)[by_result].broadcast((*result.shape, table.shape[0]))
+        for table in (indices, weights)
+    )
+    return emit("blend", result, source, index=indices, weights=weights)
+
+
+def resampled(x: Tensor, axes: Mapping[int, Sampling], method: Method) -> Tensor:
+    """Of integers, only bytes can be blended. They are rounded once, at the end."""
+    repeats, pending, dtype = [1] * x.ndim, [], x.dtype
+    for axis, sampling in axes.items():
+        count = sampling.scale.whole
+        if isinstance(x.shape[axis], int) and x.shape[axis] == 1 and sampling.crop == _WHOLE_AXIS:
+            repeats[axis] = sampling.size
+        elif count and sampling.crop == _WHOLE_AXIS and method.only_repeats(count):
+            repeats[axis] = count
         else:
-            x = taken(x, axis, Tensor.constant(nearest), like_input=True)
+            pending.append(axis)
+    # Axes that shrink go first. Of those that grow, the dearer inner ones see the fewer rows.
+    pending.sort(key=lambda a: a - x.ndim if axes[a].scale.shrinks else x.ndim - a)
+    for axis in pending:
+        if method.blends:
+            wanted = dtype if axis == pending[-1] else np.promote_types(dtype, np.float32)
+            x = _blended(x, axis, axes[axis], method, wanted)
+        else:
+            x = taken(x, axis, _taps(x.shape[axis], axes[axis], method)[0], like_input=True)
     return repeated(x, repeats, each_element=True)
-
-
-def _torch_places(length: int, size: int, step: float, mode: str, align_corners: bool) -> Any:
-    """`step` is the distance in the input between neighbours in the result."""
-    results = np.arange(size)
-    if mode == "nearest":  # PyTorch multiplies in float32, which decides the close cases
-        return np.floor(results.astype(np.float32) * np.float32(step))
-    if align_corners:
-        return (results * ((length - 1) / max(size - 1, 1))).clip(0, length - 1)
-    return ((results + 0.5) * step - 0.5).clip(0, length - 1)
 
 
 @Operator
@@ -134,7 +174,9 @@ def resize(
     samplings = {}
     for i, (axis, n, wanted) in enumerate(zip(axes, lengths, sizes, strict=True)):
         if wanted != n:
-            step = n / wanted if scale_factor is None else 1 / factors[i]
-            places = _torch_places(n, wanted, step, mode, bool(align_corners))
-            samplings[axis] = Sampling(places, wanted / n)
-    return resampled(x, samplings, Filter("nearest" if mode == "nearest" else "linear"))
+            scale = Scale(1.0, wanted, n) if scale_factor is None else Scale(factors[i])
+            samplings[axis] = Sampling(wanted, scale)
+    if mode == "nearest":  # PyTorch multiplies in float32, which decides the close cases
+        return resampled(x, samplings, Method("asymmetric", "floor", "multiplied"))
+    rule = "align_corners" if align_corners else "half_pixel"
+    return resampled(x, samplings, Method(rule, "linear", "exact"))

@@ -1,1 +1,1 @@
-lite_sources(gather_step.c scatter_step.c)
+lite_sources(arange_step.c flat_index_step.c gather_step.c nonzero_step.c scatter_step.c)

@@ -1,5 +1,6 @@
 /* Picks elements of any width by their indices, tile by tile. */
 #include "kernels/gather/indices.h"
+#include "kernels/gather/tiles.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ typedef struct {
     size_t bytes;  /* that one index picks */
     size_t length; /* of the axis to pick along */
     ptrdiff_t stride;
-    size_t tile_rows, tile_cols, tiles_down, tiles_across;
+    lite_tiling tiling;
     bool is_wide;
 } gather;
 
@@ -66,34 +67,19 @@ static void gather_tiles(const void *argument, size_t begin, size_t end, int wor
     (void)worker;
     const lite_indexed_call *work = argument;
     const gather *g = work->call->step->state;
-    const lite_loops *loops = &g->loops;
-    for (size_t tile = begin; tile < end; tile++) {
-        const size_t col = tile % g->tiles_across * g->tile_cols,
-                     top = tile / g->tiles_across % g->tiles_down * g->tile_rows;
-        uint8_t *corner[VIEWS], *at[VIEWS];
-        lite_loops_seek(loops, 2, tile / g->tiles_across / g->tiles_down, work->call->data, corner);
-        for (size_t row = top; row < lite_min(top + g->tile_rows, loops->shape[1]); row++) {
-            for (int v = 0; v < VIEWS; v++)
-                at[v] = corner[v] + lite_offset(row, loops->strides[v][1]) +
-                        lite_offset(col, loops->strides[v][0]);
-            gather_row(work, at, lite_min(g->tile_cols, loops->shape[0] - col));
+    for (size_t number = begin; number < end; number++) {
+        const lite_tile tile = lite_tile_at(&g->loops, &g->tiling, number, work->call->data);
+        for (size_t row = 0; row < tile.rows; row++) {
+            uint8_t *at[VIEWS];
+            for (int v = 0; v < VIEWS; v++) at[v] = lite_tile_row(&g->loops, &tile, v, row);
+            gather_row(work, at, tile.cols);
         }
     }
 }
 
 static lite_status run(const lite_call *call) {
     const gather *g = call->step->state;
-    const size_t tiles = lite_loops_count(&g->loops, 2) * g->tiles_down * g->tiles_across;
-    return lite_indexed_loop(call, tiles, gather_tiles, g->length);
-}
-
-static void choose_tiles(gather *g) {
-    const lite_loops *loops = &g->loops;
-    const size_t count = lite_divide_up(TILE_BYTES, g->bytes);
-    g->tile_cols = lite_min(count, loops->shape[0]);
-    g->tile_rows = lite_divide_up(count, g->tile_cols);
-    g->tiles_across = lite_divide_up(loops->shape[0], g->tile_cols);
-    g->tiles_down = lite_divide_up(loops->shape[1], g->tile_rows);
+    return lite_indexed_loop(call, g->tiling.count, gather_tiles, g->length);
 }
 
 /* Dense rows that have one index become the elements. */
@@ -121,7 +107,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     g->length = input->shape[result->rank];
     g->stride = input->strides[result->rank];
     g->is_wide = step->views[GATHER_INDEX].dtype == LITE_INT64;
-    choose_tiles(g);
+    g->tiling = lite_tiling_of(&g->loops, lite_divide_up(TILE_BYTES, g->bytes), 1);
     step->kernel = "gather";
     step->work = lite_element_count(result) * result->element_bytes;
     return LITE_OK;

@@ -10,12 +10,19 @@ typedef struct {
     _Atomic int64_t *bad_index; /* 0 is in range unless the axis is empty, which is refused first */
 } lite_indexed_call;
 
-/* A negative index counts from the end. One that is out of range is recorded, and gives 0. */
-LITE_INLINE size_t lite_place_of(const lite_indexed_call *work, int64_t index, size_t length) {
+/* An index that is out of range is recorded, and gives 0. */
+LITE_INLINE size_t lite_checked_place(const lite_indexed_call *work, int64_t index, size_t length,
+                                      bool may_count_back) {
     if (__builtin_expect((uint64_t)index < length, 1)) return (size_t)index;
-    if (index < 0 && (uint64_t)index + length < length) return (size_t)index + length;
+    if (may_count_back && index < 0 && (uint64_t)index + length < length)
+        return (size_t)index + length;
     atomic_store(work->bad_index, index);
     return 0;
+}
+
+/* A negative index counts from the end. */
+LITE_INLINE size_t lite_place_of(const lite_indexed_call *work, int64_t index, size_t length) {
+    return lite_checked_place(work, index, length, true);
 }
 
 /* Shares `count` items among the job's threads. `body` gets a lite_indexed_call as its argument. */

@@ -1,58 +1,14 @@
-#include "tools/common/flags.h"
-
-#include "tools/common/paths.h"
+#include "tools/common/common.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MAX_FLAGFILE_DEPTH = 16 };
-
-void fail_usage(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-    fflush(stdout);
-    _Exit(EXIT_USAGE);
-}
-
-void require_printed(void) {
-    if (fflush(stdout) || ferror(stdout))
-        fail_usage("cannot write to standard output: %s", strerror(errno));
-}
-
-void require_ok(lite_status status) {
-    if (status == LITE_BIND_FAILED)
-        fprintf(stderr, "warning: %s\n", lite_last_error());
-    else if (status)
-        fail_usage("%s", lite_last_error());
-}
-
-static void *require_allocated(void *array) {
-    if (!array) fail_usage("out of memory");
-    return array;
-}
-
-void *new_array(size_t count, size_t bytes) {
-    return require_allocated(calloc(lite_max(count, 1), bytes));
-}
-
-void *grown_array(void *array, size_t count, size_t bytes) {
-    return require_allocated(realloc(array, count * bytes));
-}
-
-static void append_text(text_list *list, const char *text) {
-    list->values = grown_array(list->values, list->count + 1, sizeof *list->values);
-    list->values[list->count++] = (char *)text;
-}
 
 static bool is_one_of(const char *text, const char *a, const char *b, const char *c) {
     return !strcasecmp(text, a) || !strcasecmp(text, b) || !strcasecmp(text, c);
@@ -90,7 +46,7 @@ static void set_value(const flag *f, const char *text) {
             list->values[list->count++] = parse_number(f, text, &text);
         }
     } else if (f->kind == FLAG_TEXTS) {
-        append_text(f->value, text);
+        append_text(f->value, (char *)text);
     } else {
         *(const char **)f->value = text;
     }
@@ -119,15 +75,12 @@ static char *trimmed(char *line) {
 static void parse_arguments(const flag *flags, char **arguments, size_t count, int depth);
 
 static void parse_flagfile(const flag *flags, const char *name, int depth) {
-    char buffer[PATH_MAX];
-    const char *path = with_home(name, buffer);
-    protect_input(path);
+    const char *path = input_path(name);
     if (depth > MAX_FLAGFILE_DEPTH) fail_usage("flagfile %s includes itself", path);
     FILE *file = fopen(path, "r");
-    if (!file) fail_usage("cannot read flagfile %s: %s", path, strerror(errno));
     char *text = NULL, *rest;
-    const ssize_t length = getdelim(&text, &(size_t){0}, '\0', file);
-    if (ferror(file)) fail_usage("cannot read flagfile %s: %s", path, strerror(errno));
+    const ssize_t length = file ? getdelim(&text, &(size_t){0}, '\0', file) : 0;
+    if (!file || ferror(file)) fail_usage("cannot read flagfile %s: %s", path, strerror(errno));
     fclose(file);
     static text_list contents; /* the values of flags point into them */
     append_text(&contents, text);

@@ -1,7 +1,7 @@
 /* How lite_run and lite_test time their runs, and the flags that they share for it. */
 #pragma once
 
-#include "tools/common/flags.h"
+#include "tools/common/common.h"
 
 enum { MAX_REPEATS = 1000000 };
 

@@ -1,7 +1,7 @@
 /* lite_fuzz spoils valid files, and lets the sanitizers watch their readers. */
 #pragma once
 
-#include "tools/common/flags.h"
+#include "tools/common/common.h"
 #include "tools/lite_test/step_cases.h"
 
 #include <stdlib.h>

@@ -1,10 +1,7 @@
 /* Runs a .lite file on .npy files, and times it. */
+#include "tools/lite_run/lite_run.h"
 #include "runtime/clock.h"
 #include "runtime/memory.h"
-#include "tools/common/paths.h"
-#include "tools/lite_run/output_folder.h"
-#include "tools/lite_run/run_files.h"
-#include "tools/lite_run/run_report.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -67,8 +64,7 @@ static void run_model(lite_model *model, lite_context *context, double load_ms) 
     lite_output *outputs = new_outputs(variant);
     run_report report = {.variant = variant, .load_ms = load_ms};
 
-    char buffer[PATH_MAX];
-    const char *folder = options.output_dir ? with_home(options.output_dir, buffer) : NULL;
+    const char *folder = options.output_dir ? with_home(options.output_dir) : NULL;
     if (folder) prepare_output_folder(folder);
     time_runs(model, number, inputs, outputs, &report);
     if (folder) write_outputs(folder, variant, outputs);
@@ -93,11 +89,8 @@ int main(int argc, char **argv) {
     lite_context *context = make_context(&options.timing, (int)options.threads);
     lite_model *model;
     const lite_limits limits = {.memory_bytes = (uint64_t)options.memory_mib << 20};
-    char buffer[PATH_MAX];
-    const char *path = with_home(options.model, buffer);
-    protect_input(path);
     const uint64_t start = lite_now_ns();
-    require_ok(lite_model_load(context, path, &limits, &model));
+    require_ok(lite_model_load(context, input_path(options.model), &limits, &model));
     run_model(model, context, (double)(lite_now_ns() - start) / 1e6);
     lite_model_free(model);
     lite_context_free(context);

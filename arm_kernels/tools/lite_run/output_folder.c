@@ -1,12 +1,10 @@
-#include "tools/lite_run/output_folder.h"
-
-#include "tools/common/flags.h"
-#include "tools/common/paths.h"
-#include "tools/lite_run/npy.h"
+/* lite_run's outputs, as output_0.npy, output_1.npy and so on. */
+#include "tools/lite_run/lite_run.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,62 +12,43 @@
 
 /* A file to write or to remove. The old one is only moved aside until all have succeeded. */
 typedef struct {
-    char target[PATH_MAX], fresh[PATH_MAX], aside[PATH_MAX];
+    const char *target, *fresh, *aside;
     bool has_fresh, is_aside, is_in_place;
 } change;
 
-typedef struct {
-    size_t count;
-    size_t *numbers;
-} output_list;
-
-/* The outputs in the folder now, from number `first` on. */
-static output_list list_outputs(const char *folder, size_t first) {
-    output_list list = {0};
+/* The paths of the outputs in the folder now, from number `first` on. */
+static text_list list_outputs(const char *folder, size_t first) {
+    text_list paths = {0};
     DIR *entries = opendir(folder);
-    if (!entries) return list; /* writing will name the cause */
+    if (!entries) return paths; /* writing will name the cause */
     for (const struct dirent *entry; (entry = readdir(entries));) {
         const size_t number = strtoul(entry->d_name + strcspn(entry->d_name, "0123456789"), 0, 10);
-        char name[PATH_MAX];
-        format_path(name, "output_%zu.npy", number);
-        if (number < first || strcmp(name, entry->d_name) || entry->d_type == DT_DIR) continue;
-        list.numbers = grown_array(list.numbers, list.count + 1, sizeof *list.numbers);
-        list.numbers[list.count++] = number;
+        char name[64];
+        snprintf(name, sizeof name, "output_%zu.npy", number);
+        if (number >= first && !strcmp(name, entry->d_name) && entry->d_type != DT_DIR)
+            append_text(&paths, new_text("%s/%s", folder, name));
     }
     closedir(entries);
-    return list;
-}
-
-static void make_folders(const char *folder) {
-    char path[PATH_MAX];
-    for (const char *end = folder; *end;) {
-        end += 1 + strcspn(end + 1, "/");
-        format_path(path, "%.*s", (int)(end - folder), folder);
-        if (mkdir(path, 0777) && errno != EEXIST && !*end)
-            fail_usage("cannot make %s: %s", path, strerror(errno));
-    }
+    return paths;
 }
 
 void prepare_output_folder(const char *folder) {
-    make_folders(folder);
-    const output_list present = list_outputs(folder, 0);
-    for (size_t i = 0; i < present.count; i++) {
-        char path[PATH_MAX];
-        format_path(path, "%s/output_%zu.npy", folder, present.numbers[i]);
-        refuse_overwriting(path);
+    for (const char *end = folder; *end;) {
+        end += 1 + strcspn(end + 1, "/");
+        if (mkdir(new_text("%.*s", (int)(end - folder), folder), 0777) && errno != EEXIST && !*end)
+            fail_usage("cannot make %s: %s", folder, strerror(errno));
     }
-    free(present.numbers);
+    const text_list present = list_outputs(folder, 0);
+    for (size_t i = 0; i < present.count; i++) refuse_overwriting(present.values[i]);
+    free(present.values);
 }
 
-/* A link to an output is written through; a stale one is itself removed. */
-static void plan_change(change *file, const char *folder, size_t number, bool is_stale) {
-    char path[PATH_MAX];
-    format_path(path, "%s/output_%zu.npy", folder, number);
-    if (is_stale || !realpath(path, file->target)) strcpy(file->target, path);
-    const int folder_length = (int)(strrchr(file->target, '/') - file->target);
-    format_path(path, "%.*s/.lite-%ld-%zu", folder_length, file->target, (long)getpid(), number);
-    format_path(file->fresh, "%s.new", path);
-    format_path(file->aside, "%s.old", path);
+/* The temporary files lie beside the target, and `number` sets them apart. */
+static change change_of(const char *target, size_t number) {
+    const int folder_length = (int)(strrchr(target, '/') - target);
+    const char *stem =
+        new_text("%.*s/.lite-%ld-%zu", folder_length, target, (long)getpid(), number);
+    return (change){target, new_text("%s.new", stem), new_text("%s.old", stem)};
 }
 
 /* With the permissions of the file that it will replace. On failure, errno has the cause. */
@@ -110,12 +89,15 @@ static _Noreturn void undo_and_fail(const change *files, size_t count, size_t fa
 
 void write_outputs(const char *folder, const lite_variant *variant, const lite_output *outputs) {
     const size_t written = variant->output_count;
-    const output_list stale = list_outputs(folder, written);
+    const text_list stale = list_outputs(folder, written);
     const size_t count = written + stale.count;
     change *files = new_array(count, sizeof *files);
-    for (size_t i = 0; i < written; i++) plan_change(&files[i], folder, i, false);
-    for (size_t i = 0; i < stale.count; i++)
-        plan_change(&files[written + i], folder, stale.numbers[i], true);
+    /* A link to an output is written through; a stale one is itself removed. */
+    for (size_t i = 0; i < written; i++) {
+        char real[PATH_MAX], *path = new_text("%s/output_%zu.npy", folder, i);
+        files[i] = change_of(realpath(path, real) ? new_text("%s", real) : path, i);
+    }
+    for (size_t i = written; i < count; i++) files[i] = change_of(stale.values[i - written], i);
 
     for (size_t i = 0; i < written; i++)
         if (!write_fresh(&files[i], &variant->outputs[i], &outputs[i]))
@@ -127,6 +109,6 @@ void write_outputs(const char *folder, const lite_variant *variant, const lite_o
         if (files[i].is_aside) unlink(files[i].aside);
     for (size_t i = written; i < count; i++)
         fprintf(stderr, "note: removed what an earlier run left: %s\n", files[i].target);
-    free(stale.numbers);
+    free(stale.values);
     free(files);
 }

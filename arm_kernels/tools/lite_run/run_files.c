@@ -1,8 +1,5 @@
-#include "tools/lite_run/run_files.h"
-
-#include "tools/common/paths.h"
-#include "tools/lite_run/npy.h"
-#include "tools/lite_run/run_report.h"
+/* lite_run's inputs as files. */
+#include "tools/lite_run/lite_run.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -91,10 +88,7 @@ size_t read_inputs(const lite_model *model, lite_context *context, const text_li
     input_file *files = new_array(count, sizeof *files);
     assign_paths(model, arguments, files);
     for (input_file *f = files; f < files + count; f++) {
-        char buffer[PATH_MAX];
-        const char *path = with_home(f->path, buffer);
-        protect_input(path);
-        f->file = fopen(path, "rb");
+        f->file = fopen(input_path(f->path), "rb");
         require_read(f, f->file ? npy_read_header(f->file, &f->header) : LITE_SYSTEM_ERROR);
     }
     const size_t variant = choose_variant(model, files, count);

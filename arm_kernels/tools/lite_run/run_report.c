@@ -1,12 +1,12 @@
-#include "tools/lite_run/run_report.h"
+/* What lite_run prints: a summary and a table of steps, or the same as JSON. */
+#include "tools/lite_run/lite_run.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-
-static bool is_control(char letter) { return (unsigned char)letter < ' ' || letter == '\x7f'; }
 
 /* A name from a file must not steer the terminal. */
 static void print_name(FILE *stream, const char *name) {
-    for (; *name; name++) fputc(is_control(*name) ? '?' : *name, stream);
+    for (; *name; name++) fputc(iscntrl((unsigned char)*name) ? '?' : *name, stream);
 }
 
 void print_ports(FILE *stream, const char *label, const lite_port *ports, size_t count) {
@@ -47,19 +47,9 @@ void print_run(const run_report *report) {
     if (report->steps_ms) print_steps(report);
 }
 
-static void print_text_field(const char *key, const char *text) {
-    printf("\"%s\": \"", key);
-    for (; *text; text++)
-        if (is_control(*text) || *text == '"' || *text == '\\')
-            printf("\\u%04x", *text);
-        else
-            putchar(*text);
-    printf("\", ");
-}
-
 void print_run_as_json(const run_report *report) {
     putchar('{');
-    print_text_field("isa", report->context.isa);
+    print_json_text("isa", report->context.isa);
     printf("\"threads\": %d, \"load_ms\": %.6f, ", report->context.threads, report->load_ms);
     printf("\"laps_ms\": [");
     for (int64_t i = 0; i < report->laps.count; i++)
@@ -68,10 +58,10 @@ void print_run_as_json(const run_report *report) {
     for (size_t i = 0; report->steps_ms && i < report->variant->step_count; i++) {
         const lite_step_info *step = &report->variant->steps[i];
         printf("%s\n {", i ? "," : "");
-        print_text_field("kind", step->kind);
-        print_text_field("kernel", step->kernel);
-        print_text_field("layers", step->layers);
-        print_text_field("operators", step->operators);
+        print_json_text("kind", step->kind);
+        print_json_text("kernel", step->kernel);
+        print_json_text("layers", step->layers);
+        print_json_text("operators", step->operators);
         printf("\"mean_ms\": %.6f}", report->steps_ms[i]);
     }
     puts("]}");

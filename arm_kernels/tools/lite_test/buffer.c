@@ -1,6 +1,6 @@
 #include "tools/lite_test/buffer.h"
 
-#include "tools/common/flags.h"
+#include "tools/common/common.h"
 
 #include <string.h>
 #include <sys/mman.h>

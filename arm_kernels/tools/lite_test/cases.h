@@ -1,8 +1,9 @@
-/* The two kinds of run that lite_test makes: timed cases and random ones. */
+/* The parts of lite_test, which makes two kinds of run: timed cases and random ones. */
 #pragma once
 
+#include "tools/common/timing.h"
 #include "tools/lite_test/buffer.h"
-#include "tools/lite_test/report.h"
+#include "tools/lite_test/compare.h"
 
 /* The flags. All but the last group and the timeout are those of `lite bench`. */
 typedef struct {
@@ -16,6 +17,42 @@ typedef struct {
     int64_t random_cases;
     const char *fault;
 } settings;
+
+/* ---- report.c prints results as they come: a table, or the JSON of `lite bench --json` ---- */
+
+typedef struct {
+    const char *operation, *precision, *kernel;
+    int rank;
+    size_t shape[LITE_MAX_RANK], axes[LITE_MAX_RANK];
+    int axis_count;
+    lite_context_state context;
+    char schedule[LITE_PLAN_TEXT_BYTES]; /* of a copy */
+    bool swept;                          /* the row is one candidate of a sweep */
+    bool threaded, checked;
+    comparison check;
+    double operations, bytes_moved, memcpy_ms;
+    lap_times laps;
+} result;
+
+typedef struct {
+    bool json;
+    bool failures_only; /* in the table */
+    size_t runs, passed, failed, rows;
+} report;
+
+void report_begin(report *out, bool with_device);
+/* Counts it. The first failure is shown in detail, so its arrays must still be as they were. */
+void report_check(report *out, const comparison *check);
+void report_add(report *out, const result *entry);
+void report_end(const report *out);
+void report_kernels(bool json);
+
+/* ---- reference.c: naive twins, which take the kernels' descriptions and share no code ---- */
+
+void reference_copy(const lite_copy_desc *desc, const uint8_t *src, uint8_t *dst);
+void reference_image_to_tensor(const lite_image_desc *desc, const uint8_t *src, uint8_t *dst);
+
+/* ---- The cases ---- */
 
 /* The shape that the flags give, or the sweep. */
 void run_timed_cases(const settings *options, report *out);

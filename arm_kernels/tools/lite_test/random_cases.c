@@ -2,7 +2,6 @@
 #include "runtime/context.h"
 #include "runtime/registry.h"
 #include "tools/lite_test/cases.h"
-#include "tools/lite_test/reference.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "tools/lite_test/reference.h"
+#include "tools/lite_test/cases.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "tools/lite_test/report.h"
+#include "tools/lite_test/cases.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,15 +8,6 @@
 enum { TEXT_BYTES = 2048 };
 
 static const char *json_bool(bool value) { return value ? "true" : "false"; }
-
-static void print_json_text(const char *text) {
-    putchar('"');
-    for (; *text; text++) {
-        const unsigned char c = (unsigned char)*text;
-        printf(c < ' ' || c > '~' || c == '"' || c == '\\' ? "\\u%04x" : "%c", c);
-    }
-    putchar('"');
-}
 
 static void print_json_words(const char *key, const char *words) {
     printf("\"%s\": [", key);
@@ -93,11 +84,10 @@ static void print_device(bool json) {
     uname(&system);
     const char *name = *topology.name ? topology.name : system.machine;
     if (json) {
-        printf("\"device\": {\"name\": ");
-        print_json_text(name);
-        printf(", \"machine\": ");
-        print_json_text(system.machine);
-        printf(", \"isa\": \"%s\", ", state.isa);
+        printf("\"device\": {");
+        print_json_text("name", name);
+        print_json_text("machine", system.machine);
+        print_json_text("isa", state.isa);
         print_json_words("features", lite_cpu_features());
         print_json_words("isas", lite_cpu_isas());
         printf("\"binding_available\": %s, \"tiers\": [", json_bool(lite_binding_available()));

@@ -1,7 +1,6 @@
 /* Times permutes and checks them against the naive reference, as `lite bench` does. */
 #include "lite_kinds.h"
 #include "tools/lite_test/cases.h"
-#include "tools/lite_test/reference.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -87,7 +87,7 @@ typedef enum {
  * indices or a line's worth of elements. */
 typedef struct {
     lite_move_kind kind;
-    bool (*accepts)(const lite_block *block);
+    bool (*accepts)(const lite_block *block); /* NULL if it takes every block of its form */
     void (*move)(const lite_block *block, const uint8_t *src, uint8_t *dst);
     /* Only of LITE_MOVES_RUNS kernels, on CPUs that can be told to bypass their caches. */
     void (*stream)(const lite_stream *stream, const uint8_t *src, uint8_t *dst);
@@ -111,11 +111,6 @@ static inline lite_form lite_form_of(lite_move_kind kind) {
     return kind == LITE_MOVES_GROUPS  ? LITE_GROUPS
            : kind == LITE_MOVES_BOXES ? LITE_BOXES
                                       : LITE_MATRIX;
-}
-
-static inline bool lite_accepts_any(const lite_block *block) {
-    (void)block;
-    return true;
 }
 
 static inline bool lite_is_dense(ptrdiff_t stride, size_t bytes) {

@@ -92,7 +92,8 @@ static void add_streamed(walk_list *list, lite_move_kind kind) {
 }
 
 /* Low strips read the source in order, and high ones write the destination in order. Where strides
- * crowd a set, few lines of that side may be open at once, or it goes through a buffer. */
+ * crowd a set, few lines of that side may be open at once, or it goes through a buffer. A walk
+ * keeps the place of its first mention, so the worse the crowding, the sooner staging is tried. */
 static void add_tiled(walk_list *list, const lite_caches *caches) {
     const lite_block *block = list->block;
     const size_t side = lite_max(caches->line_bytes, LINE) / block->width;

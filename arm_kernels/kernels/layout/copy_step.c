@@ -6,7 +6,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const lite_view *dst = &step->views[LITE_RESULT], *src = &step->views[LITE_INPUT];
     const lite_copy_desc desc = {dst->rank,    dst->shape,         src->strides,
                                  dst->strides, dst->element_bytes, 0};
-    lite_copy_plan *plan = lite_new_state(step, lite_copy_plan_bytes(context, &desc));
+    lite_copy_plan *plan =
+        lite_new_state(step, sizeof *plan + lite_copy_family_bytes(context, &desc));
     if (!plan) return lite_no_memory();
     const lite_status status = lite_copy_plan_init(plan, context, &desc);
     step->kernel = plan->guess.route ? plan->guess.route->kernel->info.name : "none";

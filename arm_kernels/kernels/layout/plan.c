@@ -80,27 +80,23 @@ lite_status lite_copy_plan_fixed(lite_copy_plan *plan, const lite_context *conte
     return make_plan(plan, desc);
 }
 
-static bool has_family(const lite_context *context, const lite_copy_desc *desc) {
+size_t lite_copy_family_bytes(const lite_context *context, const lite_copy_desc *desc) {
     size_t bytes = desc->element_bytes;
     for (int i = 0; i < desc->rank && i < LITE_MAX_RANK; i++) bytes *= desc->shape[i];
-    return bytes && bytes >= context->tuning.search_floor;
-}
-
-size_t lite_copy_plan_bytes(const lite_context *context, const lite_copy_desc *desc) {
-    return sizeof(lite_copy_plan) + (has_family(context, desc) ? sizeof(lite_family) : 0);
+    return bytes && bytes >= context->tuning.search_floor ? sizeof(lite_family) : 0;
 }
 
 lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_context *context,
                                 const lite_copy_desc *desc) {
     plan->rules = lite_copy_rules_of(context);
-    plan->family = has_family(context, desc) ? (lite_family *)(plan + 1) : NULL;
+    plan->family = lite_copy_family_bytes(context, desc) ? (lite_family *)(plan + 1) : NULL;
     return make_plan(plan, desc);
 }
 
 lite_status lite_copy_plan_create(const lite_context *context, const lite_copy_desc *desc,
                                   lite_copy_plan **plan) {
     if (!context || !desc || !plan) return lite_refuse_null();
-    *plan = calloc(1, lite_copy_plan_bytes(context, desc));
+    *plan = calloc(1, sizeof **plan + lite_copy_family_bytes(context, desc));
     if (!*plan) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a copy plan");
     const lite_status status = lite_copy_plan_init(*plan, context, desc);
     if (status) {

@@ -52,12 +52,12 @@ struct lite_copy_plan {
 };
 
 /* plan.c. The first makes a plan of one schedule, which streams from `stream_floor` bytes. The
- * second makes any, in as many zeroed bytes as the third says. */
+ * second makes any, if as many zeroed bytes follow it as the third says. */
 lite_status lite_copy_plan_fixed(lite_copy_plan *plan, const lite_context *context,
                                  const lite_copy_desc *desc, size_t stream_floor);
 lite_status lite_copy_plan_init(lite_copy_plan *plan, const lite_context *context,
                                 const lite_copy_desc *desc);
-size_t lite_copy_plan_bytes(const lite_context *context, const lite_copy_desc *desc);
+size_t lite_copy_family_bytes(const lite_context *context, const lite_copy_desc *desc);
 lite_copy_rules lite_copy_rules_of(const lite_context *context);
 lite_extent lite_view_extent(int rank, const size_t *shape, const ptrdiff_t *strides,
                              size_t element_bytes);

@@ -3,16 +3,15 @@
 #include "kernels/layout/plan.h"
 
 #include <limits.h>
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PLACES_TRIED = 4, REPLACING = INT_MIN / 2 };
+enum { PLACES_TRIED = 4, MOST_KEY_WORDS = 3 + 3 * LITE_MAX_RANK, REPLACING = INT_MIN / 2 };
 
-/* One allocation, so that the context can free it. The plan follows the key. */
+/* One allocation, so that the context can free it. Any family follows the plan. */
 struct lite_recent_plan {
-    lite_copy_plan *plan;
-    size_t key[];
+    size_t key[MOST_KEY_WORDS];
+    lite_copy_plan plan;
 };
 
 /* Returns the number of words, which the first one decides. */
@@ -29,15 +28,6 @@ static size_t write_key(size_t *key, const lite_copy_desc *desc) {
     return length;
 }
 
-static lite_recent_plan *new_recent(const size_t *key, size_t key_bytes, size_t plan_bytes) {
-    const size_t offset = lite_round_up(sizeof(lite_recent_plan) + key_bytes, alignof(max_align_t));
-    lite_recent_plan *recent = calloc(1, offset + plan_bytes);
-    if (!recent) return NULL;
-    recent->plan = (lite_copy_plan *)((uint8_t *)recent + offset);
-    memcpy(recent->key, key, key_bytes);
-    return recent;
-}
-
 /* Returns the plan that is not kept: the old one, or the new one if others are using the place. */
 static lite_recent_plan *exchange(lite_plan_place *place, lite_recent_plan *recent) {
     if (!atomic_compare_exchange_strong(&place->users, &(int){0}, REPLACING)) return recent;
@@ -49,7 +39,7 @@ static lite_recent_plan *exchange(lite_plan_place *place, lite_recent_plan *rece
 
 lite_status lite_copy(lite_context *context, const lite_copy_desc *desc, const void *src,
                       void *dst) {
-    size_t key[3 + 3 * LITE_MAX_RANK];
+    size_t key[MOST_KEY_WORDS];
     const size_t length = write_key(key, desc), key_bytes = length * sizeof *key;
     uint64_t hash = 0;
     for (size_t i = 0; i < length; i++) hash = (hash << 7 | hash >> 57) + key[i];
@@ -61,17 +51,18 @@ lite_status lite_copy(lite_context *context, const lite_copy_desc *desc, const v
         const lite_recent_plan *recent =
             atomic_fetch_add(&place->users, 1) >= 0 ? place->recent : NULL;
         const bool fits = recent && *recent->key == *key && !memcmp(recent->key, key, key_bytes) &&
-                          !memcmp(&recent->plan->rules, &rules, sizeof rules);
-        const lite_status status = fits ? lite_copy_run(context, recent->plan, src, dst) : LITE_OK;
+                          !memcmp(&recent->plan.rules, &rules, sizeof rules);
+        const lite_status status = fits ? lite_copy_run(context, &recent->plan, src, dst) : LITE_OK;
         atomic_fetch_sub(&place->users, 1);
         if (fits) return status;
         if (!recent && !vacant) vacant = place;
     }
-    lite_recent_plan *recent = new_recent(key, key_bytes, lite_copy_plan_bytes(context, desc));
+    lite_recent_plan *recent = calloc(1, sizeof *recent + lite_copy_family_bytes(context, desc));
     if (!recent) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a copy plan");
-    lite_status status = lite_copy_plan_init(recent->plan, context, desc);
+    memcpy(recent->key, key, key_bytes);
+    lite_status status = lite_copy_plan_init(&recent->plan, context, desc);
     if (!status) {
-        status = lite_copy_run(context, recent->plan, src, dst);
+        status = lite_copy_run(context, &recent->plan, src, dst);
         const size_t turn = atomic_fetch_add(&context->plans_made, 1) % PLACES_TRIED;
         if (!vacant) vacant = &context->plans[(first + turn) % LITE_RECENT_PLANS];
         recent = exchange(vacant, recent);

@@ -120,7 +120,8 @@ static void offer_kernels(route_list *list, lite_route *route, size_t bytes,
     while ((route->kernel = lite_kernel_next(&cursor, "permute"))) {
         const lite_mover *mover = lite_mover_of(route);
         if ((rules->only_kernel && rules->only_kernel != &route->kernel->info) ||
-            lite_form_of(mover->kind) != route->block.form || !mover->accepts(&route->block))
+            lite_form_of(mover->kind) != route->block.form ||
+            (mover->accepts && !mover->accepts(&route->block)))
             continue;
         if (route->block.form == LITE_MATRIX)
             route->cost = lite_matrix_cost(&route->block, mover->kind, bytes);

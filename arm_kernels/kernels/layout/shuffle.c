@@ -63,7 +63,7 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
     move_batch(boxes, &b);
 }
 
-static const lite_mover mover = {LITE_MOVES_BOXES, lite_accepts_any, move, NULL};
+static const lite_mover mover = {LITE_MOVES_BOXES, .move = move};
 
 const lite_kernel LITE_FOR_ISA(lite_shuffle_kernels)[] = {
     LITE_KERNEL("shuffle", "permute", "any", "any", &mover),

@@ -3,14 +3,6 @@
 
 #include "kernels/layout/squares.h"
 
-LITE_INLINE void unzip_round(vec *v, int count, int width) {
-    vec unzipped[MAX_VECTORS];
-    LITE_UNROLL
-    for (int i = 0; i < count / 2; i++)
-        vec_unzip(v[2 * i], v[2 * i + 1], width, &unzipped[i], &unzipped[i + count / 2]);
-    copy_vectors(v, unzipped, count);
-}
-
 /* ---- An odd number of channels ----
  *
  * With n elements in a lane, channel c of pixel p is interleaved to position (p * channels + c) % n
@@ -100,7 +92,7 @@ LITE_INLINE void deinterleave(vec *v, int channels, int width) {
         for (int c = 0; c < 3; c++)
             vec_unzip(pairs[c], pairs[3 + c], width, &v[2 * c], &v[2 * c + 1]);
     } else if (channels == 2) {
-        unzip_round(v, 2, width);
+        vec_unzip(v[0], v[1], width, &v[0], &v[1]);
     } else {
         zip_rounds(v, channels, width, log2_of(LANE_BYTES / width));
     }

@@ -92,7 +92,7 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
     if (block->padding) write_padding(block, dst);
 }
 
-static const lite_mover mover = {LITE_MOVES_ANY, lite_accepts_any, move, NULL};
+static const lite_mover mover = {LITE_MOVES_ANY, .move = move};
 
 const lite_kernel LITE_FOR_ISA(lite_strided_kernels)[] = {
     LITE_KERNEL("strided", "permute", "any", "any", &mover),

@@ -110,7 +110,7 @@ static void move(const lite_block *block, const uint8_t *src, uint8_t *dst) {
         }
 }
 
-static const lite_mover mover = {LITE_MOVES_GROUPS, lite_accepts_any, move, NULL};
+static const lite_mover mover = {LITE_MOVES_GROUPS, .move = move};
 
 const lite_kernel LITE_FOR_ISA(lite_transpose_groups_kernels)[] = {
     LITE_KERNEL("transpose_groups", "permute", "any", "any", &mover),

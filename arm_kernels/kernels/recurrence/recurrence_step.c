@@ -1,6 +1,6 @@
 /* A recurrent layer in one direction. Its last states serve as the current ones while it runs. */
+#include "kernels/common/packing.h"
 #include "kernels/recurrence/cells.h"
-#include "program/step.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ typedef struct {
     size_t times, batch, units, gates;
     size_t gate_panels, padded_units; /* each gate has whole panels */
     size_t time_work;
-    const float *packed; /* NULL unless the weights are constant */
+    lite_packing packing;
 } layer;
 
 /* The products of some neighbouring gates at one time. */
@@ -24,17 +24,20 @@ typedef struct {
     bool is_reversed;
 } products;
 
-static void pack(const layer *l, float *packed, const uint8_t *weights, const ptrdiff_t *strides) {
+static void pack_gate(const lite_program_step *step, uint8_t *const *data, size_t gate,
+                      uint8_t *whole) {
+    const layer *l = step->state;
+    const ptrdiff_t *strides = step->views[RECURRENCE_WEIGHTS].strides;
+    const uint8_t *weights = data[RECURRENCE_WEIGHTS] + lite_offset(gate, strides[0]);
     const size_t width = l->kernel->panel_width;
-    for (size_t gate = 0; gate < l->gates; gate++)
-        for (size_t first = 0; first < l->padded_units; first += width)
-            for (size_t k = 0; k < l->units; k++)
-                for (size_t unit = first; unit < first + width; unit++)
-                    *packed++ = unit < l->units
-                                    ? *(const float *)(weights + lite_offset(gate, strides[0]) +
-                                                       lite_offset(unit, strides[1]) +
-                                                       lite_offset(k, strides[2]))
-                                    : 0;
+    float *packed = (float *)whole + gate * l->padded_units * l->units;
+    for (size_t first = 0; first < l->padded_units; first += width)
+        for (size_t k = 0; k < l->units; k++)
+            for (size_t unit = first; unit < first + width; unit++)
+                *packed++ = unit < l->units
+                                ? *(const float *)(weights + lite_offset(unit, strides[1]) +
+                                                   lite_offset(k, strides[2]))
+                                : 0;
 }
 
 static void multiply_panels(const void *argument, size_t begin, size_t end, int worker) {
@@ -91,22 +94,17 @@ static lite_status run(const lite_call *call) {
     const size_t area = l->batch * l->units, row_bytes = l->units * sizeof(float);
     float *result = (float *)call->data[LITE_RESULT],
           *hidden = (float *)call->data[RECURRENCE_LAST_HIDDEN];
-    float *sums = (float *)call->shared_scratch;
+    float *sums = (float *)(call->shared_scratch + (l->packing.constant ? 0 : l->packing.bytes));
     float *resets = sums + l->batch * l->gates * l->padded_units;
-    float *packed = resets + l->batch * l->padded_units;
-    if (!l->packed)
-        pack(l, packed, call->data[RECURRENCE_WEIGHTS],
-             call->step->views[RECURRENCE_WEIGHTS].strides);
+    const float *packed = (const float *)lite_packed(&l->packing, call);
+    lite_pack_unless_constant(&l->packing, call);
     start_states(call, RECURRENCE_LAST_HIDDEN, RECURRENCE_HIDDEN);
     if (l->cell == LITE_CELL_LSTM) start_states(call, RECURRENCE_LAST_MEMORY, RECURRENCE_MEMORY);
 
     for (size_t done = 0; done < l->times; done++) {
         const size_t time = call->step->params[RECURRENCE_BACKWARDS] ? l->times - 1 - done : done;
         /* Each time begins with the weights that the last one left in the cache. */
-        const products p = {.layer = l,
-                            .packed = l->packed ? l->packed : packed,
-                            .sums = sums,
-                            .is_reversed = done % 2};
+        const products p = {.layer = l, .packed = packed, .sums = sums, .is_reversed = done % 2};
         multiply_gates(call, p, hidden, 0, l->gates - (l->cell == LITE_CELL_GRU));
         if (l->cell == LITE_CELL_GRU) {
             for (size_t b = 0; b < l->batch; b++) {
@@ -139,24 +137,6 @@ static lite_status check_views(const lite_program_step *step, const layer *l) {
                   : lite_require_presence(step, RECURRENCE_LAST_MEMORY, remembers, RECURRENCE_CELL);
 }
 
-static lite_status pack_constant(lite_program_step *step, layer *l, size_t bytes) {
-    const lite_view *view = &step->views[RECURRENCE_WEIGHTS];
-    const uintptr_t key[] = {(uintptr_t)l->kernel,
-                             (uintptr_t)view->constant,
-                             l->gates,
-                             l->units,
-                             (uintptr_t)view->strides[0],
-                             (uintptr_t)view->strides[1],
-                             (uintptr_t)view->strides[2]};
-    bool is_new;
-    float *packed = lite_packed_weights(step, key, sizeof key, bytes, &is_new);
-    if (!packed) return lite_no_memory();
-    if (is_new) pack(l, packed, view->constant, view->strides);
-    l->packed = packed;
-    step->packed_views = 1u << RECURRENCE_WEIGHTS;
-    return LITE_OK;
-}
-
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     layer *l = lite_new_state(step, sizeof *l);
     if (!l) return lite_no_memory();
@@ -166,7 +146,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
                  .batch = shape[1],
                  .units = shape[2]};
     l->gates = l->cell == LITE_CELL_LSTM ? 4 : l->cell == LITE_CELL_RNN ? 1 : 3;
-    const lite_status status = check_views(step, l);
+    lite_status status = check_views(step, l);
     if (status) return status;
     l->kernel = lite_choose_kernel_for(step, context, "recur", l->units / LITE_PANEL_VECTORS);
     l->gate_panels = lite_divide_up(l->units, l->kernel->panel_width);
@@ -181,10 +161,12 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
         lite_capped_product(l->batch, packed_bytes / sizeof(float) / MULTIPLIES_PER_BYTE);
     step->work = lite_capped_product(
         l->times, lite_max(l->time_work, lite_capped_product(sums_bytes, GATE_COST)));
-    step->shared_scratch =
-        sums_bytes + (step->views[RECURRENCE_WEIGHTS].constant ? 0 : packed_bytes);
-    return step->views[RECURRENCE_WEIGHTS].constant ? pack_constant(step, l, packed_bytes)
-                                                    : LITE_OK;
+    l->packing =
+        (lite_packing){RECURRENCE_WEIGHTS, RECURRENCE_WEIGHTS, packed_bytes, l->gates, pack_gate};
+    const size_t form[] = {l->kernel->panel_width, l->gates, l->units};
+    status = lite_packing_prepare(&l->packing, step, form, sizeof form);
+    step->shared_scratch += sums_bytes;
+    return status;
 }
 
 const lite_step_functions lite_recurrence_step = {prepare, run};

@@ -1,11 +1,9 @@
 """Ways to run a device binary: under QEMU, over ssh or over adb."""
 
-import abc
 import contextlib
 import json
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -27,17 +25,13 @@ Finished = subprocess.CompletedProcess[str]
 _GRACE_SECONDS = 10
 _SIGNALLED = 128
 _LINUX_SIGNALS = {
-    4: "SIGILL",
+    4: "SIGILL; the CPU lacks an instruction that this build uses",
     6: "SIGABRT",
     7: "SIGBUS",
     8: "SIGFPE",
-    9: "SIGKILL",
+    9: "SIGKILL; it may have run out of memory",
     11: "SIGSEGV",
     15: "SIGTERM",
-}
-_HINTS = {
-    4: "; the CPU lacks an instruction that this build uses",
-    9: "; it may have run out of memory",
 }
 
 
@@ -45,101 +39,19 @@ def _new_mark() -> str:
     return f"lite-{os.urandom(8).hex()}"
 
 
-class Runner(abc.ABC):
-    def __init__(self, description: str, timeout: int) -> None:
-        self.description = description
-        self.timeout = timeout
-
-    @abc.abstractmethod
-    def detect_target(self) -> Target: ...
-
-    @abc.abstractmethod
-    def installed(self, binary: Path) -> contextlib.AbstractContextManager[str]:
-        """The path of a copy of `binary` on the device. Its folder lasts as long as the block."""
-
-    @abc.abstractmethod
-    def push(self, local: Path, remote: str) -> None: ...
-
-    @abc.abstractmethod
-    def pull(self, remote: str, local: Path) -> None: ...
-
-    @abc.abstractmethod
-    def _execute(self, command: Sequence[str]) -> Finished: ...
-
-    def run(self, program: str, arguments: Sequence[str]) -> Finished:
-        """Raises an error for any end but success or a failed comparison."""
-        done = self._execute([program, f"--timeout={self.timeout}", *arguments])
-        if done.returncode in (0, 1):
-            return done
-        number = done.returncode - _SIGNALLED
-        if number == signal.SIGALRM:
-            raise LiteError(f"{self.description}: timed out after {self.timeout} s; see --timeout")
-        if number > 0:
-            name = _LINUX_SIGNALS.get(number, f"signal {number}")
-            cause = f"killed by {name}{_HINTS.get(number, '')}"
-        elif done.returncode in (126, 127):
-            cause = (
-                "could not be started; is the target right, and may programs run from its folder?"
-            )
-        else:
-            cause = f"ended with status {done.returncode}"
-        raise LiteError(
-            f"{self.description}: {Path(program).name} {cause}\n{last_lines(done.stderr)}".strip()
-        )
-
-    def report_of(
-        self, program: str, arguments: Sequence[str], parse: Callable[[Any], Parsed]
-    ) -> tuple[Parsed, str]:
-        """What the program prints with --json, and its warnings."""
-        done = self.run(program, [*arguments, "--json"])
-        try:
-            return parse(json.loads(done.stdout)), done.stderr.rstrip()
-        except (KeyError, TypeError, ValueError):
-            name, said = Path(program).name, last_lines(done.stderr or done.stdout, 5)
-            raise LiteError(f"{self.description}: {name} gave no results\n{said}") from None
-
-
-class QemuRunner(Runner):
-    def __init__(self, target: Target, cpu: str | None, timeout: int) -> None:
-        self._target, cpu = target, cpu or target.qemu_cpu
-        self._command = [require_tool(target.qemu, "install qemu-user"), "-cpu", cpu]
-        super().__init__(f"QEMU {cpu}", timeout)
-
-    def detect_target(self) -> Target:
-        return self._target
-
-    @contextlib.contextmanager
-    def installed(self, binary: Path) -> Iterator[str]:
-        with tempfile.TemporaryDirectory() as folder:
-            yield str(shutil.copy(binary, folder))
-
-    def push(self, local: Path, remote: str) -> None:
-        shutil.copyfile(local, remote)
-
-    def pull(self, remote: str, local: Path) -> None:
-        shutil.copyfile(remote, local)
-
-    def _execute(self, command: Sequence[str]) -> Finished:
-        done = call([*self._command, *command], timeout=self.timeout + _GRACE_SECONDS)
-        if done.returncode < 0:
-            done.returncode = _SIGNALLED - done.returncode
-        return done
-
-
-class RemoteRunner(Runner):
+class Runner:
     """Talks to a POSIX shell on the device. Every word that it sends is quoted."""
 
     _shell_command: list[str]
     """The local command that takes one line for the device's shell as its last argument."""
-    _machine_query: str
+    _machine_query = "uname -m"
 
     def __init__(
         self, description: str, timeout: int, folder: str, launcher: Sequence[str]
     ) -> None:
-        super().__init__(description, timeout)
+        self.description, self.timeout, self._launcher = description, timeout, launcher
         folder = folder.removeprefix("~/")  # a relative path starts at the home folder anyway
         self._folder = folder if folder.startswith("/") else f"./{folder}"
-        self._launcher = launcher
 
     def _shell(self, script: str, *, stdin: bytes = b"", grace: int = 0) -> Finished:
         # Status and standard error come back between marks on standard output, because old adb
@@ -173,9 +85,10 @@ class RemoteRunner(Runner):
 
     @contextlib.contextmanager
     def installed(self, binary: Path) -> Iterator[str]:
+        """The path of a copy of `binary` on the device. Its folder lasts as long as the block."""
         folder = f"{self._folder}/run-{os.urandom(6).hex()}"  # runs may share a device
         program = f"{folder}/{binary.name}"
-        self._require(shlex.join(["mkdir", "-p", folder]))
+        self._require(f"umask 077 && mkdir -p {shlex.quote(folder)}")
         try:
             self.push(binary, program)
             self._require(shlex.join(["chmod", "755", program]))
@@ -184,14 +97,66 @@ class RemoteRunner(Runner):
             with contextlib.suppress(LiteError):
                 self._shell(shlex.join(["rm", "-r", folder]))
 
-    def _execute(self, command: Sequence[str]) -> Finished:
+    def push(self, local: Path, remote: str) -> None:
+        self._require(f"cat > {shlex.quote(remote)}", stdin=local.read_bytes())
+
+    def pull(self, remote: str, local: Path) -> None:
+        mark = _new_mark()
+        line = shlex.join(["sh", "-c", f"printf {mark}; cat {shlex.quote(remote)}"])
+        done = call_for_bytes([*self._shell_command, line], timeout=self.timeout)
+        if done.returncode:
+            cause = last_lines(done.stderr.decode(errors="replace"), 5)
+            raise LiteError(f"cannot pull from {self.description}: {cause}")
+        local.write_bytes(done.stdout.partition(mark.encode())[2])
+
+    def run(self, program: str, arguments: Sequence[str]) -> Finished:
+        """Raises an error for any end but success or a failed comparison."""
         isa = f"LITE_ISA={shlex.quote(os.environ.get('LITE_ISA', ''))}"
-        return self._shell(f"{isa} {shlex.join([*self._launcher, *command])}", grace=_GRACE_SECONDS)
+        command = shlex.join([*self._launcher, program, f"--timeout={self.timeout}", *arguments])
+        done = self._shell(f"{isa} {command}", grace=_GRACE_SECONDS)
+        if done.returncode in (0, 1):
+            return done
+        number = done.returncode - _SIGNALLED
+        if number == signal.SIGALRM:
+            raise LiteError(f"{self.description}: timed out after {self.timeout} s; see --timeout")
+        if number > 0:
+            cause = f"killed by {_LINUX_SIGNALS.get(number, f'signal {number}')}"
+        elif done.returncode in (126, 127):
+            cause = (
+                "could not be started; is the target right, and may programs run from its folder?"
+            )
+        else:
+            cause = f"ended with status {done.returncode}"
+        raise LiteError(
+            f"{self.description}: {Path(program).name} {cause}\n{last_lines(done.stderr)}".strip()
+        )
+
+    def report_of(
+        self, program: str, arguments: Sequence[str], parse: Callable[[Any], Parsed]
+    ) -> tuple[Parsed, str]:
+        """What the program prints with --json, and its warnings."""
+        done = self.run(program, [*arguments, "--json"])
+        try:
+            return parse(json.loads(done.stdout)), done.stderr.rstrip()
+        except (KeyError, TypeError, ValueError):
+            name, said = Path(program).name, last_lines(done.stderr or done.stdout, 5)
+            raise LiteError(f"{self.description}: {name} gave no results\n{said}") from None
 
 
-class SshRunner(RemoteRunner):
-    _machine_query = "uname -m"
+class QemuRunner(Runner):
+    """The device is this machine's own shell, with the emulator as its launcher."""
 
+    def __init__(self, target: Target, cpu: str | None, timeout: int) -> None:
+        self._target, cpu = target, cpu or target.qemu_cpu
+        launcher = [require_tool(target.qemu, "install qemu-user"), "-cpu", cpu]
+        super().__init__(f"QEMU {cpu}", timeout, tempfile.gettempdir(), launcher)
+        self._shell_command = ["sh", "-c"]
+
+    def detect_target(self) -> Target:
+        return self._target
+
+
+class SshRunner(Runner):
     def __init__(
         self,
         host: str,
@@ -208,20 +173,8 @@ class SshRunner(RemoteRunner):
         ssh = require_tool("ssh", "install an OpenSSH client")
         self._shell_command = [ssh, "-T", *(f"-o{x}" for x in (*options, *defaults)), "--", host]
 
-    def push(self, local: Path, remote: str) -> None:
-        self._require(f"cat > {shlex.quote(remote)}", stdin=local.read_bytes())
 
-    def pull(self, remote: str, local: Path) -> None:
-        mark = _new_mark()
-        line = shlex.join(["sh", "-c", f"printf {mark}; cat {shlex.quote(remote)}"])
-        done = call_for_bytes([*self._shell_command, line], timeout=self.timeout)
-        if done.returncode:
-            cause = last_lines(done.stderr.decode(errors="replace"), 5)
-            raise LiteError(f"cannot pull from {self.description}: {cause}")
-        local.write_bytes(done.stdout.partition(mark.encode())[2])
-
-
-class AdbRunner(RemoteRunner):
+class AdbRunner(Runner):
     _machine_query = "getprop ro.product.cpu.abi"
 
     def __init__(

@@ -3,7 +3,7 @@
 import importlib.metadata
 import importlib.util
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from lite.core.errors import LiteError, LiteValueError
@@ -63,7 +63,7 @@ class Toolchain:
     name: str
     version: str
     """Changes whenever the compiler does, so that cached builds are not reused."""
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str]
     """For CMake."""
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,12 @@ _DTYPES: dict[str, np.dtype] = {"fp32": np.dtype(np.float32), "int8": np.dtype(n
 _MAX_RANK = 31  # NumPy 1 allows 32 axes, and comparing bytes takes one
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     operation: str
     shape: tuple[int, ...]
     axes: tuple[int, ...]
     precision: str
     dtype: np.dtype
-    threads: int
 
 
 def _precisions(settings: Settings) -> dict[str, np.dtype]:
@@ -50,13 +48,8 @@ def _permutes(settings: Settings) -> list[tuple[str, tuple[int, ...], tuple[int,
 def list_cases(settings: Settings) -> list[Case]:
     if len(settings.shape) > _MAX_RANK:
         raise LiteValueError(f"--shape has {len(settings.shape)} axes; the limit is {_MAX_RANK}")
-    thread_counts = SWEEP_THREADS if settings.basic_test else settings.threads
-    return [
-        Case(operation, shape, axes, precision, dtype, threads)
-        for threads in thread_counts
-        for operation, shape, axes in _permutes(settings)
-        for precision, dtype in _precisions(settings).items()
-    ]
+    precisions = _precisions(settings).items()
+    return [Case(*permute, *each) for permute in _permutes(settings) for each in precisions]
 
 
 def require_memory(subject: str, needed: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from lite.cli.compare_model import MAX_ERROR, agreement_cells, read_tolerance
 from lite.cli.device_options import DEVICE_FLAGS, as_flags, find_binary, make_runner
 from lite.cli.model_options import FEED_FLAGS, load_model, model_argument, read_feeds
-from lite.cli.options import CONTEXT_FLAGS, SETTINGS_FLAGS, flag, refuse_flags, switch
+from lite.cli.options import CONTEXT_FLAGS, SETTINGS_FLAGS, TIMING_FLAGS, refuse_flags, switch
 from lite.cli.output import print_json, print_note, print_table, printable
 from lite.cli.paths import output_folder, write_numbered
 from lite.deploy.model_runs import Difference, first_difference, run_on_device
@@ -20,11 +20,7 @@ from lite.formats.native.writer import write
 from lite.model import ExportedModel, naive_twin, planned
 from lite.verify.outputs import Agreement, judge
 
-_TIMING_FLAGS = {
-    "warmup": flag(int, 0, "Untimed runs.", least=0),
-    "repeats": flag(int, 1, "Timed runs.", least=1),
-    "profile": switch("Time each step."),
-}
+_TIMING_FLAGS = TIMING_FLAGS | {"profile": switch("Time each step.")}
 FLAGS = {
     **FEED_FLAGS,
     **CONTEXT_FLAGS,

@@ -18,8 +18,7 @@ from lite.cli.options import (
     refuse_flags,
     switch,
 )
-from lite.cli.output import print_note
-from lite.cli.reports import print_device
+from lite.cli.output import print_device, print_note
 from lite.cli.verdict import BASELINE_FLAGS, conclude, read_baseline
 from lite.core.errors import LiteValueError
 from lite.deploy.runners import QemuRunner, Runner

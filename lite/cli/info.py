@@ -8,8 +8,7 @@ from typing import Any
 
 from lite.bench.layout import describe_device
 from lite.cli.options import Definition, refuse_arguments
-from lite.cli.output import joined, print_json, print_table
-from lite.cli.reports import print_device
+from lite.cli.output import joined, print_device, print_json, print_table
 from lite.core.device import PowerMode
 
 FLAGS: dict[str, Definition] = {}

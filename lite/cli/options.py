@@ -18,22 +18,28 @@ _MAX_ELEMENT_BYTES = 1 << 20
 _MAX_SIZE = 2**63 - 1
 
 
-class _Parser(flags.ArgumentParser):  # type: ignore[misc]
-    """Makes an absl flag type of a function from text to a value."""
+class Parser(flags.ArgumentParser):  # type: ignore[misc]
+    """Makes an absl flag type of a function from text to a value. Only paths have a `role`."""
 
-    def __init__(self, convert: Callable[[str], Any]) -> None:
-        self._convert = convert
+    def __init__(self, convert: Callable[[str], Any], role: str = "") -> None:
+        self._convert, self.role = convert, role
 
     def parse(self, argument: Any) -> Any:
         return self._convert(argument) if isinstance(argument, str) else argument
 
 
 def flag(kind: Any, default: Any, text: str, least: Any = None, most: Any = None) -> Definition:
-    """`kind` is int, float, a tuple of choices, or a function from text to a value."""
-    if kind in (int, float):
-        parser = (flags.IntegerParser if kind is int else flags.FloatParser)(least, most)
-    else:
-        parser = flags.EnumParser(kind) if isinstance(kind, tuple) else _Parser(kind)
+    """`kind` is a tuple of choices, or a function from text to a value, such as int."""
+
+    def convert(argument: str) -> Any:
+        value = kind(argument)
+        if least is not None and value < least:
+            raise ValueError(f"{value} is negative" if value < 0 else f"must be at least {least}")
+        if most is not None and value > most:
+            raise ValueError(f"must be at most {most}")
+        return value
+
+    parser = flags.EnumParser(kind) if isinstance(kind, tuple) else Parser(convert)
     choices = f"<{'|'.join(kind)}>: " if isinstance(kind, tuple) else ""
     return functools.partial(flags.DEFINE, parser, default=default, help=choices + text)
 
@@ -60,16 +66,7 @@ def numbers(text: str, kind: type = int, default: str = "", signed: bool = True)
     return flag(convert, default, text)
 
 
-def _count(default: int, text: str, least: int = 0, most: int = _MAX_SIZE) -> Definition:
-    def convert(argument: str) -> int:
-        if not least <= (number := int(argument)) <= most:
-            bound = f"at least {least}" if number < least else f"at most {most}"
-            raise ValueError(f"{number} is negative" if number < 0 else f"must be {bound}")
-        return number
-
-    return flag(convert, default, text)
-
-
+_count = functools.partial(flag, int, least=0, most=_MAX_SIZE)
 _MODES = "0 HIGH, 1 LOW, 2 FULL, 3 NO_BIND, 4 RAND_HIGH or 5 RAND_LOW; a number or a name."
 CONTEXT_FLAGS = {
     "power_mode": flag(lambda name: int(as_power_mode(name)), Settings.power_mode, _MODES),

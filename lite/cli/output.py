@@ -68,3 +68,24 @@ def describe_nodes(names: Sequence[str], operators: Sequence[str]) -> dict[str, 
         "node": name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}",
         "operators": joined(operators[:_OPERATORS_SHOWN] if more else operators, "+") + more,
     }
+
+
+def _size(count: int) -> str:
+    return f"{count >> 10} KiB" if count else "-"
+
+
+def print_device(device: dict[str, Any]) -> None:
+    print(f"cpu: {device['name']} ({device['machine']})")
+    print(f"features: {joined(device['features'], ' ')}")
+    print(f"instruction set: {device['isa']} (available: {joined(device['isas'], ' ')})")
+    print(f"binding: {'available' if device['binding_available'] else 'unavailable'}\n")
+    print_table(
+        {
+            "tier": number,
+            "cores": joined(tier["cores"]),
+            "type": tier["core_type"] or "-",
+            "max MHz": tier["max_khz"] // 1000 or "-",
+            **{f"L{level}": _size(tier[f"l{level}_bytes"]) for level in (1, 2, 3)},
+        }
+        for number, tier in enumerate(device["tiers"])
+    )

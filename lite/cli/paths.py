@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from lite.cli.options import Definition
+from lite.cli.options import Definition, Parser
 from lite.cli.output import print_note
 from lite.core.errors import LiteValueError
 from lite.core.files import File, refuse_overwriting, replace_together, require_writable
@@ -23,16 +23,8 @@ def expand_home(path: str) -> str:
     return os.path.expanduser(path)  # noqa: PTH111, as pathlib raises on a name such as ~old.npy
 
 
-class _PathParser(flags.ArgumentParser):  # type: ignore[misc]
-    def __init__(self, role: str) -> None:
-        self.role = role
-
-    def parse(self, argument: str) -> str:
-        return expand_home(argument)
-
-
 def _path(role: str, text: str) -> Definition:
-    return functools.partial(flags.DEFINE, _PathParser(role), default=None, help=text)
+    return functools.partial(flags.DEFINE, Parser(expand_home, role), default=None, help=text)
 
 
 input_path = functools.partial(_path, "input")

@@ -1,5 +1,6 @@
 """Conversion between named layouts, plain ("NCDHW") or with blocked channels ("NC4HW4")."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -88,32 +89,12 @@ def _pieces(channels: int, large: int, small: int) -> Iterator[tuple[int, tuple[
 
 def _box(view: np.ndarray, block: int | None, first: int, box: tuple[int, int, int]) -> np.ndarray:
     """The channels from `first` on, shaped as `box`. Axes are only split, so nothing is copied."""
-    count = box[0] * box[1] * box[2]
+    count = math.prod(box)
     if not block:
         return view[..., first : first + count].reshape(*view.shape[:-1], *box)
     index, lane = divmod(first, block)
     part = view[..., index : index - (-count // block), lane : lane + min(count, block)]
     return part.reshape(*view.shape[:-2], *box)
-
-
-def _move_blocked(
-    context: KernelContext,
-    source: np.ndarray,
-    source_block: int | None,
-    destination: np.ndarray,
-    destination_block: int | None,
-    channels: int,
-) -> None:
-    blocks = [block for block in (source_block, destination_block) if block]
-    for first, box in _pieces(channels, max(blocks), min(blocks)):
-        is_last = first + box[0] * box[1] * box[2] == channels
-        padding = -channels % destination_block if destination_block and is_last else 0
-        padded = (box[0], box[1], box[2] + padding)
-        copy_view(
-            context,
-            _box(source, source_block, first, box),
-            _box(destination, destination_block, first, padded),
-        )
 
 
 def convert_layout(
@@ -150,5 +131,10 @@ def convert_layout(
             array = permute(array, range(array.ndim), ctx=context)
     others = after.letters.replace("C", "")
     source, destination = before.channels_last(array, others), after.channels_last(result, others)
-    _move_blocked(context, source, before.block, destination, after.block, sizes["C"])
+    count, blocks = sizes["C"], [block for block in (before.block, after.block) if block]
+    for first, box in _pieces(count, max(blocks), min(blocks)):
+        is_last = first + math.prod(box) == count
+        padded = (box[0], box[1], box[2] + (-count % after.block if after.block and is_last else 0))
+        piece = _box(source, before.block, first, box)
+        copy_view(context, piece, _box(destination, after.block, first, padded))
     return in_kind(result, x) if out is None else out

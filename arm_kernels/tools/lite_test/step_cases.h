@@ -38,7 +38,7 @@ typedef struct {
     const char *name;
     /* Gives the step's typical sizes if `random` is NULL. */
     test_step (*make)(uint64_t *random);
-    /* The twin is one of these: an element of an fp32 result, or all of any result. */
+    /* The twin is one of these: an element that a double holds, or all of any result. */
     double (*element)(const test_step *step, const place at);
     void (*whole)(const test_step *step);
     /* Optional. Changes the inputs, which hold random bytes or, if 4 wide, floats in [-0.5, 0.5).

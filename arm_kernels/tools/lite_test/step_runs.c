@@ -1,9 +1,6 @@
 /* Runs one-step programs between guard pages, and judges them by their naive twins. */
 #include "tools/lite_test/cases.h"
-#include "tools/lite_test/step_cases.h"
-
-#include <math.h>
-#include <string.h>
+#include "tools/lite_test/twins/values.h"
 
 typedef struct {
     const step_maker *maker;
@@ -73,9 +70,10 @@ static void run_twin(const step_maker *maker, const test_step *step) {
         maker->whole(step);
         return;
     }
+    const test_view *view = &step->views[LITE_RESULT];
     place at = {0};
-    do *(float *)element_at(&step->views[LITE_RESULT], at) = (float)maker->element(step, at);
-    while (next_place(&step->views[LITE_RESULT], at));
+    do write_value(view->dtype, element_at(view, at), real_value(maker->element(step, at)));
+    while (next_place(view, at));
 }
 
 static comparison judge_view(const step_run *r, int v) {

@@ -31,7 +31,7 @@ static bool beats(const test_step *step, value a, value b) {
     return step->params[ARG_REDUCE_FOLD] == LITE_FOLD_MIN ? is_less(a, b) : is_less(b, a);
 }
 
-static value best_place(const test_step *step, const place at) {
+static double arg_reduce(const test_step *step, const place at) {
     value best = value_at(step, LITE_INPUT, at);
     ptrdiff_t found = 0;
     for (ptrdiff_t i = 1; i < length_of(step, LITE_INPUT, 1); i++) {
@@ -41,13 +41,11 @@ static value best_place(const test_step *step, const place at) {
         best = x;
         found = i;
     }
-    return integer_value(LITE_INT64, (uint64_t)found);
+    return (double)found;
 }
-
-static void arg_reduce(const test_step *step) { write_each(step, best_place); }
 
 const step_maker numbers_steps[] = {
     {"cast", make_cast, .whole = cast, .fill = fill_inputs, .extra_turns = 2},
-    {"arg_reduce", make_arg_reduce, .whole = arg_reduce, .fill = fill_inputs},
+    {"arg_reduce", make_arg_reduce, arg_reduce, .fill = fill_inputs},
     {0},
 };

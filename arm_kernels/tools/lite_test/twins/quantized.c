@@ -42,16 +42,11 @@ static int64_t integer_at(const test_step *step, int view, const ptrdiff_t *at) 
                                                   : *(const uint8_t *)p;
 }
 
-static void store_byte(const test_step *step, const place at, int64_t value) {
-    *(uint8_t *)element_at(&step->views[LITE_RESULT], at) = (uint8_t)value;
-}
-
-static void store_rounded(const test_step *step, const place at, float x, int64_t zero,
-                          const int64_t *bounds) {
+static double rounded(const test_step *step, float x, int64_t zero, const int64_t *bounds) {
     const double lowest = lowest_of(step->views[LITE_RESULT].dtype);
     const double low = bounds ? (double)bounds[0] : lowest;
     const double high = bounds ? (double)bounds[1] : lowest + 255;
-    store_byte(step, at, (int64_t)fmin(fmax(rint(x) + (double)zero, low), high));
+    return fmin(fmax(rint(x) + (double)zero, low), high);
 }
 
 /* Leaves the random bytes, or takes each to a limit, or all to the same limit. */
@@ -97,14 +92,9 @@ static void fill_quantize(const test_step *step, uint64_t *random, bool is_timed
     }
 }
 
-static void quantize(const test_step *step) {
-    place at = {0};
-    do
-        store_rounded(
-            step, at,
-            (float)(float_at(step, LITE_INPUT, at) / float_at(step, CONVERSION_SCALE, at)),
-            integer_at(step, CONVERSION_ZERO, at), NULL);
-    while (next_place(&step->views[LITE_RESULT], at));
+static double quantize(const test_step *step, const place at) {
+    const double x = float_at(step, LITE_INPUT, at) / float_at(step, CONVERSION_SCALE, at);
+    return rounded(step, (float)x, integer_at(step, CONVERSION_ZERO, at), NULL);
 }
 
 static double dequantize(const test_step *step, const place at) {
@@ -119,12 +109,8 @@ static test_step make_lookup(uint64_t *random) {
     return exact(step);
 }
 
-static void lookup(const test_step *step) {
-    place at = {0};
-    do
-        store_byte(step, at,
-                   step->views[LOOKUP_TABLE].data[(uint8_t)integer_at(step, LITE_INPUT, at)]);
-    while (next_place(&step->views[LITE_RESULT], at));
+static double lookup(const test_step *step, const place at) {
+    return step->views[LOOKUP_TABLE].data[(uint8_t)integer_at(step, LITE_INPUT, at)];
 }
 
 static test_step make_arithmetic(uint64_t *random, bool adds) {
@@ -143,24 +129,22 @@ static test_step make_arithmetic(uint64_t *random, bool adds) {
 static test_step make_qadd(uint64_t *random) { return make_arithmetic(random, true); }
 static test_step make_qmultiply(uint64_t *random) { return make_arithmetic(random, false); }
 
-static void arithmetic(const test_step *step, bool adds) {
+static double arithmetic(const test_step *step, const place at, bool adds) {
     const int64_t *params = step->params;
     const double scale = float_param(step, QARITHMETIC_MULTIPLIER);
-    place at = {0};
-    do {
-        const double a =
-            (double)(integer_at(step, LITE_INPUT, at) - params[QARITHMETIC_INPUT_ZERO]);
-        const double b =
-            (double)(integer_at(step, QARITHMETIC_OTHER, at) - params[QARITHMETIC_OTHER_ZERO]);
-        const float x =
-            adds ? (float)(a * scale) + (float)(b * float_param(step, QADD_OTHER_MULTIPLIER))
-                 : (float)(a * b * scale);
-        store_rounded(step, at, x, params[QARITHMETIC_RESULT_ZERO], params + QARITHMETIC_LOW);
-    } while (next_place(&step->views[LITE_RESULT], at));
+    const double a = (double)(integer_at(step, LITE_INPUT, at) - params[QARITHMETIC_INPUT_ZERO]);
+    const double b =
+        (double)(integer_at(step, QARITHMETIC_OTHER, at) - params[QARITHMETIC_OTHER_ZERO]);
+    const float x = adds
+                        ? (float)(a * scale) + (float)(b * float_param(step, QADD_OTHER_MULTIPLIER))
+                        : (float)(a * b * scale);
+    return rounded(step, x, params[QARITHMETIC_RESULT_ZERO], params + QARITHMETIC_LOW);
 }
 
-static void qadd(const test_step *step) { arithmetic(step, true); }
-static void qmultiply(const test_step *step) { arithmetic(step, false); }
+static double qadd(const test_step *step, const place at) { return arithmetic(step, at, true); }
+static double qmultiply(const test_step *step, const place at) {
+    return arithmetic(step, at, false);
+}
 
 /* ---- Windows ---- */
 
@@ -242,38 +226,33 @@ static void fill_qconv(const test_step *step, uint64_t *random, bool is_timed) {
             multiplier_near(is_timed ? NULL : random, 0.004 / spread);
 }
 
-static void qconv(const test_step *step) {
+static double qconv(const test_step *step, const place at) {
     const ptrdiff_t inputs = length_of(step, QCONV_WEIGHTS, 2),
                     outputs = length_of(step, QCONV_WEIGHTS, 3);
     const int64_t input_zero = integer_at(step, QCONV_INPUT_ZERO, (place){0});
     const bool is_x_signed = step->views[LITE_INPUT].dtype == LITE_INT8,
                is_w_signed = step->views[QCONV_WEIGHTS].dtype == LITE_INT8,
                is_bias_whole = step->views[QCONV_BIAS].dtype == LITE_INT32;
-    place at = {0}, from;
-    do {
-        const place output = {at[4]};
-        const int64_t weight_zero = integer_at(step, QCONV_WEIGHT_ZEROS, output);
-        int64_t sum = is_bias_whole ? integer_at(step, QCONV_BIAS, output) : 0;
-        for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
-            if (!find_tap(step, at, tap, from)) continue;
-            from[4] = at[4] / outputs * inputs;
-            const uint8_t *x = element_at(&step->views[LITE_INPUT], from),
-                          *w = element_at(&step->views[QCONV_WEIGHTS],
-                                          (place){at[4] / outputs, tap, 0, at[4] % outputs});
-            for (ptrdiff_t i = 0; i < inputs; i++, w += step->views[QCONV_WEIGHTS].strides[2])
-                sum += ((is_x_signed ? (int8_t)x[i] : x[i]) - input_zero) *
-                       ((is_w_signed ? (int8_t)*w : *w) - weight_zero);
-        }
-        float scaled = (float)(int32_t)sum * (float)float_at(step, QCONV_MULTIPLIERS, output);
-        if (!is_bias_whole) scaled += (float)float_at(step, QCONV_BIAS, output);
-        if (step->views[LITE_RESULT].dtype == LITE_INT32)
-            *(int32_t *)element_at(&step->views[LITE_RESULT], at) = (int32_t)sum;
-        else if (step->views[LITE_RESULT].dtype == LITE_FLOAT32)
-            *(float *)element_at(&step->views[LITE_RESULT], at) = scaled;
-        else
-            store_rounded(step, at, scaled, integer_at(step, QCONV_RESULT_ZERO, (place){0}),
-                          step->params + QCONV_LOW);
-    } while (next_place(&step->views[LITE_RESULT], at));
+    place from;
+    const place output = {at[4]};
+    const int64_t weight_zero = integer_at(step, QCONV_WEIGHT_ZEROS, output);
+    int64_t sum = is_bias_whole ? integer_at(step, QCONV_BIAS, output) : 0;
+    for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
+        if (!find_tap(step, at, tap, from)) continue;
+        from[4] = at[4] / outputs * inputs;
+        const uint8_t *x = element_at(&step->views[LITE_INPUT], from),
+                      *w = element_at(&step->views[QCONV_WEIGHTS],
+                                      (place){at[4] / outputs, tap, 0, at[4] % outputs});
+        for (ptrdiff_t i = 0; i < inputs; i++, w += step->views[QCONV_WEIGHTS].strides[2])
+            sum += ((is_x_signed ? (int8_t)x[i] : x[i]) - input_zero) *
+                   ((is_w_signed ? (int8_t)*w : *w) - weight_zero);
+    }
+    float scaled = (float)(int32_t)sum * (float)float_at(step, QCONV_MULTIPLIERS, output);
+    if (!is_bias_whole) scaled += (float)float_at(step, QCONV_BIAS, output);
+    if (step->views[LITE_RESULT].dtype == LITE_INT32) return (int32_t)sum;
+    if (step->views[LITE_RESULT].dtype == LITE_FLOAT32) return scaled;
+    return rounded(step, scaled, integer_at(step, QCONV_RESULT_ZERO, (place){0}),
+                   step->params + QCONV_LOW);
 }
 
 static test_step make_qpool(uint64_t *random) {
@@ -288,34 +267,30 @@ static test_step make_qpool(uint64_t *random) {
     return exact(step);
 }
 
-static void qpool(const test_step *step) {
+static double qpool(const test_step *step, const place at) {
     const int64_t mode = step->params[QPOOL_MODE];
-    place at = {0}, from;
-    do {
-        int64_t largest = lowest_of(step->views[LITE_INPUT].dtype), sum = 0, on_image = 0;
-        for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
-            if (!find_tap(step, at, tap, from)) continue;
-            const int64_t x = integer_at(step, LITE_INPUT, from);
-            largest = x > largest ? x : largest;
-            sum += x - step->params[QPOOL_INPUT_ZERO];
-            on_image++;
-        }
-        const int64_t taps = mode == LITE_POOL_MEAN && on_image ? on_image : count_taps(step);
-        const float share = (float)float_param(step, QPOOL_MULTIPLIER) / (float)taps;
-        if (mode == LITE_POOL_MAX)
-            store_byte(step, at, largest);
-        else
-            store_rounded(step, at, (float)sum * share, step->params[QPOOL_RESULT_ZERO], NULL);
-    } while (next_place(&step->views[LITE_RESULT], at));
+    place from;
+    int64_t largest = lowest_of(step->views[LITE_INPUT].dtype), sum = 0, on_image = 0;
+    for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
+        if (!find_tap(step, at, tap, from)) continue;
+        const int64_t x = integer_at(step, LITE_INPUT, from);
+        largest = x > largest ? x : largest;
+        sum += x - step->params[QPOOL_INPUT_ZERO];
+        on_image++;
+    }
+    const int64_t taps = mode == LITE_POOL_MEAN && on_image ? on_image : count_taps(step);
+    const float share = (float)float_param(step, QPOOL_MULTIPLIER) / (float)taps;
+    if (mode == LITE_POOL_MAX) return (double)largest;
+    return rounded(step, (float)sum * share, step->params[QPOOL_RESULT_ZERO], NULL);
 }
 
 const step_maker quantized_steps[] = {
-    {"quantize", make_quantize, NULL, quantize, fill_quantize},
-    {"dequantize", make_dequantize, dequantize, NULL, fill_levels},
-    {"lookup", make_lookup, NULL, lookup},
-    {"qadd", make_qadd, NULL, qadd, fill_levels},
-    {"qmultiply", make_qmultiply, NULL, qmultiply, fill_levels},
-    {"qconv", make_qconv, NULL, qconv, fill_qconv, .extra_turns = 3},
-    {"qpool", make_qpool, NULL, qpool, fill_levels},
+    {"quantize", make_quantize, quantize, .fill = fill_quantize},
+    {"dequantize", make_dequantize, dequantize, .fill = fill_levels},
+    {"lookup", make_lookup, lookup},
+    {"qadd", make_qadd, qadd, .fill = fill_levels},
+    {"qmultiply", make_qmultiply, qmultiply, .fill = fill_levels},
+    {"qconv", make_qconv, qconv, .fill = fill_qconv, .extra_turns = 3},
+    {"qpool", make_qpool, qpool, .fill = fill_levels},
     {0},
 };

@@ -1,6 +1,7 @@
 """The graph that operators are lowered to: views of buffers, and the steps that write them.
 
 Nothing here computes. A Tensor knows its shape, and its buffer knows the steps that fill it.
+Lengths, strides and offsets may be open, and a property is true only if it is so in every run.
 """
 
 import itertools
@@ -11,15 +12,42 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lite.core import lengths
 from lite.core.kinds import CONTRACTS, HOST_CONTRACT, Contract
+from lite.core.lengths import as_key, hint, is_one, is_zero, provably
 
 Shape = tuple[int, ...]
 
 _step_numbers = itertools.count()
+_ALL = slice(None)
 
 
 def dense_strides(shape: Sequence[int], itemsize: int) -> Shape:
     return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def _from_start(place: int, length: int) -> Any:
+    if type(length) is int and not lengths.is_open(place):
+        return range(length)[place]
+    return place + length * lengths.truth(place < 0)
+
+
+def _span(item: slice, length: int) -> tuple[int, int, int]:
+    """The first place, the count and the step."""
+    if not any(map(lengths.is_open, (length, item.start, item.stop))):
+        picked = range(length)[item]
+        return picked.start, len(picked), picked.step
+    step = 1 if item.step is None else int(item.step)
+    first, end = (0, length) if step > 0 else (length - 1, -1)
+    least, most = (first, end) if step > 0 else (end, first)
+    start, stop = (
+        default
+        if place is None
+        else lengths.clamped(place + length * lengths.truth(place < 0), least, most)
+        for place, default in ((item.start, first), (item.stop, end))
+    )
+    distance = stop - start if step > 0 else start - stop
+    return start, (lengths.maximum(distance, 0) + abs(step) - 1) // abs(step), step
 
 
 @dataclass(eq=False)
@@ -94,35 +122,50 @@ class Tensor:
     def value(self) -> np.ndarray | None:
         """The elements, if they are constant. Do not write to them."""
         constant = self.buffer.constant
-        return None if constant is None else self.within(constant)
+        return None if constant is None or self.is_open else self.within(constant)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its shape or its place differs among runs."""
+        return any(map(lengths.is_open, (*self.shape, *self.strides, self.offset)))
+
+    @property
+    def is_empty(self) -> bool:
+        return any(map(is_zero, self.shape))
+
+    def moves_along(self, axis: int) -> bool:
+        """Whether the axis may hold different elements."""
+        return hint(self.strides[axis]) != 0 and not provably(self.shape[axis] <= 1)
 
     @property
     def order(self) -> list[int]:
         """The axes as they lie in memory, outermost first. Those without a stride keep theirs."""
-        placed = [a for a, n in enumerate(self.shape) if n > 1 and self.strides[a]]
-        by_stride = iter(sorted(placed, key=lambda axis: -abs(self.strides[axis])))
+        placed = list(filter(self.moves_along, range(self.ndim)))
+        by_stride = iter(sorted(placed, key=lambda axis: -abs(hint(self.strides[axis]))))
         return [next(by_stride) if axis in placed else axis for axis in range(self.ndim)]
 
     @property
     def distinct_size(self) -> int:
         """The size without what is only repeated."""
-        return math.prod(n for n, stride in zip(self.shape, self.strides, strict=True) if stride)
+        axes = zip(self.shape, self.strides, strict=True)
+        return math.prod(n for n, stride in axes if not is_zero(stride))
 
     @property
     def fills_buffer(self) -> bool:
         """Whether it has each element of its buffer once."""
-        is_as_large = self.size * self.dtype.itemsize == self.buffer.size
+        is_as_large = provably(self.size * self.dtype.itemsize == self.buffer.size)
         return is_as_large and self.transpose(*self.order).is_dense
 
     @property
     def taken_strides(self) -> Shape:
-        """Those of the axes that are longer than 1."""
-        return tuple(stride for n, stride in zip(self.shape, self.strides, strict=True) if n > 1)
+        """A key of those of the axes that may be longer than 1."""
+        axes = zip(self.shape, self.strides, strict=True)
+        return as_key(stride for n, stride in axes if not provably(n <= 1))
 
     @property
     def arrangement(self) -> tuple[Any, ...]:
         """Equal for views that lie alike in their buffers."""
-        return self.dtype, self.shape, self.offset, self.taken_strides
+        return self.dtype, as_key((*self.shape, self.offset)), self.taken_strides
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -131,7 +174,7 @@ class Tensor:
 
     @property
     def has_dense_rows(self) -> bool:
-        return self.shape[-1] == 1 or self.strides[-1] == self.dtype.itemsize
+        return is_one(self.shape[-1]) or provably(self.strides[-1] == self.dtype.itemsize)
 
     @property
     def ndim(self) -> int:
@@ -144,9 +187,8 @@ class Tensor:
     @property
     def is_dense(self) -> bool:
         dense = dense_strides(self.shape, self.dtype.itemsize)
-        return all(
-            n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
-        )
+        axes = zip(self.shape, self.strides, dense, strict=True)
+        return all(is_one(n) or provably(a == b) for n, a, b in axes)
 
     def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "Tensor":
         return Tensor(self.buffer, self.dtype, tuple(shape), tuple(strides), self.offset + shift)
@@ -160,45 +202,57 @@ class Tensor:
         return self.transpose(*order)
 
     def broadcast(self, shape: Sequence[int]) -> "Tensor":
-        if shape == self.shape and 1 not in shape:
-            return self
-        own = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True)]
-        return self.restride(shape, [0] * (len(shape) - self.ndim) + own)
+        """The shape is known to suit."""
+        added = len(shape) - self.ndim
+        own = [
+            0 if is_one(n) else stride if provably(n == wanted) else stride * lengths.truth(n != 1)
+            for n, stride, wanted in zip(self.shape, self.strides, shape[added:], strict=True)
+        ]
+        return self.restride(shape, [0] * added + own)
 
     def view(self, *shape: int) -> "Tensor | None":
         """The same elements in another shape, or None if no strides can give that."""
-        if self.is_dense or not self.size:
+        if self.is_dense or self.is_empty or any(map(is_zero, shape)):
             return self.restride(shape, dense_strides(shape, self.dtype.itemsize))
-        axes = [(n, stride) for n, stride in zip(self.shape, self.strides, strict=True) if n > 1]
+        axes = [axis for axis in zip(self.shape, self.strides, strict=True) if not is_one(axis[0])]
         strides: list[int] = []
         length, step = 1, 0  # of the evenly strided run that new axes are being cut from
         for wanted in reversed(shape):
-            while length % wanted:
-                n, stride = axes.pop()
-                if length > 1 and stride != step * length:
+            while not is_zero((parts := lengths.whole_part(length, wanted))[1]):
+                if not axes:
                     return None
-                length, step = length * n, step if length > 1 else stride
+                n, stride = axes.pop()
+                if not (is_one(length) or provably(stride == step * length)):
+                    return None
+                length, step = length * n, stride if is_one(length) else step
             strides.insert(0, step)
-            length, step = length // wanted, step * wanted
-        return self.restride(shape, strides)
+            length, step = parts[0], step * wanted
+        return self.restride(shape, strides) if not axes and is_one(length) else None
+
+    def narrow(self, axis: int, start: int, count: int, step: int = 1) -> "Tensor":
+        """So many places along an axis, which are known to be in range."""
+        shape, strides = list(self.shape), list(self.strides)
+        shift = 0 if is_zero(count) else start * strides[axis]
+        shape[axis], strides[axis] = count, strides[axis] * (1 if provably(count <= 1) else step)
+        return self.restride(shape, strides, shift)
 
     def __getitem__(self, index: Any) -> "Tensor":
         """NumPy's basic indexing. Integers must be in range."""
         items = list(index) if isinstance(index, tuple) else [index]
-        rest = [slice(None)] * (self.ndim - sum(item not in (None, ...) for item in items))
-        place = items.index(...) if ... in items else len(items)
-        items[place : place + 1] = rest
+        marks = [item if item is None or item is ... else 0 for item in items]
+        place = marks.index(...) if ... in marks else len(items)
+        items[place : place + 1] = [_ALL] * (self.ndim - marks.count(0))
         shape, strides, shift = [], [], 0
         axes = zip(self.shape, self.strides, strict=True)
         for item in items:
             length, stride = (1, 0) if item is None else next(axes)
-            picked = range(length)[slice(None) if item is None else item]
-            if isinstance(picked, int):
-                shift += picked * stride
+            if item is None or isinstance(item, slice):
+                start, count, step = _span(item or _ALL, length)
+                shape.append(count)
+                strides.append(stride if provably(count <= 1) else step * stride)
+                shift += 0 if is_zero(count) else start * stride
             else:
-                shape.append(len(picked))
-                strides.append(picked.step * stride if len(picked) > 1 else stride)
-                shift += picked.start * stride if picked else 0
+                shift += _from_start(item, length) * stride
         return self.restride(shape, strides, shift)
 
     def along(self, axis: int, index: int | slice) -> "Tensor":
@@ -266,7 +320,7 @@ def emit(kind: str, result: Tensor, input: Tensor, **named: Any) -> Tensor:
     Of the `named`, tensors are its further views, and None stands for one that is absent. The rest
     are its parameters.
     """
-    if result.size and result.dtype.itemsize:
+    if not result.is_empty and result.dtype.itemsize:
         step = Step(kind, {"result": result, "input": input}, {})
         for name, value in named.items():
             if isinstance(value, Tensor):

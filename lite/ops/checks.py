@@ -9,7 +9,8 @@ import numpy as np
 from lite.core.arguments import as_integer, as_integers
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.graph import Shape, Tensor
-from lite.program.expressions import Value, cast, stored
+from lite.core.lengths import Condition, Length
+from lite.program.expressions import Value, broadcast_shape as broadcast_shape, cast, stored
 
 _KINDS = {
     "f": "a floating-point",
@@ -20,8 +21,17 @@ _KINDS = {
 
 
 def require(condition: object, expectation: str) -> None:
+    """For a comparison of open lengths, C makes the check in each run."""
+    if type(condition) is Condition:
+        condition = condition.length.facts.require(condition, expectation)
     if not condition:
         raise LiteValueError(expectation)
+
+
+def require_equal(lengths: Sequence[int], wanted: Sequence[int], expectation: str) -> None:
+    require(len(lengths) == len(wanted), expectation)
+    for a, b in zip(lengths, wanted, strict=True):
+        require(a == b, expectation)
 
 
 def require_rank(
@@ -32,7 +42,7 @@ def require_rank(
 
 
 def require_shape(x: Value, shape: Sequence[int], name: str) -> None:
-    require(x.shape == tuple(shape), f"{name} must have shape {tuple(shape)}, not {x.shape}")
+    require_equal(x.shape, shape, f"{name} must have shape {tuple(shape)}, not {x.shape}")
 
 
 def require_kind(x: Value | np.ndarray, kinds: str) -> None:
@@ -53,13 +63,6 @@ def promoted(*values: Tensor, kinds: str | None = "f") -> list[Tensor]:
     return [stored(cast(value, dtype)) for value in values]
 
 
-def broadcast_shape(*shapes: Shape) -> Shape:
-    try:
-        return tuple(np.broadcast_shapes(*shapes))
-    except ValueError:
-        raise LiteValueError(f"shapes {' and '.join(map(str, shapes))} do not broadcast") from None
-
-
 def as_axis(axis: Any, rank: int) -> int:
     number = as_integer(axis, "axis")
     require(-rank <= number < rank, f"axis {number} is out of range for {rank} axes")
@@ -78,10 +81,12 @@ def as_axes(axes: Any, rank: int) -> list[int]:
 
 def as_sizes(sizes: Any, name: str, count: int | None = None, least: int = 0) -> Shape:
     """One number stands for `count` equal ones."""
-    is_one = isinstance(sizes, numbers.Integral)
-    found = (int(sizes),) * (count or 1) if is_one else as_integers(sizes, name)
+    listed = [sizes] * (count or 1) if isinstance(sizes, numbers.Integral | Length) else sizes
+    is_traced = isinstance(listed, list | tuple) and Length in map(type, listed)
+    found = tuple(listed) if is_traced else as_integers(listed, name)
     require(count in (None, len(found)), f"{name} must be one number or {count}, not {sizes}")
-    require(min(found, default=least) >= least, f"{name} must be at least {least}, not {sizes}")
+    for size in found:
+        require(size >= least, f"{name} must be at least {least}, not {sizes}")
     return found
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from lite.core.errors import LiteValueError
 from lite.core.graph import Shape, Tensor, emit
 from lite.core.kinds import ELEMENTWISE_INPUTS, MAX_INSTRUCTIONS
+from lite.core.lengths import broadcast_length, hint
 
 _COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 
@@ -78,10 +80,20 @@ def _fits_one_step(expression: Expression) -> bool:
     return len(inputs) <= len(ELEMENTWISE_INPUTS) and len(instructions) <= MAX_INSTRUCTIONS
 
 
+def broadcast_shape(*shapes: Shape) -> Shape:
+    result: list[Any] = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(result) - len(shape)):
+            result[axis] = broadcast_length(result[axis], length)
+            if result[axis] is None:
+                raise LiteValueError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
+    return tuple(result)
+
+
 def apply(opcode: str, *operands: Operand) -> Expression:
     """Operands broadcast, and but for a `where`'s condition they have one dtype."""
     values = [operand for operand in operands if isinstance(operand, Tensor | Expression)]
-    shape = np.broadcast_shapes(*(value.shape for value in values))
+    shape = broadcast_shape(*(value.shape for value in values))
     dtype = np.dtype(bool) if opcode in _COMPARISONS else values[-1].dtype
     expression = Expression(opcode, operands, shape, dtype)
     for value in values:
@@ -138,7 +150,7 @@ def assign(destination: Tensor, value: Value) -> Tensor:
 def order_like(tensors: Sequence[Tensor], shape: Shape) -> list[int]:
     """The order in memory of the largest of the tensors, preferring those that are not constant."""
     views = (tensor.broadcast(shape) for tensor in tensors)
-    return max(views, key=lambda x: (x.distinct_size, x.buffer.constant is None)).order
+    return max(views, key=lambda x: (hint(x.distinct_size), x.buffer.constant is None)).order
 
 
 def stored(value: Value, *, like_operands: bool = True) -> Tensor:

@@ -16,11 +16,11 @@ from lite.core.context import KernelContext, as_context, default_context
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.files import refuse_overwriting, replacing
 from lite.core.float_mode import standard_floats
-from lite.core.model_file import MAGIC, FixedPort, ModelFile, Variant, has_magic
+from lite.core.model_file import FixedPort, ModelFile, Variant
+from lite.formats.detection import format_of
 from lite.formats.native.export import Shapes, plan_variants
 from lite.formats.native.writer import Plan, write
 
-_FORMATS = {".lite": "lite", ".fb": "samediff"}
 _ALREADY_COMPILED = "a .lite file's shapes and constants are fixed; export its source model again"
 
 
@@ -59,7 +59,7 @@ class Model:
 
     @property
     def metadata(self) -> dict[str, str]:
-        """An ONNX model's `metadata_props`, which its .lite file keeps."""
+        """ONNX's `metadata_props` or TFLite's entries of text, which a .lite file keeps."""
         return dict(self._graph.metadata)
 
     def _asked(self, outputs: Iterable[str] | str, names: Container[str]) -> list[str]:
@@ -224,21 +224,10 @@ def with_constants(graph: Graph, constants: Mapping[str, Any] | None) -> Graph:
     )
 
 
-def _format_of(source: Path | bytes) -> str:
-    if isinstance(source, Path):
-        if not source.is_file():
-            raise LiteValueError(f"cannot read {source}: there is no such file")
-        return "lite" if has_magic(source) else _FORMATS.get(source.suffix.lower(), "onnx")
-    if source.startswith(MAGIC):
-        return "lite"
-    # FlatBuffers start with a small 32-bit offset. ONNX has a tag there, which is never 0.
-    return "samediff" if source[2:4] == bytes(2) else "onnx"
-
-
 def files_read_by(path: str | os.PathLike[str]) -> list[Path]:
     """For tools: the model's own file, and those of its external weights."""
     file = as_path(path)
-    if _format_of(file) != "onnx":
+    if format_of(file) != "onnx":
         return [file]
     from lite.formats.onnx.reader import weight_files  # it needs the extra
 
@@ -252,17 +241,23 @@ def load(
     ctx: KernelContext | None = None,
     constants: Mapping[str, Any] | None = None,
     max_iterations: int = MAX_ITERATIONS,
+    signature: str | None = None,
 ) -> Model:
-    """Opens an ONNX model, a SameDiff graph or a .lite file, by its path or from its bytes.
+    """Opens an ONNX, TFLite, SameDiff or .lite file, by its path or from its bytes.
 
-    `constants` fixes inputs. A loop that goes on past `max_iterations` is an error.
+    `constants` fixes inputs. A loop that goes on past `max_iterations` is an error. `signature`
+    picks one of a TFLite model's.
     """
     source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else as_path(path)
-    if (format_name := _format_of(source)) == "lite":
+    format_name = format_of(source)
+    options = {} if signature is None else {"signature": signature}
+    if options and format_name != "tflite":
+        raise LiteValueError("only a TFLite model has signatures")
+    if format_name == "lite":
         if constants:
             raise LiteValueError(_ALREADY_COMPILED)
         return ExportedModel(source, ctx)
     reader = importlib.import_module(f"lite.formats.{format_name}.reader")
-    graph = reader.from_bytes(source) if isinstance(source, bytes) else reader.read(source)
+    graph = (reader.from_bytes if isinstance(source, bytes) else reader.read)(source, **options)
     file = source.absolute() if isinstance(source, Path) else None
     return Model(with_constants(graph, constants), ctx, max_iterations, source=file)

@@ -7,6 +7,7 @@
  * new file like any other. */
 #include "model/model.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +33,7 @@ typedef struct {
     char kind[LITE_STEP_NAME_BYTES + 1];
     int view_count;
     view views[OLD_MAX_VIEWS];
-    int64_t arithmetic; /* a parameter to put in front of the others, unless it is 0 */
+    int64_t new_param;  /* a parameter to put in front of the others, unless it is 0 */
     lite_reader params; /* those that are kept; fails if the step cannot be migrated */
 } step;
 
@@ -82,7 +83,7 @@ static void change_gather(step *s) {
 }
 
 static void change_elementwise(step *s) {
-    s->arithmetic = LITE_FLOAT32;
+    s->new_param = LITE_FLOAT32;
     for (int v = 0; v < s->view_count; v++)
         if (s->views[v].element_bytes == 1) s->views[v].dtype = LITE_BOOL;
 }
@@ -91,9 +92,9 @@ static void change_elementwise(step *s) {
 static void change_int_elementwise(step *s) {
     strncpy(s->kind, "elementwise", sizeof s->kind);
     take_dtypes(s);
-    s->arithmetic = LITE_INT8;
+    s->new_param = LITE_INT8;
     for (int v = 0; v < s->view_count; v++)
-        if (s->views[v].dtype != LITE_BOOL) s->arithmetic = s->views[v].dtype;
+        if (s->views[v].dtype != LITE_BOOL) s->new_param = s->views[v].dtype;
 }
 
 static void change_search(step *s) {
@@ -138,7 +139,8 @@ static void change_recurrence(step *s) {
     view *views = s->views;
     const view whole = views[LITE_RESULT];
     const uint64_t times = (uint64_t)views[LITE_INPUT].axes[0].length;
-    const bool remembers = peek(s, RECURRENCE_CELL) == LITE_CELL_LSTM;
+    const bool remembers = peek(s, 0) == LITE_CELL_LSTM;
+    memcpy(&s->new_param, &(double){INFINITY}, WORD); /* the memory had no limit */
     s->params.failed |= s->view_count != RECURRENCE_LAST_HIDDEN ||
                         (uint64_t)whole.axes[0].length != times + 1 + remembers;
     views[LITE_RESULT] = part_of(whole, 0, times);
@@ -244,8 +246,8 @@ static void put_step(writer *w, const step *s) {
     for (int v = 0; v < OLD_MAX_VIEWS; v++)
         if (present >> v & 1) put_view(w, &s->views[v]);
     const size_t kept = (size_t)(s->params.end - s->params.next);
-    put(w, (int64_t)kept + (s->arithmetic != 0));
-    if (s->arithmetic) put(w, s->arithmetic);
+    put(w, (int64_t)kept + (s->new_param != 0));
+    if (s->new_param) put(w, s->new_param);
     put_words(w, s->params.next, kept);
 }
 

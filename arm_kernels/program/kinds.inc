@@ -184,7 +184,7 @@ KIND(col2im, 0,
 
 /* A recurrent layer in one direction over T times, for B sequences, with U units and G gates. The
  * input is projected already, to G * U. The weights have their outputs first, and the biases are
- * the input's and the state's. Only an LSTM has a memory. */
+ * the input's and the state's. Only an LSTM has a memory, whose size is clamped to the limit. */
 KIND(recurrence, FLUSHES,
      RESULT(FP32, "TBU", DENSE)
      INPUT(FP32, "TB?", DENSE)
@@ -195,6 +195,7 @@ KIND(recurrence, FLUSHES,
      VIEW(RECURRENCE_LENGTHS, "lengths", FP32, "B", DENSE | OPTIONAL)
      VIEW(RECURRENCE_LAST_HIDDEN, "last_hidden", FP32, "BU", DENSE | WRITTEN)
      VIEW(RECURRENCE_LAST_MEMORY, "last_memory", FP32, "BU", DENSE | WRITTEN | OPTIONAL),
+     PARAM(RECURRENCE_MEMORY_LIMIT, "memory_limit", REAL)
      PARAM(RECURRENCE_CELL, "cell", CODE(CELLS))
      PARAM(RECURRENCE_BACKWARDS, "backwards", TRUTH))
 

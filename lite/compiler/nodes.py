@@ -11,15 +11,33 @@ from lite.compiler.rules import Rule
 from lite.core.errors import LiteValueError
 
 
-class Port(NamedTuple):
-    """An input or output. A length is a number, a symbol, or None if the model does not say.
-
-    The shape is None if even the rank is open, and the dtype is None for what is not a tensor.
-    """
-
+class _PortFields(NamedTuple):
     name: str
     shape: tuple[int | str | None, ...] | None
     dtype: np.dtype | None
+
+
+class Port(_PortFields):
+    """An input or output. A length is a number, a symbol, or None if the model does not say.
+
+    The shape is None if even the rank is open, and the dtype is None for what is not a tensor.
+    Where it is quantised, an integer q stands for (q - zero_point) * scale.
+    """
+
+    scale: float | None = None
+    zero_point: int | None = None
+
+    def on_grid(self, scale: float | None, zero_point: int | None) -> "Port":
+        port = Port(*self)
+        port.scale, port.zero_point = scale, zero_point
+        return port
+
+    def _replace(self, **changes: Any) -> "Port":
+        return super()._replace(**changes).on_grid(self.scale, self.zero_point)
+
+    def __repr__(self) -> str:
+        grid = f", scale={self.scale:g}, zero_point={self.zero_point}" if self.scale else ""
+        return f"{super().__repr__()[:-1]}{grid})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +86,8 @@ class Graph:
     checks: tuple[str, ...] = ()
     """Values that are computed though nobody wants them, as their nodes may report an error."""
     metadata: Mapping[str, str] = field(default_factory=dict)
+    state: Mapping[str, str] = field(default_factory=dict)
+    """What every stream carries: for each such value, the one of `defaults` that it next is."""
     rewrite: Callable[[frozenset[str]], tuple[Node, ...]] | None = None
     """Where the nodes rely on the values of defaults: gives some that do not rely on these."""
     opened: frozenset[str] = frozenset()

@@ -1,6 +1,8 @@
 """Conversions between dtypes."""
 
+import importlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +20,8 @@ def _is_numpys_own(dtype: np.dtype) -> bool:
 
 def saturated(x: Value, dtype: np.dtype) -> Value:
     """Clamped to the range of that dtype."""
-    import ml_dtypes  # it comes with onnx, and is slow to import
-
-    limits = (ml_dtypes.iinfo if "int" in dtype.name else ml_dtypes.finfo)(dtype)
+    library: Any = np if _is_numpys_own(dtype) else importlib.import_module("ml_dtypes")
+    limits = (library.iinfo if "int" in dtype.name else library.finfo)(dtype)
     return clamped(x, float(limits.min), float(limits.max))
 
 

@@ -103,6 +103,7 @@ class _Kind(NamedTuple):
     """Of the cell in the recurrence step, if that has one."""
     late_gates: int = 0
     """This many, at the end, add their recurrent bias themselves."""
+    memory_limit: float | None = None
 
 
 def _projected(x: Tensor, weights: Tensor) -> Tensor:
@@ -142,6 +143,7 @@ def _in_one_step(
         lengths=reshape(dense(lengths), [batch]) if lengths else None,
         **dict(zip(("hidden", "memory"), states, strict=False)),
         **dict(zip(("last_hidden", "last_memory"), lasts, strict=False)),
+        memory_limit=kind.memory_limit or np.inf,
         cell=kind.name,
         backwards=backwards,
     )
@@ -269,17 +271,22 @@ def lstm(
     peepholes: Tensor | None = None,
     *,
     input_forget: int = 0,
+    cell_clip: float = 0.0,
     **attributes: _Layer,
 ) -> tuple[Tensor, ...]:
+    """`cell_clip` is TFLite's: if positive, it limits the memory."""
+    limit = cell_clip if cell_clip > 0 else None
     if peepholes:
         require_rank(r, 3, "R")
         require_shape(peepholes, (r.shape[0], 3 * r.shape[-1]), "P")
 
     def cell(way: _Direction, *operands: Tensor) -> Value:
         own = peepholes and peepholes[way.number]
-        whole = LstmCell(way.weights, way.activations, "iofc", own, bool(input_forget))
+        whole = LstmCell(
+            way.weights, way.activations, "iofc", own, bool(input_forget), memory_limit=limit
+        )
         return whole.advance(*operands)
 
     name = None if peepholes or input_forget else "lstm"
-    kind = _Kind(cell, 4, ("sigmoid", "tanh", "tanh"), name)
+    kind = _Kind(cell, 4, ("sigmoid", "tanh", "tanh"), name, memory_limit=limit)
     return _recurrence(kind, (x, w, r, b, sequence_lens), [initial_h, initial_c], **attributes)

@@ -16,6 +16,7 @@ def recurrence(
     biases: np.ndarray,
     hidden: np.ndarray,
     last_hidden: np.ndarray,
+    memory_limit: float,
     cell: str,
     backwards: bool,
     memory: Any = 0,
@@ -32,7 +33,9 @@ def recurrence(
         if cell == "rnn":
             next_h = np.tanh(totals[0])
         elif cell == "lstm":
-            next_c = gates[2] * c + gates[0] * np.tanh(totals[3])
+            next_c = np.clip(
+                gates[2] * c + gates[0] * np.tanh(totals[3]), -memory_limit, memory_limit
+            )
             next_h = gates[1] * np.tanh(next_c)
         else:
             reset_first = (gates[1] * h) @ weights[2].T + biases[1, 2]

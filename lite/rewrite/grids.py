@@ -50,6 +50,9 @@ class Facts:
         value = self.constants.get(next(iter(node.inputs), ""))
         if value is None or node.operator == "Identity":
             return value
+        if node.operator == "Transpose":
+            order = node.attributes.get("perm")
+            return value.transpose(order) if sorted(order or [-1]) == [*range(value.ndim)] else None
         if node.operator == "Cast" and value.dtype == np.int32 and _is_row(value):
             is_to_fp32 = node.attributes["to"] == ElementType.float32
             return value.astype(np.float32) if is_to_fp32 else None

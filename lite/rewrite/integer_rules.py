@@ -60,12 +60,13 @@ def _floats(x: Tensor, grid: Grid, axis: int = 0) -> Tensor:
     return stored(dequantize_linear(x, *map(Tensor.constant, grid), axis=axis))
 
 
-def _on_grid(x: Value, grid: Grid | None, bounds: Bounds | None = None) -> Value:
-    """For results whose sums might not fit an int32, and so were computed in fp32."""
-    if not grid:
-        return x
-    levels = quantized(stored(x), *map(Tensor.constant, grid))
+def _within(levels: Tensor, bounds: Bounds | None) -> Tensor:
     return looked_up(levels, all_bytes(levels.dtype).clip(*bounds)) if bounds else levels
+
+
+def _on_grid(x: Value, grid: Grid | None, bounds: Bounds | None) -> Value:
+    """For results whose sums might not fit an int32, and so were computed in fp32."""
+    return _within(quantized(stored(x), *map(Tensor.constant, grid)), bounds) if grid else x
 
 
 def _reach(grid: Grid) -> int:
@@ -137,17 +138,27 @@ def _arithmetic(
 
 
 def _average_pool(
-    x: Tensor, *, result: Grid, source: Grid, count_include_pad: int = 0, **geometry: Any
+    x: Tensor,
+    *,
+    result: Grid,
+    source: Grid,
+    bounds: Bounds,
+    count_include_pad: int = 0,
+    **geometry: Any,
 ) -> Value:
     _require_type(x, source)
     mode = mean_mode(count_include_pad)
     window, image = window_of(x, **geometry), x.move_axis(1, -1)
     if window.taps * _reach(source) > _LARGEST_SUM:
-        return _on_grid(pooled(_floats(image, source), window, mode).move_axis(-1, 1), result)
-    return pooled_levels(image, window, mode, [result, source]).move_axis(-1, 1)
+        return _on_grid(
+            pooled(_floats(image, source), window, mode).move_axis(-1, 1), result, bounds
+        )
+    return _within(pooled_levels(image, window, mode, [result, source]), bounds).move_axis(-1, 1)
 
 
-def _mean(x: Tensor, *, result: Grid, source: Grid, axes: Ints = None, keepdims: int = 1) -> Value:
+def _mean(
+    x: Tensor, *, result: Grid, source: Grid, bounds: Bounds, axes: Ints = None, keepdims: int = 1
+) -> Value:
     """Without axes it is GlobalAveragePool. The last of the other axes serves as channels."""
     _require_type(x, source)
     reduced = as_axes(axes, x.ndim) if axes else list(range(2, x.ndim))
@@ -155,10 +166,10 @@ def _mean(x: Tensor, *, result: Grid, source: Grid, axes: Ints = None, keepdims:
     groups = kept[:-1], reduced, kept[-1:]
     n, taps, channels = (math.prod(x.shape[axis] for axis in group) for group in groups)
     if not 0 < taps * _reach(source) <= _LARGEST_SUM:
-        return _on_grid(mean(_floats(x, source), reduced, bool(keepdims)), result)
+        return _on_grid(mean(_floats(x, source), reduced, bool(keepdims)), result, bounds)
     rows = reshape(x.transpose(*(axis for group in groups for axis in group)), (n, taps, channels))
     means = pooled_levels(rows, Window.over((taps,), taps, 1, 0, 1), "mean", [result, source])
-    return reshape(means, reduced_shape(x.shape, reduced, bool(keepdims)))
+    return reshape(_within(means, bounds), reduced_shape(x.shape, reduced, bool(keepdims)))
 
 
 LOOKUP, ARITHMETIC = Rule(_lookup), Rule(_arithmetic)

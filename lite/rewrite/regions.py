@@ -186,12 +186,10 @@ class _Rewriter:
             return on_integers(
                 integer_rules.ARITHMETIC, operator=_ARITHMETIC[node.operator], bounds=bounds
             )
-        if node.outputs[0] != name:
-            return None
         if node.operator == "AveragePool":
-            return on_integers(integer_rules.AVERAGE_POOL, **node.attributes)
+            return on_integers(integer_rules.AVERAGE_POOL, bounds=bounds, **node.attributes)
         mean = self._mean_attributes(node)
-        return None if mean is None else on_integers(integer_rules.MEAN, **mean)
+        return None if mean is None else on_integers(integer_rules.MEAN, bounds=bounds, **mean)
 
     def _quantize(self, node: Node, grid: Grid, may_split: bool = True) -> None:
         name, outputs = node.inputs[0], node.outputs

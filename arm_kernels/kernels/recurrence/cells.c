@@ -76,8 +76,10 @@ LITE_INLINE vf32 next_of_gru(lite_cell cell, const lite_cell_row *row, size_t i,
 LITE_INLINE vf32 next_of_lstm(const lite_cell_row *row, size_t i, size_t count) {
     const vf32 admitted =
         vf32_mul(opening(row, ADMIT, i, count), vf32_tanh(total(row, CANDIDATE, i, count)));
-    const vf32 memory = vf32_fma(opening(row, KEEP, i, count),
-                                 vf32_load_first(row->memory + i, count, 0), admitted);
+    const vf32 sum = vf32_fma(opening(row, KEEP, i, count),
+                              vf32_load_first(row->memory + i, count, 0), admitted);
+    const vf32 memory =
+        vf32_clamp(sum, vf32_splat(-row->memory_limit), vf32_splat(row->memory_limit));
     vf32_store_first(row->memory + i, memory, count);
     return vf32_mul(opening(row, EMIT, i, count), vf32_tanh(memory));
 }

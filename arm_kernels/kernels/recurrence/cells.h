@@ -11,6 +11,7 @@ typedef struct {
     size_t units, sums_stride;
     const float *input, *input_bias, *sums, *sums_bias;
     float *hidden, *memory; /* the second is an LSTM's */
+    float memory_limit;
 } lite_cell_row;
 
 typedef struct {

@@ -64,15 +64,16 @@ static lite_cell_row row_at(const lite_call *call, const float *sums, size_t tim
     const size_t width = l->gates * l->units;
     const float *biases = (const float *)call->data[RECURRENCE_BIASES];
     float *memory = (float *)call->data[RECURRENCE_LAST_MEMORY];
-    return (lite_cell_row){.units = l->units,
-                           .sums_stride = l->padded_units,
-                           .input = (const float *)call->data[LITE_INPUT] +
-                                    (time * l->batch + b) * width,
-                           .input_bias = biases,
-                           .sums = sums + b * l->gates * l->padded_units,
-                           .sums_bias = biases + width,
-                           .hidden = (float *)call->data[RECURRENCE_LAST_HIDDEN] + b * l->units,
-                           .memory = memory ? memory + b * l->units : NULL};
+    return (lite_cell_row){
+        .units = l->units,
+        .sums_stride = l->padded_units,
+        .input = (const float *)call->data[LITE_INPUT] + (time * l->batch + b) * width,
+        .input_bias = biases,
+        .sums = sums + b * l->gates * l->padded_units,
+        .sums_bias = biases + width,
+        .hidden = (float *)call->data[RECURRENCE_LAST_HIDDEN] + b * l->units,
+        .memory = memory ? memory + b * l->units : NULL,
+        .memory_limit = lite_float_param(call->step->params[RECURRENCE_MEMORY_LIMIT])};
 }
 
 static bool is_within(const lite_call *call, size_t time, size_t b) {

@@ -9,6 +9,7 @@ import numpy as np
 from lite.compiler.nodes import Graph
 from lite.core.errors import LiteError, LiteValueError
 from lite.core.float_mode import standard_floats
+from lite.formats.detection import KINDS_READ
 from lite.formats.onnx.importer import Importer, Weights
 from lite.formats.onnx.opsets import FIRST_OPSET, LAST_OPSET
 from lite.formats.onnx.protos import pb
@@ -39,7 +40,7 @@ def from_proto(
 ) -> Graph:
     """`file` is needed to find external weights. `weights` are more initializers, never copied."""
     try:
-        require(model.graph.output, "the model has no graph, or its graph has no outputs")
+        require(model.graph.output, f"it has no graph, or one without outputs; {KINDS_READ}")
         model = _upgraded(model)
         check_operators(model)
         opset = opset_of(model)
@@ -66,14 +67,12 @@ def _parsed(source: Path | bytes) -> pb.ModelProto:
     from google.protobuf.message import DecodeError  # it comes with the extra
 
     name, data = ("the data", source) if isinstance(source, bytes) else (source, _contents(source))
-    require(
-        not data.startswith(b"version https://git-lfs"),
-        f"{name} only points to a model in Git LFS; fetch it with `git lfs pull`",
-    )
     try:
         model: pb.ModelProto = pb.ModelProto.FromString(data)
     except (DecodeError, UnicodeDecodeError):
-        raise LiteValueError(f"{name} is not an ONNX model, or is damaged or cut short") from None
+        raise LiteValueError(
+            f"{name} is not an ONNX model, or is damaged or cut short; {KINDS_READ}"
+        ) from None
     return model
 
 

@@ -22,6 +22,7 @@ static test_step make_recurrence(uint64_t *random) {
         view_of(3, (size_t[]){gates, units, units}, random_choice(random, 0, 2));
     step.views[RECURRENCE_WEIGHTS] =
         often_constant(random, random_choice(random, 0, 2) ? swapped(weights, 1, 2) : weights);
+    set_float_param(&step, RECURRENCE_MEMORY_LIMIT, random_choice(random, 0, 2) ? 0.5 : INFINITY);
     step.params[RECURRENCE_CELL] = (int64_t)cell;
     step.params[RECURRENCE_BACKWARDS] = (int64_t)random_choice(random, 0, 2);
     return step;
@@ -63,6 +64,8 @@ static void one_time(const test_step *step, ptrdiff_t t, ptrdiff_t b, double *h,
             h[u] = tanh(sum[0][u]);
         } else if (step->params[RECURRENCE_CELL] == LITE_CELL_LSTM) {
             c[u] = logistic(sum[2][u]) * c[u] + first * tanh(sum[3][u]);
+            const double limit = float_param(step, RECURRENCE_MEMORY_LIMIT);
+            if (fabs(c[u]) > limit) c[u] = copysign(limit, c[u]);
             h[u] = second * tanh(c[u]);
         } else {
             const double old = step->params[RECURRENCE_CELL] == LITE_CELL_GRU

@@ -1,0 +1,81 @@
+"""TFLite's operators, one at a time, against LiteRT."""
+
+import pytest
+from shared_data import assert_close
+from tflite_cases import F32, FAMILIES, I8, U8, Draw, cases, post_process
+from tflite_models import Oracle, Subgraph, run_lite, written
+
+import lite
+from lite.formats.tflite.table import entries
+from lite.model import traced_run
+
+_ON_INTEGERS = {
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL", "MEAN"),
+    *("AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD", "SUB", "MUL", "CONCATENATION", "LOGISTIC"),
+}
+_KERNELS = {"mediapipe": "xnnpack", "images": "builtin", "resizes": "xnnpack"}
+"""The reference kernels lack the first, have a short window in LRN, and resize int8 coarsely."""
+
+
+def assert_agrees(actual, expected, is_quantized=False):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if expected.dtype.kind == "f" and expected.size:
+        assert_close(actual, expected, 1e-5)
+    else:
+        assert abs(actual.astype(float) - expected).max(initial=0) <= is_quantized
+
+
+def step_kinds(model, arrays):
+    feeds = {port.name: x for port, x in zip(model.inputs, arrays, strict=True)}
+    return {step.kind for part in traced_run(model, feeds)[1].parts for step in part.program.steps}
+
+
+def check(subgraphs, kernels):
+    main = subgraphs[0]
+    arrays = [x.feed for x in main.inputs]
+    if not main.outputs[0].shape:  # converters declare it, and XNNPACK needs it
+        for output, array in zip(
+            main.outputs, Oracle(written(*subgraphs)).run(arrays), strict=True
+        ):
+            output.shape = array.shape
+    data = written(*subgraphs)
+    model, expected = lite.load(data), Oracle(data, kernels).run(arrays)
+    for actual, wanted, output in zip(run_lite(model, arrays), expected, main.outputs, strict=True):
+        assert_agrees(actual, wanted, output.scale is not None)
+    if main.ops[-1].name in _ON_INTEGERS and main.outputs[0].dtype in (I8, U8):
+        assert not step_kinds(model, arrays) & {"quantize", "dequantize"}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_operators_agree_with_litert(family):
+    for number, subgraphs in enumerate(cases(family)):
+        last = subgraphs[0].ops[-1]
+        try:
+            check(subgraphs, _KERNELS.get(family, "reference"))
+        except Exception as error:
+            shapes = [x and (str(x.dtype), x.shape) for x in last.inputs]
+            raise AssertionError(f"case {number}: {last.name} {last.fields} {shapes}") from error
+
+
+def test_every_operator_has_a_case():
+    tested = {op.name for name in FAMILIES for main, *_ in cases(name) for op in main.ops}
+    assert entries().keys() - tested == {"DENSIFY", "TFLite_Detection_PostProcess"}
+    assert len(entries()) > 130
+
+
+@pytest.mark.parametrize("dtype", [F32, U8])
+@pytest.mark.parametrize("is_regular", [False, True])
+@pytest.mark.parametrize(("most", "each", "least"), [(8, 1, 0.1), (60, 1, 0.75), (6, 2, 0.5)])
+def test_detection_post_process(dtype, is_regular, most, each, least):
+    settings = {"max_detections": most, "max_classes_per_detection": each}
+    settings |= {"use_regular_nms": is_regular, "detections_per_class": 5}
+    main = Subgraph([post_process(Draw(), dtype, nms_score_threshold=least, **settings)])
+    data, arrays = written(main), [x.feed for x in main.inputs]
+    model, (*expected, count) = lite.load(data), Oracle(data).run(arrays)
+    *actual, used = run_lite(model, arrays)
+    assert used == count > 0
+    rows = int(count[0]) * (1 if is_regular else each)  # LiteRT leaves the others unwritten
+    for ours, theirs, port in zip(actual, expected, model.outputs, strict=False):
+        assert ours.shape == theirs.shape == port.shape
+        assert_agrees(ours[:, :rows], theirs[:, :rows])
+        assert not ours[:, rows:].any()

@@ -211,6 +211,71 @@ KIND(nms, 0,
      PARAM(NMS_CAPACITY, "capacity", INTEGER(1, INT32_MAX))
      PARAM(NMS_IS_CENTRED, "is_centred", TRUTH))
 
+/* ---- Transformers ---- */
+
+/* Divides each row by the root of its mean square plus epsilon. */
+KIND(rms_norm, FLUSHES,
+     RESULT(FP32, "RL", DENSE)
+     INPUT(FP32, "RL", DENSE)
+     VIEW(RMS_NORM_WEIGHT, "weight", FP32, "L", DENSE),
+     PARAM(RMS_NORM_EPSILON, "epsilon", REAL))
+
+/* Turns the first P pairs of each of H heads, at S positions of B sequences. A pair is two
+ * neighbours if they are interleaved, and otherwise elements that lie P apart. */
+KIND(rotary, FLUSHES,
+     RESULT(FP32, "BSHD", DENSE_ROWS)
+     INPUT(FP32, "BSHD", DENSE_ROWS)
+     VIEW(ROTARY_COSINES, "cosines", FP32, "BSP", DENSE_ROWS)
+     VIEW(ROTARY_SINES, "sines", FP32, "BSP", DENSE_ROWS),
+     PARAM(ROTARY_IS_INTERLEAVED, "is_interleaved", TRUTH))
+
+/* softmax(cap * tanh(scale * input . keys / cap) + bias) . values, where a cap of 0 is none. Runs
+ * of the H heads share each of the G. A head's sink is one more score, which has no value.
+ *
+ * A sequence has the keys up to its last, and its Q queries belong to the final ones, or to the
+ * first if there are fewer. A causal query sees none after its own, and of the rest only the latest
+ * `window`, unless that is 0. If keys were appended to earlier ones, none may be left out. */
+KIND(attention, FLUSHES,
+     RESULT(FP32, "BHQV", DENSE_ROWS)
+     INPUT(FP32, "BHQD", DENSE_ROWS)
+     VIEW(ATTENTION_KEYS, "keys", FP32, "BGTD", DENSE_ROWS)
+     VIEW(ATTENTION_VALUES, "values", FP32, "BGTV", DENSE_ROWS)
+     VIEW(ATTENTION_BIAS, "bias", FP32, "BHQT", OPTIONAL)
+     VIEW(ATTENTION_LAST_KEYS, "last_keys", INT32, "B", DENSE | OPTIONAL)
+     VIEW(ATTENTION_SINKS, "sinks", FP32, "H", DENSE | OPTIONAL),
+     PARAM(ATTENTION_SCALE, "scale", REAL)
+     PARAM(ATTENTION_CAP, "cap", REAL)
+     PARAM(ATTENTION_IS_CAUSAL, "is_causal", TRUTH)
+     PARAM(ATTENTION_WINDOW, "window", INTEGER(0, INT32_MAX))
+     PARAM(ATTENTION_IS_APPENDED, "is_appended", TRUTH))
+
+/* The weights are constant: for each of N outputs, B blocks of a multiple of 16 levels, which cover
+ * the K inputs. A byte holds one level, or two with the first in its low half. A weight is (level -
+ * zero) * scale. Zeros are floats, or lie in bytes as levels do, or else are the middle level.
+ * Rounding makes each 32 inputs, or each 16 if blocks are no multiple of that, whole multiples of
+ * 1/127 of their largest magnitude. Sums are scaled before they get the bias. */
+KIND(block_matmul, FLUSHES,
+     RESULT(FP32, "MN", DENSE_ROWS)
+     INPUT(FP32, "MK", DENSE_ROWS)
+     VIEW(BLOCKS_WEIGHTS, "weights", 1 << LITE_UINT8, "NB?", DENSE)
+     VIEW(BLOCKS_SCALES, "block_scales", FP32, "NB", DENSE)
+     VIEW(BLOCKS_ZEROS, "block_zeros", 1 << LITE_UINT8 | FP32, "N?", DENSE | OPTIONAL)
+     VIEW(BLOCK_MATMUL_BIAS, "bias", FP32, "N", 0)
+     VIEW(BLOCK_MATMUL_RESIDUAL, "residual", FP32, "MN", DENSE_ROWS | OPTIONAL)
+     VIEW(BLOCK_MATMUL_SCALES, "scales", FP32, "N", OPTIONAL),
+     PARAM(BLOCKS_BITS, "bits", INTEGER(4, 8))
+     PARAM(BLOCK_MATMUL_ROUNDS_INPUT, "rounds_input", TRUTH)
+     EPILOGUE(BLOCK_MATMUL_EPILOGUE))
+
+/* The weights of the outputs that the input lists. A negative index counts from the end. */
+KIND(block_gather, 0,
+     RESULT(FP32, "RK", DENSE)
+     INPUT(INT32 | INT64, "R", DENSE)
+     SHARED(VIEW(BLOCKS_WEIGHTS, "weights", 1 << LITE_UINT8, "NB?", DENSE))
+     SHARED(VIEW(BLOCKS_SCALES, "block_scales", FP32, "NB", DENSE))
+     SHARED(VIEW(BLOCKS_ZEROS, "block_zeros", 1 << LITE_UINT8 | FP32, "N?", DENSE | OPTIONAL)),
+     SHARED(PARAM(BLOCKS_BITS, "bits", INTEGER(4, 8))))
+
 /* ---- On 8-bit integers; docs/int8.md gives their arithmetic ---- */
 
 KIND(quantize, POINTWISE | BY_ROWS,

@@ -105,7 +105,7 @@ def tap_values(
     return (x[(slice(None), *places)] for places in _taps(window, counts))
 
 
-def _finished(total: np.ndarray, residual: Any, epilogue: Any) -> Any:
+def finished(total: np.ndarray, residual: Any, epilogue: Any) -> Any:
     x = total + residual if epilogue.residual == "before" else total
     x = (
         _ACTIVATIONS[epilogue.activation](x, epilogue.a, epilogue.b) * epilogue.gain
@@ -126,7 +126,7 @@ def matmul(
 ) -> None:
     total = _wide(input) @ _wide(weights) * scales + bias + row_bias
     is_whole = total.dtype.kind in "iu"  # an epilogue is in floats, and would round them
-    result[...] = total if is_whole else _finished(total, residual, epilogue)
+    result[...] = total if is_whole else finished(total, residual, epilogue)
 
 
 def conv(
@@ -147,7 +147,7 @@ def conv(
                 values[..., g * inputs : (g + 1) * inputs], _wide(weights[0, g, tap]), 1
             )
             total[..., g * outputs : (g + 1) * outputs] += products
-    result[...] = _finished(total * scales + bias, residual, epilogue)
+    result[...] = finished(total * scales + bias, residual, epilogue)
 
 
 def depthwise(
@@ -161,7 +161,7 @@ def depthwise(
 ) -> None:
     taps = zip(tap_values(input, window, result.shape[1:4], 0, 0), weights[0, 0, 0], strict=True)
     total = sum(values * weight for values, weight in taps)
-    result[...] = _finished(total + bias, residual, epilogue)
+    result[...] = finished(total + bias, residual, epilogue)
 
 
 def pool(result: np.ndarray, input: np.ndarray, window: Any, mode: str) -> None:

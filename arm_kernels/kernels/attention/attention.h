@@ -1,0 +1,60 @@
+/* What the kernels of attention do. Each works on queries that share a head of keys and values. */
+#pragma once
+
+#include "runtime/registry.h"
+
+typedef struct {
+    const uint8_t *keys, *values;
+    ptrdiff_t key_stride, value_stride, bias_stride; /* in bytes, from one key to the next */
+    size_t depth, value_depth;
+    float scale, cap; /* a cap of 0 is none */
+} lite_attended_head;
+
+typedef struct {
+    const float *query;
+    const uint8_t *bias; /* that of key 0, or NULL */
+    size_t first, end;   /* the keys that it sees */
+    float sink;          /* a score that has no value; minus infinity is none */
+    float *result;
+} lite_query;
+
+/* An "attention_tiles" kernel gives each query a lane of its vectors, and goes through the keys a
+ * block at a time, with a softmax that it corrects as the largest score grows. */
+enum { LITE_MOST_QUERIES = 48, LITE_KEY_BLOCK = 64 };
+
+typedef struct {
+    size_t most_queries;
+    /* The scratch has `most_queries` floats for each key of a block and each of both depths. */
+    void (*attend)(const lite_attended_head *head, const lite_query *queries, size_t count,
+                   float *scratch);
+} lite_attention_tile_functions;
+
+/* An "attention_dots" kernel is for too few queries to fill vectors. It takes one chunk of keys, so
+ * that threads can share a head, and leaves the sums of each query for the step to merge. */
+enum { LITE_KEY_CHUNK = 128, LITE_MOST_DOTTED = 8 };
+
+typedef struct {
+    float largest, total; /* of the scores, and of their exponentials below that */
+    float values[];       /* weighted by those */
+} lite_partial_attention;
+
+static inline size_t lite_partial_attention_bytes(size_t value_depth) {
+    return sizeof(lite_partial_attention) + value_depth * sizeof(float);
+}
+
+typedef struct {
+    /* Each query's result is a lite_partial_attention, and its sink is left out. */
+    void (*attend)(const lite_attended_head *head, const lite_query *queries, size_t count,
+                   size_t first_key, size_t end_key);
+    /* Writes the query's result from `count` of those, which lie side by side. */
+    void (*merge)(const lite_query *query, const uint8_t *partials, size_t count,
+                  size_t value_depth);
+} lite_attention_dot_functions;
+
+/* A "rotary" kernel turns `pairs` pairs of a row, which are its halves or else neighbours. */
+typedef void lite_rotate_row(float *dst, const float *src, const float *cosines, const float *sines,
+                             size_t pairs);
+
+typedef struct {
+    lite_rotate_row *halves, *neighbours;
+} lite_rotary_functions;

@@ -1,0 +1,189 @@
+/* Attention. A *group* is one sequence's head of keys and values. Its *rows* are the queries of
+ * all the heads that share it, in the order of their positions. */
+#include "kernels/attention/attention.h"
+#include "program/step.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { BATCH, HEAD, POSITION, DEPTH }; /* the axes of the views */
+enum { PRODUCTS_PER_BYTE = 2 };        /* in the time that a copy writes it */
+
+typedef struct {
+    const lite_attention_tile_functions *tiles;
+    const lite_attention_dot_functions *dots; /* one of the two is NULL */
+    size_t groups, sharing_heads, rows;
+    size_t pieces, piece_rows; /* of a group's rows, each for one call of the kernel */
+    size_t chunks;             /* of the keys that a group sees, for dots */
+} attention;
+
+static uint8_t *element_of(const lite_call *call, int view, size_t batch, size_t head,
+                           size_t position) {
+    const ptrdiff_t *strides = call->step->views[view].strides;
+    if (!call->data[view]) return NULL;
+    return call->data[view] + lite_offset(batch, strides[BATCH]) +
+           lite_offset(head, strides[HEAD]) + lite_offset(position, strides[POSITION]);
+}
+
+static lite_attended_head head_of(const lite_call *call, size_t group) {
+    const lite_view *views = call->step->views;
+    const size_t heads = views[ATTENTION_KEYS].shape[HEAD], batch = group / heads;
+    return (lite_attended_head){.keys = element_of(call, ATTENTION_KEYS, batch, group % heads, 0),
+                                .values =
+                                    element_of(call, ATTENTION_VALUES, batch, group % heads, 0),
+                                .key_stride = views[ATTENTION_KEYS].strides[POSITION],
+                                .value_stride = views[ATTENTION_VALUES].strides[POSITION],
+                                .bias_stride = views[ATTENTION_BIAS].strides[DEPTH],
+                                .depth = views[ATTENTION_KEYS].shape[DEPTH],
+                                .value_depth = views[ATTENTION_VALUES].shape[DEPTH],
+                                .scale = lite_float_param(call->step->params[ATTENTION_SCALE]),
+                                .cap = lite_float_param(call->step->params[ATTENTION_CAP])};
+}
+
+static int64_t key_count_of(const lite_call *call, size_t batch) {
+    const int32_t *last_keys = (const int32_t *)call->data[ATTENTION_LAST_KEYS];
+    if (last_keys) return (int64_t)last_keys[batch] + 1;
+    return (int64_t)call->step->views[ATTENTION_KEYS].shape[POSITION];
+}
+
+static lite_query query_of(const lite_call *call, size_t group, size_t row) {
+    const lite_program_step *step = call->step;
+    const attention *a = step->state;
+    const size_t key_heads = step->views[ATTENTION_KEYS].shape[HEAD], batch = group / key_heads;
+    const size_t head = group % key_heads * a->sharing_heads + row % a->sharing_heads;
+    const size_t position = row / a->sharing_heads, keys = (size_t)key_count_of(call, batch);
+    const size_t past = keys - lite_min(keys, step->views[LITE_INPUT].shape[POSITION]);
+    const size_t end =
+        step->params[ATTENTION_IS_CAUSAL] ? lite_min(past + position + 1, keys) : keys;
+    const size_t window = (size_t)step->params[ATTENTION_WINDOW];
+    const float *sinks = (const float *)call->data[ATTENTION_SINKS];
+    return (lite_query){.query = (const float *)element_of(call, LITE_INPUT, batch, head, position),
+                        .bias = element_of(call, ATTENTION_BIAS, batch, head, position),
+                        .first = window && end > window ? end - window : 0,
+                        .end = end,
+                        .sink = sinks ? sinks[head] : -INFINITY,
+                        .result = (float *)element_of(call, LITE_RESULT, batch, head, position)};
+}
+
+/* Returns how many the piece has. */
+static size_t list_queries(lite_query *queries, const lite_call *call, size_t group, size_t piece) {
+    const attention *a = call->step->state;
+    const size_t first = piece * a->piece_rows, count = lite_min(a->piece_rows, a->rows - first);
+    for (size_t i = 0; i < count; i++) queries[i] = query_of(call, group, first + i);
+    return count;
+}
+
+static void attend_tiles(const void *argument, size_t begin, size_t end, int worker) {
+    const lite_call *call = argument;
+    const attention *a = call->step->state;
+    for (size_t item = begin; item < end; item++) {
+        const lite_attended_head head = head_of(call, item / a->pieces);
+        lite_query queries[LITE_MOST_QUERIES];
+        const size_t count = list_queries(queries, call, item / a->pieces, item % a->pieces);
+        a->tiles->attend(&head, queries, count, (float *)lite_worker_scratch(call, worker));
+    }
+}
+
+static uint8_t *partial_of(const lite_call *call, size_t group, size_t row, size_t chunk) {
+    const attention *a = call->step->state;
+    const size_t bytes = lite_partial_attention_bytes(call->step->views[LITE_RESULT].shape[DEPTH]);
+    return call->shared_scratch + ((group * a->rows + row) * a->chunks + chunk) * bytes;
+}
+
+static void attend_chunks(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const attention *a = call->step->state;
+    for (size_t item = begin; item < end; item++) {
+        const size_t group = item / a->chunks, chunk = item % a->chunks;
+        const lite_attended_head head = head_of(call, group);
+        const size_t end_key = query_of(call, group, a->rows - 1).end;
+        const size_t first =
+            lite_min(query_of(call, group, 0).first + chunk * LITE_KEY_CHUNK, end_key);
+        for (size_t piece = 0; piece < a->pieces; piece++) {
+            lite_query queries[LITE_MOST_DOTTED];
+            const size_t count = list_queries(queries, call, group, piece);
+            for (size_t i = 0; i < count; i++)
+                queries[i].result =
+                    (float *)partial_of(call, group, piece * a->piece_rows + i, chunk);
+            a->dots->attend(&head, queries, count, first,
+                            lite_min(first + LITE_KEY_CHUNK, end_key));
+        }
+    }
+}
+
+static void merge_chunks(const void *argument, size_t begin, size_t end, int worker) {
+    (void)worker;
+    const lite_call *call = argument;
+    const attention *a = call->step->state;
+    for (size_t item = begin; item < end; item++) {
+        const lite_query query = query_of(call, item / a->rows, item % a->rows);
+        a->dots->merge(&query, partial_of(call, item / a->rows, item % a->rows, 0), a->chunks,
+                       call->step->views[LITE_RESULT].shape[DEPTH]);
+    }
+}
+
+static lite_status check_key_counts(const lite_call *call) {
+    const size_t *shape = call->step->views[LITE_INPUT].shape;
+    const size_t keys = call->step->views[ATTENTION_KEYS].shape[POSITION];
+    const bool needs_all = call->step->params[ATTENTION_IS_APPENDED] && keys > shape[POSITION];
+    for (size_t batch = 0; batch < shape[BATCH]; batch++) {
+        const int64_t count = key_count_of(call, batch);
+        if (count < (needs_all ? (int64_t)keys : 1) || count > (int64_t)keys)
+            return lite_fail(LITE_INVALID_ARGUMENT,
+                             "attention has %zu positions, past and new, but its mask or length "
+                             "counts %" PRId64,
+                             keys, count);
+    }
+    return LITE_OK;
+}
+
+static lite_status run(const lite_call *call) {
+    const attention *a = call->step->state;
+    const lite_status status = check_key_counts(call);
+    if (status) return status;
+    if (a->tiles) {
+        lite_call_loop(call, a->groups * a->pieces, attend_tiles);
+    } else {
+        lite_call_loop(call, a->groups * a->chunks, attend_chunks);
+        lite_job_loop(call->job, a->groups * a->rows, call->step->shared_scratch, merge_chunks,
+                      call);
+    }
+    return LITE_OK;
+}
+
+static lite_status prepare(lite_program_step *step, const lite_context *context) {
+    const size_t *shape = step->views[LITE_INPUT].shape;
+    const size_t *value_shape = step->views[ATTENTION_VALUES].shape;
+    if (shape[HEAD] % value_shape[HEAD])
+        return lite_refuse_view(step, ATTENTION_KEYS, "has %zu heads, which do not divide %zu",
+                                value_shape[HEAD], shape[HEAD]);
+    attention *a = lite_new_state(step, sizeof *a);
+    if (!a) return lite_no_memory();
+    a->groups = shape[BATCH] * value_shape[HEAD];
+    a->sharing_heads = shape[HEAD] / value_shape[HEAD];
+    a->rows = a->sharing_heads * shape[POSITION];
+    const size_t window = (size_t)step->params[ATTENTION_WINDOW], keys = value_shape[POSITION];
+    const size_t seen = window ? lite_min(window + shape[POSITION] - 1, keys) : keys;
+    const size_t depths = shape[DEPTH] + value_shape[DEPTH], all_rows = a->groups * a->rows;
+    if (shape[POSITION] == 1 || a->rows <= LITE_MOST_DOTTED / 2) {
+        a->dots = lite_choose_kernel(step, context, "attention_dots");
+        a->piece_rows = LITE_MOST_DOTTED;
+        a->chunks = lite_divide_up(seen, LITE_KEY_CHUNK);
+        step->shared_scratch =
+            lite_capped_product(lite_capped_product(all_rows, a->chunks),
+                                lite_partial_attention_bytes(value_shape[DEPTH]));
+    } else {
+        a->tiles = lite_choose_kernel_for(step, context, "attention_tiles", a->rows);
+        a->piece_rows = a->tiles->most_queries;
+        step->worker_scratch =
+            lite_capped_product(depths + LITE_KEY_BLOCK, a->piece_rows * sizeof(float));
+    }
+    a->pieces = lite_divide_up(a->rows, a->piece_rows);
+    /* Each key and value is read once, and then multiplied for each row. */
+    step->work = lite_capped_product(lite_capped_product(seen, depths),
+                                     a->groups * sizeof(float) + all_rows / PRODUCTS_PER_BYTE);
+    return LITE_OK;
+}
+
+const lite_step_functions lite_attention_step = {prepare, run};

@@ -1,0 +1,212 @@
+/* Products of levels with inputs that were rounded to bytes. Sums within a span are exact.
+ *
+ * A run of 8 inputs meets two vectors of bytes, each with four levels of an output in a lane. Each
+ * set defines how it adds those products to a `partial`, and how that becomes one sum a lane. */
+#include "kernels/blocks/tile_form.h"
+#include "simd/integer.h"
+
+#if (defined(LITE_ISA_AVXVNNI) || defined(LITE_ISA_AVX512VNNI)) && !defined(LITE_EMULATE_AVX512)
+
+enum { TILE_ROWS = VF32_COUNT == 16 ? 12 : 4, TILE_VECTORS = PANEL_VECTORS, SIGNS_BYTES = false };
+typedef vsum partial;
+
+LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
+    (void)bits;
+#if defined(LITE_ISA_AVX512)
+    *sum = (vsum)_mm512_dpbusd_epi32((__m512i)*sum, (__m512i)levels, _mm512_set1_epi32(x));
+#else
+    *sum = (vsum)_mm256_dpbusd_avx_epi32((__m256i)*sum, (__m256i)levels, _mm256_set1_epi32(x));
+#endif
+    vsum_pin(sum);
+}
+
+LITE_INLINE vi32 whole_sum(partial sum, int bits) {
+    (void)bits;
+    return (vi32)sum;
+}
+
+#elif defined(LITE_ISA_AVX2) && !defined(LITE_ISA_AVXVNNI)
+
+enum { TILE_ROWS = 4, TILE_VECTORS = 2, SIGNS_BYTES = true };
+typedef vsum partial;
+
+/* 16 bits hold half a span of products with 4-bit levels, or two with the magnitudes of bytes. */
+LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
+    const __m256i w = (__m256i)levels, inputs = _mm256_set1_epi32(x);
+    if (bits == 4) {
+        *sum = (vsum)_mm256_add_epi16((__m256i)*sum, _mm256_maddubs_epi16(w, inputs));
+    } else {
+        const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(w), _mm256_sign_epi8(inputs, w));
+        *sum += (vsum)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    }
+    vsum_pin(sum);
+}
+
+LITE_INLINE vi32 whole_sum(partial sum, int bits) {
+    return bits == 4 ? (vi32)_mm256_madd_epi16((__m256i)sum, _mm256_set1_epi16(1)) : (vi32)sum;
+}
+
+#elif defined(LITE_ISA_I8MM) || defined(LITE_ISA_DOTPROD)
+
+#if defined(LITE_ISA_I8MM)
+enum { TILE_ROWS = 8, TILE_VECTORS = 2, SIGNS_BYTES = true };
+#else
+enum { TILE_ROWS = 4, TILE_VECTORS = 4, SIGNS_BYTES = true };
+#endif
+typedef vsum partial;
+
+LITE_INLINE vi32 whole_sum(partial sum, int bits) {
+    (void)bits;
+    return (vi32)sum;
+}
+
+#elif defined(LITE_ISA_NEON)
+
+enum { TILE_ROWS = VEC_REGISTERS / 8, TILE_VECTORS = 2, SIGNS_BYTES = true };
+
+/* Each has two outputs: in 16 bits for 4-bit levels, and otherwise in 32. */
+typedef struct {
+    int32x4_t low, high;
+} partial;
+
+LITE_INLINE int32x4_t add_half(int32x4_t sum, int8x8_t levels, int8x8_t x, int bits) {
+    if (bits == 4) return (int32x4_t)vmlal_s8((int16x8_t)sum, levels, x);
+    return vpadalq_s16(sum, vmull_s8(levels, x));
+}
+
+LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
+    const int8x16_t inputs = (int8x16_t)vdupq_n_s32(x), w = (int8x16_t)levels;
+    sum->low = add_half(sum->low, vget_low_s8(w), vget_low_s8(inputs), bits);
+    sum->high = add_half(sum->high, vget_high_s8(w), vget_high_s8(inputs), bits);
+}
+
+LITE_INLINE vi32 whole_sum(partial sum, int bits) {
+    const int32x4_t low = bits == 4 ? vpaddlq_s16((int16x8_t)sum.low) : sum.low;
+    const int32x4_t high = bits == 4 ? vpaddlq_s16((int16x8_t)sum.high) : sum.high;
+#if defined(__aarch64__)
+    return (vi32)vpaddq_s32(low, high);
+#else
+    return (vi32)vcombine_s32(vpadd_s32(vget_low_s32(low), vget_high_s32(low)),
+                              vpadd_s32(vget_low_s32(high), vget_high_s32(high)));
+#endif
+}
+
+#else
+
+enum { TILE_ROWS = 2, TILE_VECTORS = 1, SIGNS_BYTES = false };
+typedef vi32 partial;
+
+LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
+    (void)bits;
+    for (int shift = 0; shift < 32; shift += 8)
+        *sum += (vi32)(levels >> shift & 0xff) * (int8_t)((uint32_t)x >> shift);
+}
+
+LITE_INLINE vi32 whole_sum(partial sum, int bits) {
+    (void)bits;
+    return sum;
+}
+
+#endif
+
+enum { INPUT_BYTES = 1 };
+
+typedef struct {
+    partial of[TILE_ROWS][PANEL_VECTORS];
+} span_sums;
+
+LITE_INLINE void clear_sums(span_sums *sums, tile_form form) {
+    LITE_UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++)
+        sums->of[i / form.vectors][i % form.vectors] = (partial){0};
+}
+
+LITE_INLINE float level_offset(tile_form form) { return form.bits == 8 && SIGNS_BYTES ? 128 : 0; }
+
+/* Those that meet the first or the second four inputs of a run. */
+LITE_INLINE vu32 levels_of(const uint8_t *lines, int vector, int half, int bits) {
+    if (bits == 8)
+        return load_words(lines + half * LITE_PANEL_LINE, vector) ^ (SIGNS_BYTES ? 0x80808080 : 0);
+#if defined(LITE_ISA_NEON)
+    if (half) return (vu32)vshrq_n_u8((uint8x16_t)load_words(lines, vector), 4);
+#endif
+    return load_words(lines, vector) >> (4 * half) & 0x0f0f0f0f;
+}
+
+#if defined(LITE_ISA_I8MM)
+
+/* A vector of sums is two outputs of two rows, so a single row is left to a lesser set. */
+enum { TAKES_ONE_ROW = false };
+
+LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *lines,
+                         tile_form form) {
+    LITE_UNROLL
+    for (int v = 0; v < form.vectors; v++) {
+        const uint32x4_t first = (uint32x4_t)levels_of(lines, v, 0, form.bits),
+                         second = (uint32x4_t)levels_of(lines, v, 1, form.bits);
+        const uint32x4_t pairs[] = {vzip1q_u32(first, second), vzip2q_u32(first, second)};
+        LITE_UNROLL
+        for (int r = 0; r < form.rows; r++) {
+            const int8x16_t x = (int8x16_t)vld1q_u8(inputs + r / 2 * 2 * LITE_STAGED_RUN);
+            partial *sum = &sums->of[r][v];
+            *sum = (vsum)vmmlaq_s32((int32x4_t)*sum, x, (int8x16_t)pairs[r % 2]);
+            vsum_pin(sum);
+        }
+    }
+}
+
+LITE_INLINE vf32 sum_of(const span_sums *sums, int row, int vector, tile_form form) {
+    const uint64x2_t left = (uint64x2_t)sums->of[row & ~1][vector],
+                     right = (uint64x2_t)sums->of[row | 1][vector];
+    const vsum sum = (vsum)(row % 2 ? vzip2q_u64(left, right) : vzip1q_u64(left, right));
+    return __builtin_convertvector(whole_sum(sum, form.bits), vf32);
+}
+
+#else
+
+enum { TAKES_ONE_ROW = true };
+
+LITE_INLINE void add_row(partial *sums, const vu32 *levels, const uint8_t *run, int half,
+                         tile_form form) {
+#if defined(LITE_ISA_DOTPROD)
+    const int8x8_t x = (int8x8_t)vld1_u8(run);
+    LITE_UNROLL
+    for (int v = 0; v < form.vectors; v++) {
+        const int32x4_t sum = (int32x4_t)sums[v];
+        sums[v] = (vsum)(half ? vdotq_lane_s32(sum, (int8x16_t)levels[v], x, 1)
+                              : vdotq_lane_s32(sum, (int8x16_t)levels[v], x, 0));
+        vsum_pin(&sums[v]);
+    }
+#else
+    int32_t x;
+    memcpy(&x, run + (size_t)half * sizeof x, sizeof x);
+    LITE_UNROLL
+    for (int v = 0; v < form.vectors; v++) add_four(&sums[v], levels[v], x, form.bits);
+#endif
+}
+
+LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *lines,
+                         tile_form form) {
+    LITE_UNROLL
+    for (int half = 0; half < 2; half++) {
+        vu32 levels[PANEL_VECTORS];
+        LITE_UNROLL
+        for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, half, form.bits);
+        LITE_UNROLL
+        for (int r = 0; r < form.rows; r++)
+            add_row(sums->of[r], levels, inputs + r * LITE_STAGED_RUN, half, form);
+    }
+}
+
+LITE_INLINE vf32 sum_of(const span_sums *sums, int row, int vector, tile_form form) {
+    return __builtin_convertvector(whole_sum(sums->of[row][vector], form.bits), vf32);
+}
+
+#endif
+
+#include "kernels/blocks/tile_loops.h"
+
+const lite_kernel LITE_FOR_ISA(lite_block_bytes_kernels)[] = {
+    LITE_KERNEL("block_bytes", "block_bytes", "int8", "any", &functions),
+    {{0}},
+};

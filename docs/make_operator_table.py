@@ -18,6 +18,7 @@ def section(title: str, text: str, names: Iterable[str]) -> str:
 def page() -> str:
     rules, graph_rules = table.rules(), samediff.entries()
     on_host = {name for name, rule in rules.items() if rule.on_host}
+    foreign = {name for name in rules if name.startswith(contrib.DOMAIN)} | contrib.OPERATORS
     sections = [
         "# Operator table\n\n"
         "`python docs/make_operator_table.py > docs/operator_table.md` writes this page.\n",
@@ -26,7 +27,7 @@ def page() -> str:
             f"Opsets {opsets.FIRST_OPSET} to {opsets.LAST_OPSET}; older ones are upgraded on load. "
             "These become C steps or fold away. "
             "A rare dtype or attribute may still need a host step; `lite inspect` tells.",
-            {*rules, *opsets.RETIRED} - on_host,
+            {*rules, *opsets.RETIRED} - on_host - foreign,
         ),
         section(
             "ONNX, by their function bodies",
@@ -41,9 +42,9 @@ def page() -> str:
         ),
         section(
             "com.microsoft",
-            "ONNX Runtime's quantiser and optimiser write these. "
-            "They are read as their standard forms.",
-            [name.removeprefix(contrib.DOMAIN) for name in contrib.OPERATORS],
+            "ONNX Runtime's quantiser, optimiser and model builder write these. "
+            "An option that is not implemented is refused by name.",
+            [name.removeprefix(contrib.DOMAIN) for name in foreign],
         ),
         section("SameDiff", "By `opName`.", graph_rules),
     ]

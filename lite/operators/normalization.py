@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lite.core.graph import Tensor
+from lite.core.graph import Tensor, emit
 from lite.operators.element_types import dtype_of
 from lite.operators.indexing import positions
 from lite.operators.reductions import mean, norm
@@ -24,7 +24,7 @@ from lite.ops.checks import (
 from lite.ops.pooling import pooled
 from lite.ops.reductions import arg_reduced, log_softmax, softmax
 from lite.ops.windows import Window
-from lite.program.expressions import Expression, Value, apply, cast, lazy, reshape, stored
+from lite.program.expressions import Expression, Value, apply, cast, dense, lazy, reshape, stored
 
 
 def _softmax(x: Tensor, axis: int) -> Any:
@@ -47,7 +47,15 @@ def along_axis(function: Callable[[Tensor, int], Value], x: Tensor, *, axis: int
     return function(x, axis) if x.size else x
 
 
-register_each(along_axis, {"Softmax": _softmax, "LogSoftmax": log_softmax, "Hardmax": _hardmax})
+def along_later_axes(function: Callable[[Tensor, int], Value], x: Tensor, *, axis: int) -> Value:
+    """As before opset 13: all axes from `axis` on count as one."""
+    axis = as_axis(axis, x.ndim)
+    rows = reshape(x, (*x.shape[:axis], math.prod(x.shape[axis:])))
+    return reshape(along_axis(function, rows), x.shape)
+
+
+ALONG_AXIS = {"Softmax": _softmax, "LogSoftmax": log_softmax, "Hardmax": _hardmax}
+register_each(along_axis, ALONG_AXIS)
 
 
 class Moments(NamedTuple):
@@ -128,8 +136,16 @@ def layer_norm(
 def rms_norm(
     x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Value:
+    axes = _last_axes(x, axis, scale)
+    if x.dtype == scale.dtype == np.float32 and scale.ndim <= len(axes):
+        row, result = x.shape[axes.start :], Tensor.empty(x.shape, x.dtype)
+        shape = math.prod(x.shape[: axes.start]), math.prod(row)
+        weight = dense(reshape(scale.broadcast(row), shape[1:]))
+        rows = reshape(result, shape), reshape(dense(x), shape)
+        emit("rms_norm", *rows, weight=weight, epsilon=epsilon)
+        return result
     wide = x if x.dtype == np.float64 else cast(x, np.float32)
-    factor = _inverse_root(mean(lazy(wide) * wide, _last_axes(x, axis, scale)), epsilon)
+    factor = _inverse_root(mean(lazy(wide) * wide, axes), epsilon)
     return cast(_affine(lazy(wide) * factor, scale), scale.dtype)
 
 

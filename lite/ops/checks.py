@@ -34,6 +34,12 @@ def require_equal(lengths: Sequence[int], wanted: Sequence[int], expectation: st
         require(a == b, expectation)
 
 
+def refuse_options(**options: object) -> None:
+    """Names the first of them that is given, or true."""
+    for name, value in options.items():
+        require(not value, f"its option {name} is not implemented")
+
+
 def require_rank(
     x: Value | np.ndarray, rank: int, name: str = "x", *, or_more: bool = False
 ) -> None:

@@ -9,10 +9,17 @@ import numpy as np
 
 from lite.compiler.nodes import Node
 from lite.compiler.rules import Rule
+from lite.operators.attention import weighted_values
+from lite.operators.blocks import dequantized_product, dequantized_rows, tied_product
 from lite.operators.normalization import normalised
 from lite.operators.table import rule_of
+from lite.ops.blocks import LEAST_BLOCK, LEVEL_BITS
 
 _NORMALISED = Rule(normalised)
+_ATTENTION = Rule(weighted_values)
+_BLOCK_PRODUCT = Rule(dequantized_product)
+_BLOCK_ROWS = Rule(dequantized_rows)
+_TIED_PRODUCT = Rule(tied_product)
 
 
 class _Matcher:
@@ -20,6 +27,7 @@ class _Matcher:
         self.writers: dict[str, Node] = {}
         self.reads = Counter(name for node in nodes for name in node.reads)
         self.constants = constants
+        self.gathered = {node.inputs[0] for node in nodes if node.operator == "Gather"}
 
     def operands(self, name: str, operator: str, count: int = 2) -> tuple[str, ...]:
         """Empty names if another operator writes the value."""
@@ -87,12 +95,90 @@ class _Matcher:
             return None
         return replace(norm, name=node.name, inputs=(*norm.inputs, factor), outputs=node.outputs)
 
+    def inner(self, name: str, operator: str, count: int = 2) -> tuple[str, ...]:
+        """The operands of a value that has only one reader."""
+        return self.operands(name if self.reads[name] == 1 else "", operator, count)
+
+    def scores(self, name: str) -> tuple[tuple[str, ...], float] | None:
+        """The operands of a product, and the number that then multiplies it."""
+        multiplied, factor = self.constant_last(self.inner(name, "Mul"))
+        divided, divisor = self.inner(name, "Div")
+        scale = 1.0
+        if self.number(factor) is not None:
+            name, scale = multiplied, self.number(factor)
+        elif self.number(divisor):
+            name, scale = divided, 1 / self.number(divisor)
+        operands = self.inner(name, "MatMul")
+        return (operands, scale) if all(operands) else None
+
+    def attention(self, node: Node) -> Node | None:
+        """softmax(queries @ keys * scale + bias) @ values."""
+        weights, values = node.inputs
+        logits = self.inner(weights, "Softmax", 1)[0] or self.inner(weights, "FlatSoftmax", 1)[0]
+        terms = self.inner(logits, "Add")
+        for products, *bias in (terms, terms[::-1]) if all(terms) else [(logits,)]:
+            if found := self.scores(products):
+                operands, scale = found
+                inputs = (*operands, values, *bias)
+                attributes = {"scale": scale, "softmax": self.writers[weights]}
+                return Node(node.name, "Attention", _ATTENTION, inputs, node.outputs, attributes)
+        return None
+
+    def transposed(self, name: str) -> str:
+        """The matrix whose transpose this is."""
+        [x] = self.operands(name, "Transpose", 1)
+        order = self.writers[name].attributes.get("perm") if x else None
+        return (
+            x if order == [1, 0] or (not order and np.ndim(self.constants.get(x, 0)) == 2) else ""
+        )
+
+    def is_constant(self, name: str) -> bool:
+        """Or the float32 twin of one."""
+        return name in self.constants or self.operands(name, "Cast", 1)[0] in self.constants
+
+    def on_blocks(self, node: Node, rule: Rule, other: str, matrix: str, axis: int) -> Node | None:
+        """The node on the levels of a matrix that is dequantised in blocks along this axis."""
+        source = self.writers.get(matrix)
+        if not source or source.operator != "DequantizeLinear":
+            return None
+        levels, size = self.constants.get(source.inputs[0]), source.attributes.get("block_size")
+        if levels is None or levels.ndim != 2 or not levels.size or not size or size % LEAST_BLOCK:
+            return None
+        if (
+            levels.dtype.name not in LEVEL_BITS
+            or source.attributes.get("axis", 1) not in (axis, axis - 2)
+            or not all(map(self.is_constant, source.reads))
+        ):
+            return None
+        attributes = {"axis": axis, "block_size": size}
+        return replace(node, rule=rule, inputs=(other, *source.inputs), attributes=attributes)
+
+    def block_product(self, node: Node) -> Node | None:
+        x, matrix = node.inputs
+        flipped = self.transposed(matrix)
+        return self.on_blocks(node, _BLOCK_PRODUCT, x, flipped or matrix, int(bool(flipped)))
+
+    def block_rows(self, node: Node) -> Node | None:
+        matrix, index = node.inputs
+        picks_rows = node.attributes.get("axis", 0) in (0, -2)
+        return self.on_blocks(node, _BLOCK_ROWS, index, matrix, 1) if picks_rows else None
+
+    def tied_product(self, node: Node) -> Node | None:
+        """An output layer whose weights are also an embedding."""
+        table = self.transposed(node.inputs[1])
+        is_quantized = table in self.writers and self.writers[table].operator == "DequantizeLinear"
+        if table not in self.gathered or is_quantized:
+            return None
+        return replace(node, rule=_TIED_PRODUCT, inputs=(node.inputs[0], table))
+
 
 _PATTERNS = {
     "Div": (_Matcher.layer_norm, _Matcher.softmax),
     "Sub": (_Matcher.softmax,),
     "Mul": (_Matcher.with_factor,),
     "Add": (_Matcher.with_factor,),
+    "MatMul": (_Matcher.attention, _Matcher.block_product, _Matcher.tied_product),
+    "Gather": (_Matcher.block_rows,),
 }
 """By their last operator."""
 

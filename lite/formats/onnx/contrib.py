@@ -1,10 +1,11 @@
-"""Spells out the com.microsoft operators on integers that ONNX Runtime writes, in standard ones."""
+"""Spells out ONNX Runtime's own operators in standard ones: here, those between int8 grids."""
 
 from typing import Any
 
 import numpy as np
 
 from lite.compiler.rules import require_type
+from lite.formats.onnx.fused import SPELLINGS
 from lite.formats.onnx.opsets import add_as_of
 from lite.operators.element_types import ElementType
 from lite.operators.speller import Names, Speller
@@ -21,7 +22,9 @@ _STANDARD_TWINS = {"NhwcMaxPool": "MaxPool"} | {
 }
 """Each is this operator, but may have its channels last."""
 DOMAIN = "com.microsoft."
-OPERATORS = {DOMAIN + name for name in ("QGemm", *_FLOAT_OPERATORS, *_STANDARD_TWINS)}
+OPERATORS = {DOMAIN + name for name in ("QGemm", *_FLOAT_OPERATORS, *_STANDARD_TWINS)} | {
+    *SPELLINGS
+}
 
 
 def _dequantized(s: Speller, names: Names, axis: int = 1) -> Names:
@@ -71,6 +74,8 @@ def _between_grids(
 def add_in_standard_operators(
     opset: int, s: Speller, operator: str, inputs: Names, attributes: dict[str, Any]
 ) -> Names:
+    if operator in SPELLINGS:
+        return s.spell(SPELLINGS[operator], inputs, attributes)
     require(inputs and len(s.outputs) == 1, "it must have inputs and one output")
     name = operator.removeprefix(DOMAIN)
     has_channels_last = attributes.pop("channels_last", 0) or name == "NhwcMaxPool"

@@ -10,6 +10,7 @@ from lite.compiler.nodes import Graph, Runtime
 from lite.compiler.rules import Rule, require_type
 from lite.operators.control import oriented, scanned, state_count
 from lite.operators.element_types import ElementType
+from lite.operators.normalization import ALONG_AXIS, along_later_axes
 from lite.operators.shapes import integers
 from lite.operators.speller import Names, Speller
 from lite.operators.table import Function, rules
@@ -74,15 +75,11 @@ def _over_later_axes(operator: str, s: Speller, x: str, *, axis: int = 1) -> str
     """All axes from `axis` on count as one."""
     if axis == -1:
         return s.add(operator, x)
-    length = s.add("ReduceProd", s.add("Shape", x, start=axis))
-    # Shape would clamp an axis that is out of range, which Gather refuses.
-    nothing = s.add("Slice", s.add("Gather", s.add("Shape", x), [axis]), [0], [0])
-    rows = s.add("Concat", s.add("Shape", x, end=axis), length, nothing, axis=0)
-    result = s.add(operator, s.add("Reshape", x, rows, allowzero=1))
-    return s.add("Reshape", result, s.add("Shape", x), allowzero=1)
+    rule = Rule(functools.partial(along_later_axes, ALONG_AXIS[operator]))
+    return s.add_node(f"Flat{operator}", [x], {"axis": axis}, 1, rule)[0]
 
 
-for _name in ("Softmax", "LogSoftmax", "Hardmax"):
+for _name in ALONG_AXIS:
     _until(12, _name)(functools.partial(_over_later_axes, _name))
 
 

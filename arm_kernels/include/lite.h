@@ -183,9 +183,11 @@ void lite_copy_plan_free(lite_copy_plan *plan);
 lite_status lite_copy_run(lite_context *context, const lite_copy_plan *plan, const void *src,
                           void *dst);
 
-/* ---- 8-bit pixels to floats ---- */
+/* ---- 8-bit pixels to tensors ---- */
 
-/* Channel c of the result is pixel * gain[c] + offset[c]. Axes are in the order N, H, W, C. */
+/* Channel c of the result is pixel * gain[c] + offset[c]. Axes are in the order N, H, W, C.
+ * A result of bytes is that rounded to the nearest, and saturated. For a quantised input, divide
+ * gain and offset by its scale, and add its zero point to the offset. */
 typedef struct {
     size_t shape[4];          /* at most 4 channels */
     ptrdiff_t src_strides[4]; /* in bytes */
@@ -193,6 +195,7 @@ typedef struct {
     int swap_rb; /* exchange source channels 0 and 2 first */
     float gain[4];
     float offset[4];
+    lite_dtype dtype; /* of the result: LITE_FLOAT32 or 0, LITE_UINT8 or LITE_INT8 */
 } lite_image_desc;
 
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
@@ -238,7 +241,8 @@ typedef struct {
     int channels_last; /* HWC, not CHW */
     int swap_rb;       /* B, G, R */
     float gain[3], offset[3];
-    float pad[3]; /* the pixel that fills a letterbox's bars */
+    float pad[3];     /* the pixel that fills a letterbox's bars */
+    lite_dtype dtype; /* as in lite_image_desc */
 } lite_frame_target;
 
 /* Where a frame lies in a tensor. */
@@ -250,7 +254,7 @@ typedef struct {
 
 /* Converts, turns, resizes bilinearly and normalises in one pass. `placement` may be NULL. */
 lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
-                                 const lite_frame_target *target, float *tensor,
+                                 const lite_frame_target *target, void *tensor,
                                  lite_placement *placement);
 
 /* From the tensor's pixels to those of the frame before it was turned, in place. (0, 0) is the

@@ -120,9 +120,13 @@ def read_shape_sets(values: Any, inputs: Sequence[Port]) -> list[Shapes]:
 
 
 def read_preprocessing(values: Any) -> Preprocessing:
-    scale = Preprocessing.scale if values.scale is None else values.scale
     return Preprocessing(
-        scale, values.mean or None, values.std or None, values.swap_rb, values.resize, values.fit
+        values.scale,
+        values.mean or None,
+        values.std or None,
+        values.swap_rb,
+        values.resize,
+        values.fit,
     )
 
 

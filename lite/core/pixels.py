@@ -1,4 +1,4 @@
-"""Calls the kernel that turns 8-bit pixels into normalised floats."""
+"""Calls the kernel that turns 8-bit pixels into normalised tensors."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from lite.core.arrays import allocate
 from lite.core.context import KernelContext
 from lite.core.copy import copy_view
 from lite.core.native import address, check, lib
+
+DTYPE_CODES = {"float32": lib.LITE_FLOAT32, "uint8": lib.LITE_UINT8, "int8": lib.LITE_INT8}
 
 
 def normalize_pixels(
@@ -19,7 +21,8 @@ def normalize_pixels(
     swap_rb: bool,
 ) -> None:
     """Sets `tensor` to `pixels * gain + offset`. Both are NHWC views with any strides."""
-    description = [(pixels.shape, pixels.strides, tensor.strides, swap_rb, gain, offset)]
+    code = DTYPE_CODES[tensor.dtype.name]
+    description = [(pixels.shape, pixels.strides, tensor.strides, swap_rb, gain, offset, code)]
     pointers = address(pixels), address(tensor)
     status = lib.lite_image_to_tensor(context._handle, description, *pointers)
     if status == lib.LITE_OVERLAP:

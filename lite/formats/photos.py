@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -19,6 +19,7 @@ from lite.core.errors import LiteTypeError, LiteValueError
 from lite.formats.appearance import as_shown
 from lite.layout.image import image_to_tensor
 from lite.layout.normalization import PerChannel
+from lite.ops.quantized import BYTE_TYPES
 
 FITS = ("stretch", "crop", "letterbox")
 MAX_PIXELS = 300_000_000
@@ -33,9 +34,12 @@ _LAYOUTS = {2: ("HW",), 3: ("CHW", "HWC", "NHW"), 4: ("NCHW", "NHWC")}
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """A float input gets (pixel * scale - mean) / std, and a uint8 input the pixels themselves."""
+    """A float input gets (pixel * scale - mean) / std, where the scale is 1/255 by default.
 
-    scale: float = 1 / 255
+    One of bytes gets that quantised if any of the three is given, and otherwise the pixels.
+    """
+
+    scale: float | None = None
     mean: PerChannel = None
     std: PerChannel = None
     swap_rb: bool = False
@@ -138,16 +142,24 @@ class _Form(NamedTuple):
     channels: int
 
 
+def _takes_pixels(port: Port, how: Preprocessing) -> bool:
+    is_normalised = port.scale and {"scale", "mean", "std"}.intersection(how.changed)
+    return port.dtype in BYTE_TYPES and not is_normalised
+
+
 def _form(photo: Image.Image, port: Port, how: Preprocessing) -> _Form:
     """Refuses the settings that this input would make void."""
-    if port.dtype is None or (port.dtype.kind != "f" and port.dtype != np.uint8):
-        raise LiteTypeError(f"input {port.name!r} is not float or uint8, so it takes no photo")
+    if port.dtype is None or (port.dtype.kind != "f" and port.dtype not in BYTE_TYPES):
+        raise LiteTypeError(
+            f"input {port.name!r} is not float, uint8 or int8, so it takes no photo"
+        )
     layout, fixed = _layout(port)
     channels = fixed.get("C", 3) if "C" in layout else 1
     unused = {"mean", "std"} if how.scale == 1 else {"mean", "std", "scale"}
-    if port.dtype == np.uint8 and unused.intersection(how.changed):
+    if _takes_pixels(port, how) and unused.intersection(how.changed):
         raise LiteValueError(
-            f"input {port.name!r} takes uint8 pixels, with no mean or std and no scale"
+            f"input {port.name!r} is not quantised: it takes {port.dtype} pixels, "
+            "with no mean or std and no scale"
         )
     if channels == 1 and any(np.array(x).size > 1 for x in (how.mean, how.std)):
         raise LiteValueError(f"input {port.name!r} is grey, so it takes one mean and one std")
@@ -167,12 +179,12 @@ def photo_tensor(photo: Image.Image, port: Port, how: Preprocessing) -> np.ndarr
     mode = "L" if channels == 1 else "RGB"
     photo = photo if photo.mode == mode else photo.convert(mode)
     image = np.atleast_3d(np.asarray(_resized(photo, width, height, how.fit)))
-    if port.dtype == np.uint8:
-        image = image[..., ::-1] if how.swap_rb else image
-    else:
-        image = image_to_tensor(
-            image, layout="HWC", scale=how.scale, mean=how.mean, std=how.std, swap_rb=how.swap_rb
-        )
+    numbers: dict[str, Any] = {"scale": how.scale, "mean": how.mean, "std": how.std}
+    if _takes_pixels(port, how):
+        numbers = {"dtype": port.dtype}
+    elif port.dtype in BYTE_TYPES:
+        numbers |= {"dtype": port.dtype, "quantization": (port.scale, port.zero_point)}
+    image = image_to_tensor(image, layout="HWC", swap_rb=how.swap_rb, **numbers)
     images = np.broadcast_to(image, (batch, *image.shape))
     kept = images[tuple(slice(None) if axis in layout else 0 for axis in "NHWC")]
     letters = [axis for axis in "NHWC" if axis in layout]
@@ -192,5 +204,7 @@ def describe_preparation(photo: Image.Image, port: Port, how: Preprocessing) -> 
     colours = "grey" if form.channels == 1 else "BGR" if how.swap_rb else "RGB"
     scale = _listed(how.scale, 1) if "scale" in how.changed else "1/255"
     numbers = f"scale {scale}, mean {_listed(how.mean, 0)}, std {_listed(how.std, 1)}"
-    values = "pixels from 0 to 255" if port.dtype == np.uint8 else numbers
+    values = f"{numbers}, then quantised" if port.dtype in BYTE_TYPES else numbers
+    if _takes_pixels(port, how):
+        values = "pixels from 0 to 255" if port.dtype == np.uint8 else "pixels less 128"
     return f"{size}, {colours}, {form.layout}, {port.dtype}, {values}"

@@ -10,7 +10,16 @@ from lite.core.context import KernelContext, as_context
 from lite.core.copy import copy_view
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.frames import FITS, MAX_SIDE, Placement, convert_frame
-from lite.layout.normalization import LAYOUTS, PerChannel, as_numbers, coefficients, for_channels
+from lite.core.pixels import DTYPE_CODES
+from lite.layout.normalization import (
+    LAYOUTS,
+    PerChannel,
+    Quantization,
+    as_numbers,
+    coefficients,
+    for_channels,
+    tensor_dtype,
+)
 
 _PLANES = {
     "NV21": ("Y", "VU"),
@@ -87,14 +96,16 @@ def frame_to_tensor(
     pad: PerChannel = 0,
     full_range: bool | None = None,
     layout: str = "NCHW",
-    scale: float = 1 / 255,
+    scale: float | None = None,
     mean: PerChannel = None,
     std: PerChannel = None,
     swap_rb: bool = False,
+    dtype: Any = None,
+    quantization: Quantization = None,
     out: Any = None,
     ctx: KernelContext | None = None,
 ) -> tuple[Any, Placement]:
-    """An RGB float32 tensor of `size` (height, width), and what maps boxes back to the frame.
+    """An RGB tensor of `size` (height, width), and what maps boxes back to the frame.
 
     In one pass, the frame is turned clockwise by `rotate`, resized bilinearly and normalised as by
     `image_to_tensor`. `planes` is a list of uint8 arrays with any strides, or one array as OpenCV
@@ -110,9 +121,8 @@ def frame_to_tensor(
         raise LiteValueError(f"rotate must be 0, 90, 180 or 270, not {rotate}")
     given = planes if isinstance(planes, list | tuple) else [planes]
     channels = _channels([_as_plane(plane) for plane in given], format)
-    gain, offset = coefficients(
-        as_numbers(scale, "scale", 1), as_numbers(mean, "mean", 0), as_numbers(std, "std", 1), 3
-    )
+    dtype = tensor_dtype(dtype, out)
+    gain, offset = coefficients(scale, mean, std, 3, dtype, quantization)
     height, width = sides
     target = {
         "height": height,
@@ -124,11 +134,12 @@ def frame_to_tensor(
         "gain": gain,
         "offset": offset,
         "pad": for_channels(as_numbers(pad, "pad", 0), "pad", 3),
+        "dtype": DTYPE_CODES[dtype.name],
     }
 
     shape = [{"N": 1, "C": 3, "H": height, "W": width}[letter] for letter in layout]
-    result = allocate(shape, np.float32) if out is None else as_destination(out, shape, "float32")
-    dense = result if result.flags.carray else allocate(shape, np.float32)
+    result = allocate(shape, dtype) if out is None else as_destination(out, shape, dtype)
+    dense = result if result.flags.carray else allocate(shape, dtype)
     is_yuv = "Y" in channels
     ordered = [channels[letter] for letter in ("YUV" if is_yuv else "RGB")]
     placement = convert_frame(

@@ -9,7 +9,14 @@ from lite.core.arrays import allocate, as_array, as_destination, dtype_name, in_
 from lite.core.context import KernelContext, as_context
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.pixels import normalize_pixels
-from lite.layout.normalization import LAYOUTS, PerChannel, as_numbers, coefficients
+from lite.layout.normalization import (
+    LAYOUTS,
+    PerChannel,
+    Quantization,
+    as_numbers,
+    coefficients,
+    tensor_dtype,
+)
 
 
 def _as_nhwc(image: Any) -> np.ndarray:
@@ -29,10 +36,12 @@ def image_to_tensor(
     image: Any,
     *,
     layout: str = "NCHW",
-    scale: float = 1 / 255,
+    scale: float | None = None,
     mean: PerChannel = None,
     std: PerChannel = None,
     swap_rb: bool = False,
+    dtype: Any = None,
+    quantization: Quantization = None,
     out: Any = None,
     ctx: KernelContext | None = None,
 ) -> Any:
@@ -41,20 +50,24 @@ def image_to_tensor(
     `mean` and `std` are in the result's channel order, after `swap_rb`. The result has the image's
     channels, unless they have three values: then grey is repeated and alpha is dropped. A single
     image gets a batch axis of length 1, except in the layouts "CHW" and "HWC".
+
+    `scale` is 1/255 by default. With the `dtype` uint8 the result is the pixels, and with int8 the
+    pixels less 128. But if a scale, mean, std or `quantization` (a scale and a zero point) is
+    given, they are normalised and then quantised.
     """
     context, pixels = as_context(ctx), _as_nhwc(image)
     layout = as_choice(layout, "layout", LAYOUTS)
     if "N" not in layout and len(pixels) != 1:
         raise LiteValueError(f"layout {layout} has no axis for a batch of {len(pixels)} images")
-    scales = as_numbers(scale, "scale", 1)
-    means, stds = as_numbers(mean, "mean", 0), as_numbers(std, "std", 1)
-    if 3 in map(len, (scales, means, stds)):
+    given = {"scale": scale, "mean": mean, "std": std}
+    if any(len(as_numbers(x, name, 1)) == 3 for name, x in given.items()):
         pixels = np.broadcast_to(pixels[..., :3], (*pixels.shape[:3], 3))
     channels = pixels.shape[3]
-    gain, offset = coefficients(scales, means, stds, channels)
+    dtype = tensor_dtype(dtype, out)
+    gain, offset = coefficients(scale, mean, std, channels, dtype, quantization)
 
     shape = [pixels.shape["NHWC".index(letter)] for letter in layout]
-    result = allocate(shape, np.float32) if out is None else as_destination(out, shape, "float32")
+    result = allocate(shape, dtype) if out is None else as_destination(out, shape, dtype)
     batched, letters = (result, layout) if "N" in layout else (result[None], "N" + layout)
     tensor = batched.transpose([letters.index(letter) for letter in "NHWC"])
     normalize_pixels(context, pixels, tensor, gain, offset, bool(swap_rb) and channels > 1)

@@ -66,7 +66,7 @@ def quantize(
     std: PerChannel = None,
     swap_rb: bool = False,
     keep_float: Iterable[str] = (),
-    scale: float = Preprocessing.scale,
+    scale: float | None = None,
     resize: Sequence[int] = (),
     fit: str = Preprocessing.fit,
     progress: Progress = lambda items, task: items,

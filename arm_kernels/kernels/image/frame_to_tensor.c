@@ -3,18 +3,21 @@
  * Tiles lie as the frame does, so its rows are read in sequence whatever the rotation. Mirroring is
  * in the taps. A tile that must be transposed or interleaved is placed by the copy engine. */
 #include "kernels/image/frame.h"
+#include "kernels/image/normalize.h"
 #include "kernels/layout/plan.h"
 
 #include <stdalign.h>
 
 enum { ROW, COLUMN, CHANNEL };
 /* A sideways tile has as many rows as fill a cache line of the tensor. */
-enum { TILE_PIXELS = 2048, SIDEWAYS_ROWS = LITE_CACHE_LINE / sizeof(float), COST = 4 };
+enum { TILE_PIXELS = 2048, SIDEWAYS_ROWS = LITE_CACHE_LINE / sizeof(float), COST = 16 };
 
 typedef struct {
     const lite_frame_target *target;
     const lite_frame_functions *kernel;
+    const lite_normalizer *normalizer;
     const lite_context *context;
+    size_t element_bytes;
     lite_frame_source source;
     lite_resized_axis axes[2];
     uint8_t *dst;         /* the corner of the picture */
@@ -27,6 +30,7 @@ typedef struct {
 typedef struct {
     alignas(LITE_CACHE_LINE) lite_frame_line lines[2]; /* an even and an odd row */
     float tile[FRAME_CHANNELS * TILE_PIXELS];
+    float unrounded[STRIP_COLUMNS];
     size_t line_rows[2];
     lite_strip_taps taps;
     size_t placed_rows; /* what `place` was planned for, or 0 */
@@ -34,12 +38,11 @@ typedef struct {
 } strip_state;
 
 /* The engine refuses only views that are larger than memory or whose destination is broadcast. */
-static void plan_pixels(lite_copy_plan *plan, const lite_context *context, size_t rows,
-                        size_t columns, const ptrdiff_t src_strides[3],
-                        const ptrdiff_t dst_strides[3]) {
+static void plan_pixels(lite_copy_plan *plan, const frame_work *work, size_t rows, size_t columns,
+                        const ptrdiff_t src_strides[3], const ptrdiff_t dst_strides[3]) {
     const size_t shape[3] = {rows, columns, FRAME_CHANNELS};
-    const lite_copy_desc copy = {3, shape, src_strides, dst_strides, sizeof(float), 0};
-    lite_copy_plan_fixed(plan, context, &copy, SIZE_MAX);
+    const lite_copy_desc copy = {3, shape, src_strides, dst_strides, work->element_bytes, 0};
+    lite_copy_plan_fixed(plan, work->context, &copy, SIZE_MAX);
 }
 
 static const lite_frame_line *line_at(const frame_work *work, strip_state *strip, size_t row) {
@@ -57,16 +60,21 @@ static void convert_row(const frame_work *work, strip_state *strip, size_t row, 
     const lite_frame_line *b = line_at(work, strip, taps.at[1]);
     for (size_t c = 0; c < FRAME_CHANNELS; c++) {
         const size_t from = target->swap_rb ? 2 - c : c;
-        work->kernel->blend((float *)(dst + lite_offset(c, channel_stride)), a->rgb[from],
+        uint8_t *written = dst + lite_offset(c, channel_stride);
+        const bool rounds = work->element_bytes == 1;
+        work->kernel->blend(rounds ? strip->unrounded : (float *)written, a->rgb[from],
                             b->rgb[from], strip->taps.count, (1 - taps.share) * target->gain[c],
                             taps.share * target->gain[c], target->offset[c]);
+        if (rounds)
+            work->normalizer->round(written, strip->unrounded, strip->taps.count, target->dtype);
     }
 }
 
 static void convert_tile(const frame_work *work, strip_state *strip, size_t top, size_t left) {
     const size_t rows = lite_min(work->tile_rows, work->axes[ROW].to - top);
-    const ptrdiff_t tile_strides[3] = {lite_offset(work->tile_columns, sizeof(float)),
-                                       sizeof(float), TILE_PIXELS * sizeof(float)};
+    const ptrdiff_t width = (ptrdiff_t)work->element_bytes;
+    const ptrdiff_t tile_strides[3] = {lite_offset(work->tile_columns, width), width,
+                                       TILE_PIXELS * width};
     uint8_t *dst =
         work->dst + lite_offset(top, work->strides[ROW]) + lite_offset(left, work->strides[COLUMN]);
     uint8_t *written = work->writes_directly ? dst : (uint8_t *)strip->tile;
@@ -75,8 +83,7 @@ static void convert_tile(const frame_work *work, strip_state *strip, size_t top,
         convert_row(work, strip, top + y, written + lite_offset(y, strides[ROW]), strides[CHANNEL]);
     if (work->writes_directly) return;
     if (strip->placed_rows != rows)
-        plan_pixels(&strip->place, work->context, rows, strip->taps.count, tile_strides,
-                    work->strides);
+        plan_pixels(&strip->place, work, rows, strip->taps.count, tile_strides, work->strides);
     strip->placed_rows = rows;
     lite_copy_on_this_thread(&strip->place, strip->tile, dst);
 }
@@ -99,10 +106,10 @@ static void convert_tiles(const void *argument, size_t begin, size_t end, int wo
 }
 
 static void tensor_strides(const lite_frame_target *target, ptrdiff_t strides[3]) {
-    strides[COLUMN] = (target->channels_last ? FRAME_CHANNELS : 1) * sizeof(float);
+    const ptrdiff_t width = (ptrdiff_t)lite_tensor_element_bytes(target->dtype);
+    strides[COLUMN] = (target->channels_last ? FRAME_CHANNELS : 1) * width;
     strides[ROW] = lite_offset(target->width, strides[COLUMN]);
-    strides[CHANNEL] = target->channels_last ? (ptrdiff_t)sizeof(float)
-                                             : lite_offset(target->height, strides[ROW]);
+    strides[CHANNEL] = target->channels_last ? width : lite_offset(target->height, strides[ROW]);
 }
 
 static void fill_bars(const frame_work *work, const lite_placement *at, uint8_t *tensor) {
@@ -117,14 +124,16 @@ static void fill_bars(const frame_work *work, const lite_placement *at, uint8_t 
     float pixel[FRAME_CHANNELS];
     for (int c = 0; c < FRAME_CHANNELS; c++)
         pixel[c] = target->pad[c] * target->gain[c] + target->offset[c];
+    uint8_t bytes[FRAME_CHANNELS];
+    work->normalizer->round(bytes, pixel, FRAME_CHANNELS, target->dtype);
     ptrdiff_t strides[3];
     tensor_strides(target, strides);
     for (size_t i = 0; i < LITE_COUNT(bars); i++) {
         if (!bars[i].height || !bars[i].width) continue;
         lite_copy_plan fill;
-        plan_pixels(&fill, work->context, bars[i].height, bars[i].width,
-                    (ptrdiff_t[]){0, 0, sizeof(float)}, strides);
-        lite_copy_on_this_thread(&fill, pixel,
+        plan_pixels(&fill, work, bars[i].height, bars[i].width,
+                    (ptrdiff_t[]){0, 0, (ptrdiff_t)work->element_bytes}, strides);
+        lite_copy_on_this_thread(&fill, work->element_bytes == 1 ? bytes : (uint8_t *)pixel,
                                  tensor + lite_offset(bars[i].top, strides[ROW]) +
                                      lite_offset(bars[i].left, strides[COLUMN]));
     }
@@ -139,7 +148,7 @@ static void plan_tiles(frame_work *work, const lite_placement *at, uint8_t *tens
     work->strides[ROW] = strides[is_sideways ? COLUMN : ROW];
     work->strides[COLUMN] = strides[is_sideways ? ROW : COLUMN];
     work->strides[CHANNEL] = strides[CHANNEL];
-    work->writes_directly = work->strides[COLUMN] == sizeof(float);
+    work->writes_directly = work->strides[COLUMN] == (ptrdiff_t)work->element_bytes;
     const size_t rows = is_sideways ? at->width : at->height;
     const size_t columns = is_sideways ? at->height : at->width;
     work->axes[ROW] =
@@ -177,7 +186,7 @@ static lite_status check_target(const lite_frame_target *target) {
     const lite_status status = check_size("tensor", target->height, target->width);
     if (!status && target->height > PTRDIFF_MAX / (FRAME_CHANNELS * sizeof(float)) / target->width)
         return lite_fail(LITE_INVALID_ARGUMENT, "the tensor is larger than memory");
-    return status;
+    return status ? status : lite_check_tensor_dtype(target->dtype);
 }
 
 static lite_status check_apart(const lite_frame_source *source, const void *tensor, size_t bytes) {
@@ -193,13 +202,15 @@ static lite_status check_apart(const lite_frame_source *source, const void *tens
 }
 
 lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
-                                 const lite_frame_target *target, float *tensor,
+                                 const lite_frame_target *target, void *tensor,
                                  lite_placement *placement) {
     if (!context || !frame || !target || !tensor)
         return lite_fail(LITE_INVALID_ARGUMENT, "only the placement may be NULL");
-    frame_work work = {target, .context = context};
-    const size_t bytes = target->height * target->width * FRAME_CHANNELS * sizeof(float);
-    const size_t cost = lite_min(bytes, SIZE_MAX / COST) * COST;
+    frame_work work = {target, .normalizer = lite_normalizer_for(context), .context = context,
+                       .element_bytes = lite_tensor_element_bytes(target->dtype)};
+    const size_t elements = target->height * target->width * FRAME_CHANNELS;
+    const size_t bytes = elements * work.element_bytes,
+                 cost = lite_min(elements, SIZE_MAX / COST) * COST;
     lite_job job;
     lite_status status;
     if ((status = check_size("frame", frame->height, frame->width)) ||
@@ -209,9 +220,9 @@ lite_status lite_frame_to_tensor(lite_context *context, const lite_frame *frame,
         return status;
     const lite_placement at = lite_place_frame(frame, target);
     if (placement) *placement = at;
-    plan_tiles(&work, &at, (uint8_t *)tensor);
+    plan_tiles(&work, &at, tensor);
     choose_kernel(&work);
-    fill_bars(&work, &at, (uint8_t *)tensor);
+    fill_bars(&work, &at, tensor);
     const size_t strips = lite_divide_up(work.axes[COLUMN].to, work.tile_columns);
     lite_job_loop(&job, strips * work.tiles_per_strip, cost, convert_tiles, &work);
     return lite_job_end(&job);

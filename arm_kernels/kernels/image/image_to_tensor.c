@@ -18,6 +18,7 @@ typedef struct {
     const lite_normalizer *kernel;
     const uint8_t *src;
     uint8_t *dst;
+    size_t element_bytes;
     bool reads_directly, writes_directly, streams;
     size_t strip_pixels, strips_per_row;
     strip_plan whole_strip, last_strip; /* of a row */
@@ -26,19 +27,24 @@ typedef struct {
 static void convert_strip(const image_work *work, const strip_plan *strip, const uint8_t *src,
                           uint8_t *dst) {
     alignas(LITE_CACHE_LINE) uint8_t bytes[MAX_CHANNELS][STRIP_PIXELS];
-    alignas(LITE_CACHE_LINE) uint8_t floats[MAX_CHANNELS][PLACED_STRIP_PIXELS * sizeof(float)];
+    alignas(LITE_CACHE_LINE) uint8_t planes[MAX_CHANNELS][PLACED_STRIP_PIXELS * sizeof(float)];
+    alignas(LITE_CACHE_LINE) float floats[PLACED_STRIP_PIXELS];
     const lite_image_desc *image = &work->image;
     if (!work->reads_directly) lite_copy_on_this_thread(&strip->split, src, bytes);
     for (size_t c = 0; c < image->shape[CHANNEL]; c++) {
         const size_t from = image->swap_rb && c % 2 == 0 ? 2 - c : c;
-        work->kernel->normalize(
-            work->reads_directly ? src + lite_offset(from, image->src_strides[CHANNEL])
-                                 : bytes[from],
-            work->writes_directly ? dst + lite_offset(c, image->dst_strides[CHANNEL]) : floats[c],
-            strip->pixels, image->gain[c], image->offset[c],
-            work->streams && work->writes_directly);
+        const uint8_t *channel = work->reads_directly
+                                     ? src + lite_offset(from, image->src_strides[CHANNEL])
+                                     : bytes[from];
+        uint8_t *written =
+            work->writes_directly ? dst + lite_offset(c, image->dst_strides[CHANNEL]) : planes[c];
+        const bool rounds = work->element_bytes == 1;
+        work->kernel->normalize(channel, rounds ? (uint8_t *)floats : written, strip->pixels,
+                                image->gain[c], image->offset[c],
+                                work->streams && work->writes_directly && !rounds);
+        if (rounds) work->kernel->round(written, floats, strip->pixels, image->dtype);
     }
-    if (!work->writes_directly) lite_copy_on_this_thread(&strip->place, floats, dst);
+    if (!work->writes_directly) lite_copy_on_this_thread(&strip->place, planes, dst);
 }
 
 static ptrdiff_t offset_of(const ptrdiff_t strides[4], size_t n, size_t y, size_t x) {
@@ -76,9 +82,10 @@ static lite_status plan_strip(strip_plan *strip, const lite_image_desc *image, s
     strip->pixels = pixels;
     const size_t shape[2] = {pixels, image->shape[CHANNEL]};
     const ptrdiff_t byte_strides[2] = {1, STRIP_PIXELS};
-    const ptrdiff_t float_strides[2] = {sizeof(float), PLACED_STRIP_PIXELS * sizeof(float)};
+    const size_t width = lite_tensor_element_bytes(image->dtype);
+    const ptrdiff_t plane_strides[2] = {(ptrdiff_t)width, PLACED_STRIP_PIXELS * sizeof(float)};
     const lite_copy_desc split = {2, shape, image->src_strides + WIDTH, byte_strides, 1, 0};
-    const lite_copy_desc place = {2, shape, float_strides, image->dst_strides + WIDTH, 4, 0};
+    const lite_copy_desc place = {2, shape, plane_strides, image->dst_strides + WIDTH, width, 0};
     const lite_status status = lite_copy_plan_fixed(&strip->split, context, &split, SIZE_MAX);
     return status ? status
                   : lite_copy_plan_fixed(&strip->place, context, &place, streams ? 0 : SIZE_MAX);
@@ -87,12 +94,13 @@ static lite_status plan_strip(strip_plan *strip, const lite_image_desc *image, s
 static lite_status plan_work(image_work *work, const lite_context *context, size_t bytes) {
     lite_image_desc *image = &work->image;
     join_rows(image);
-    lite_kernel_cursor cursor = {.isa = context->isa};
-    work->kernel = lite_kernel_next(&cursor, "image_to_tensor")->functions;
+    work->kernel = lite_normalizer_for(context);
+    work->element_bytes = lite_tensor_element_bytes(image->dtype);
     work->reads_directly = image->src_strides[WIDTH] == 1;
-    work->writes_directly = lite_is_dense(image->dst_strides[WIDTH], sizeof(float));
+    work->writes_directly = lite_is_dense(image->dst_strides[WIDTH], work->element_bytes);
     work->streams = bytes >= context->tuning.stream_floor;
-    work->strip_pixels = work->writes_directly ? STRIP_PIXELS : PLACED_STRIP_PIXELS;
+    work->strip_pixels =
+        work->writes_directly && work->element_bytes > 1 ? STRIP_PIXELS : PLACED_STRIP_PIXELS;
     work->strips_per_row = lite_divide_up(image->shape[WIDTH], work->strip_pixels);
     const size_t last = image->shape[WIDTH] - (work->strips_per_row - 1) * work->strip_pixels;
     const lite_status status = plan_strip(&work->last_strip, image, last, context, work->streams);
@@ -111,9 +119,9 @@ static lite_status check(const lite_image_desc *image, const void *src, const vo
         if (image->shape[axis] > 1 && !image->dst_strides[axis])
             return lite_fail(LITE_INVALID_ARGUMENT, "the destination is broadcast along axis %d",
                              axis);
-    return lite_check_disjoint(
-        src, lite_view_extent(4, image->shape, image->src_strides, 1), dst,
-        lite_view_extent(4, image->shape, image->dst_strides, sizeof(float)));
+    return lite_check_disjoint(src, lite_view_extent(4, image->shape, image->src_strides, 1), dst,
+                               lite_view_extent(4, image->shape, image->dst_strides,
+                                                lite_tensor_element_bytes(image->dtype)));
 }
 
 lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *desc,
@@ -126,7 +134,8 @@ lite_status lite_image_to_tensor(lite_context *context, const lite_image_desc *d
     image_work work = {.image = *desc, .src = src, .dst = dst};
     lite_job job;
     lite_status status;
-    if ((status = check(desc, src, dst)) || (status = plan_work(&work, context, bytes)) ||
+    if ((status = lite_check_tensor_dtype(desc->dtype)) || (status = check(desc, src, dst)) ||
+        (status = plan_work(&work, context, bytes)) ||
         (status = lite_job_begin(context, bytes, &job)))
         return status;
     const size_t rows = work.image.shape[BATCH] * work.image.shape[HEIGHT];

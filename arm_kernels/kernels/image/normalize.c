@@ -1,7 +1,7 @@
-/* Bytes to scaled floats. Compiled once per instruction set. */
+/* Bytes to scaled floats, and those to bytes. Compiled once per instruction set. */
 #include "kernels/image/normalize.h"
 
-#include "simd/vec.h"
+#include "kernels/quantized/vectors.h"
 
 enum { STEP = 4 * VF32_COUNT };
 
@@ -41,7 +41,12 @@ static void normalize(const uint8_t *src, uint8_t *dst, size_t count, float gain
     for (; done < count; done++) normalize_one(src, dst, done, gain, offset);
 }
 
-static const lite_normalizer normalizer = {normalize};
+static void round_to_bytes(uint8_t *dst, const float *src, size_t count, lite_dtype dtype) {
+    const uint8_t middle = dtype == LITE_INT8 ? 0x80 : 0;
+    round_row(dst, src, count, 1, (lite_levels){.flip = middle, .zero = middle, .high = UINT8_MAX});
+}
+
+static const lite_normalizer normalizer = {normalize, round_to_bytes};
 
 const lite_kernel LITE_FOR_ISA(lite_normalize_kernels)[] = {
     LITE_KERNEL("normalize_fp32", "image_to_tensor", "fp32", "any", &normalizer),

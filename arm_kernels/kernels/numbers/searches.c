@@ -7,6 +7,7 @@ enum {
     CHUNK_BYTES = 2048, /* of a dense line; only the best chunk is read twice */
     BAND = 128,         /* places on a line, few enough to count in a byte */
     SHORT_LINE = 32,    /* lines of 4-byte elements up to this length are quicker side by side */
+    FEW = 4,            /* elements, which are quicker one at a time */
 };
 
 /* The order in vectors. `width` and `is_real` are constants. */
@@ -34,6 +35,15 @@ LITE_INLINE vnum ranks_of(ranking r, vnum x) {
     return vnum_select(vnum_less(r.infinity, magnitude, r.type), r.nan_rank, ranks);
 }
 
+LITE_INLINE vnum best_in_every_lane(ranking r, vnum best) {
+    LITE_UNROLL
+    for (int halving = 1; halving <= VNUM_HALVINGS; halving++) {
+        const size_t distance = VNUM_BYTES >> halving;
+        if (distance >= r.width) best = vnum_max(best, vnum_swap(best, distance), r.type);
+    }
+    return best;
+}
+
 /* ---- Along one dense line, of at least a vector. Its last overlaps the one before it. ---- */
 
 LITE_INLINE int64_t best_rank_in(ranking r, const uint8_t *src, size_t bytes) {
@@ -44,13 +54,8 @@ LITE_INLINE int64_t best_rank_in(ranking r, const uint8_t *src, size_t bytes) {
         best = vnum_max(best, ranks_of(r, vnum_load(src + i)), r.type);
         other = vnum_max(other, ranks_of(r, vnum_load(src + i + VNUM_BYTES)), r.type);
     }
-    best = vnum_max(best, other, r.type);
-    LITE_UNROLL
-    for (int halving = 1; halving <= VNUM_HALVINGS; halving++) {
-        const size_t distance = VNUM_BYTES >> halving;
-        if (distance >= r.width) best = vnum_max(best, vnum_swap(best, distance), r.type);
-    }
-    return lite_as_signed(vnum_first(best, r.width), r.width);
+    const vnum everywhere = best_in_every_lane(r, vnum_max(best, other, r.type));
+    return lite_as_signed(vnum_first(everywhere, r.width), r.width);
 }
 
 /* The offset in bytes of the first or the last element with this rank, which is there. */
@@ -79,6 +84,27 @@ LITE_INLINE size_t search_dense(ranking r, const uint8_t *src, size_t bytes, boo
         }
     }
     return (best_start + offset_of_rank(r, src + best_start, chunk, best, takes_last)) / r.width;
+}
+
+/* A line shorter than a vector, whose load reaches into the lines behind it. */
+LITE_INLINE size_t search_short(ranking r, const uint8_t *src, vnum is_own, bool takes_last) {
+    const vnum lowest = vnum_splat(lite_sign_bit(r.width), r.width);
+    const vnum ranks = vnum_select(is_own, ranks_of(r, vnum_load(src)), lowest);
+    const vnum hits = vnum_equal(ranks, best_in_every_lane(r, ranks), r.type) & is_own;
+    return vnum_set_byte(hits, takes_last) / r.width;
+}
+
+/* Returns how many of the lines it did, which follow each other without gaps. */
+LITE_INLINE size_t search_short_lines(ranking r, const lite_search *how, uint8_t *places,
+                                      const uint8_t *src, size_t lines) {
+    const size_t bytes = how->length * r.width;
+    vnum is_own = {0};
+    memset(&is_own, 0xff, bytes);
+    size_t line = 0;
+    for (; (lines - line) * bytes >= VNUM_BYTES; line++)
+        lite_set_bits(places + lite_offset(line, how->result_stride), 0, sizeof(int64_t),
+                      search_short(r, src + line * bytes, is_own, how->takes_last));
+    return line;
 }
 
 /* ---- Lines side by side, a lane each. The last of equals is the first from the end. ---- */
@@ -152,7 +178,11 @@ LITE_INLINE void search_as(lite_search how, uint8_t *places, const uint8_t *src,
                           start + lite_offset(line, how.line_stride), stride);
         }
     } else {
-        for (size_t line = 0; line < lines; line++)
+        const bool are_dense = how.stride == (ptrdiff_t)width &&
+                               how.line_stride == lite_offset(how.length, how.stride);
+        size_t line =
+            are_dense && how.length > FEW ? search_short_lines(r, &how, places, src, lines) : 0;
+        for (; line < lines; line++)
             set_place(&how, places, line,
                       search_singly(&how.order, width, start + lite_offset(line, how.line_stride),
                                     stride, how.length));

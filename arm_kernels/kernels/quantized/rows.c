@@ -12,30 +12,16 @@ LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lit
     for (int i = 0; i < 2; i++) values[i] = vsum_scaled(halves[i], vf32_splat(scale));
 }
 
-/* NaN gives the lowest level. */
-LITE_INLINE void load_quotients(vf32 values[2], const uint8_t *p, size_t count, float scale) {
-    if (count < LEVEL_COUNT) {
-        vf32 few[2] = {vf32_splat(0), vf32_splat(0)};
-        memcpy(few, p, count * sizeof(float));
-        memcpy(values, few, sizeof few);
-    } else {
-        values[0] = vf32_load((const float *)p);
-        values[1] = vf32_load((const float *)p + VF32_COUNT);
-    }
-    LITE_UNROLL
-    for (int i = 0; i < 2; i++) {
-        const vf32 quotient = vf32_div(values[i], vf32_splat(scale));
-        values[i] = vf32_select(vf32_equal(quotient, quotient), quotient, vf32_splat(-INFINITY));
-    }
-}
-
 /* Does at most LEVEL_COUNT elements, from element `at`. */
 LITE_INLINE void compute(lite_qrow_op op, uint8_t *result, const uint8_t *a, const uint8_t *b,
                          size_t at, size_t count, const lite_qrow_settings *s,
                          const rounding *how) {
     vf32 values[2], others[2];
     if (op == LITE_QROW_QUANTIZE) {
-        load_quotients(values, a + at * sizeof(float), count, s->scale);
+        load_floats(values, a + at * sizeof(float), count);
+        LITE_UNROLL
+        for (int i = 0; i < 2; i++)
+            values[i] = without_nan(vf32_div(values[i], vf32_splat(s->scale)));
     } else if (op == LITE_QROW_MULTIPLY) {
         const vwords zeros = {0}, x[2] = {load_centred(a + at, count, s->a_levels), zeros},
                      y[2] = {load_centred(b + at, count, s->b_levels), zeros};

@@ -22,3 +22,39 @@ LITE_INLINE void store_rounded(uint8_t *p, vf32 first, vf32 second, size_t count
                                const rounding *how) {
     vlevels_store(p, vlevels_rounded(first, second, &how->limits) ^ how->flip, count);
 }
+
+/* Those past `count` are 0. */
+LITE_INLINE void load_floats(vf32 values[2], const void *p, size_t count) {
+    if (count < LEVEL_COUNT) {
+        vf32 few[2] = {vf32_splat(0), vf32_splat(0)};
+        memcpy(few, p, count * sizeof(float));
+        memcpy(values, few, sizeof few);
+    } else {
+        values[0] = vf32_load(p);
+        values[1] = vf32_load((const float *)p + VF32_COUNT);
+    }
+}
+
+/* So that it gives the lowest level. */
+LITE_INLINE vf32 without_nan(vf32 x) {
+    return vf32_select(vf32_equal(x, x), x, vf32_splat(-__builtin_inff()));
+}
+
+LITE_INLINE void round_products(uint8_t *dst, const float *src, size_t count, vf32 factor,
+                                const rounding *how) {
+    vf32 values[2];
+    load_floats(values, src, count);
+    store_rounded(dst, without_nan(vf32_mul(values[0], factor)),
+                  without_nan(vf32_mul(values[1], factor)), count, how);
+}
+
+/* The levels of src[i] * factor. */
+LITE_INLINE void round_row(uint8_t *dst, const float *src, size_t count, float factor,
+                           lite_levels levels) {
+    const rounding how = rounding_to(levels);
+    size_t at = 0;
+    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
+        round_products(dst + at, src + at, LEVEL_COUNT, vf32_splat(factor), &how);
+    if (at < count)
+        round_products(dst + at, src + at, count % LEVEL_COUNT, vf32_splat(factor), &how);
+}

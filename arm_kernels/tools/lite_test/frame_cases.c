@@ -64,6 +64,11 @@ static double resized(const lite_frame *frame, const lite_placement *at, int cha
     return sum;
 }
 
+static double saturated(double value, lite_dtype dtype) {
+    const double lowest = dtype == LITE_INT8 ? -128 : 0;
+    return dtype == LITE_FLOAT32 ? value : fmin(fmax(value, lowest), lowest + 255);
+}
+
 static void twin(const lite_frame *frame, const lite_frame_target *to, const lite_placement *at,
                  float *tensor) {
     for (size_t pixel = 0; pixel < to->height * to->width; pixel++) {
@@ -74,7 +79,7 @@ static void twin(const lite_frame *frame, const lite_frame_target *to, const lit
                                      : to->pad[c];
             tensor[to->channels_last ? pixel * 3 + (size_t)c
                                      : (size_t)c * to->height * to->width + pixel] =
-                (float)(value * to->gain[c] + to->offset[c]);
+                (float)saturated(value * to->gain[c] + to->offset[c], to->dtype);
         }
     }
 }
@@ -113,7 +118,14 @@ static lite_frame_target random_target(uint64_t *random) {
     fill_random_floats((uint8_t *)target.gain, 3, random);
     fill_random_floats((uint8_t *)target.offset, 3, random);
     fill_random_floats((uint8_t *)target.pad, 3, random);
+    target.dtype = one_in(random, 2) ? LITE_FLOAT32 : one_in(random, 2) ? LITE_INT8 : LITE_UINT8;
     return target;
+}
+
+/* Bytes as floats. */
+static void widen(uint8_t *tensor, size_t count, lite_dtype dtype, const uint8_t *bytes) {
+    for (size_t i = 0; i < count; i++)
+        ((float *)tensor)[i] = dtype == LITE_INT8 ? (int8_t)bytes[i] : bytes[i];
 }
 
 comparison check_random_frame(random_case *c) {
@@ -132,10 +144,13 @@ comparison check_random_frame(random_case *c) {
     const size_t count = target.height * target.width * 3;
     uint8_t *expected = new_buffer(&c->pool, count * sizeof(float), false);
     uint8_t *actual = new_buffer(&c->pool, count * sizeof(float), one_in(random, 2));
+    const bool is_rounded = target.dtype != LITE_FLOAT32;
+    uint8_t *written = is_rounded ? new_buffer(&c->pool, count, one_in(random, 2)) : actual;
     lite_placement at;
-    require_ok(lite_frame_to_tensor(c->context, &frame, &target, (float *)actual, &at));
+    require_ok(lite_frame_to_tensor(c->context, &frame, &target, written, &at));
     twin(&frame, &target, &at, (float *)expected);
+    if (is_rounded) widen(actual, count, target.dtype, written);
     c->kernel = kernel_for(c->context, "frame_to_tensor");
     const array_pair arrays = {expected, actual, count, sizeof(float), LITE_FLOAT32};
-    return compare_within(&arrays, 1e-4, 1e-6);
+    return compare_within(&arrays, 1e-4 + 0.5 * is_rounded, 1e-6);
 }

@@ -189,7 +189,7 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
                          tile_form form) {
     LITE_UNROLL
     for (int half = 0; half < 2; half++) {
-        vu32 levels[PANEL_VECTORS];
+        vu32 levels[PANEL_VECTORS] = {0};
         LITE_UNROLL
         for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, half, form.bits);
         LITE_UNROLL

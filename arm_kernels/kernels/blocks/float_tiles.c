@@ -37,7 +37,7 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
                          tile_form form) {
     LITE_UNROLL
     for (int k = 0; k < LITE_STAGED_RUN; k++) {
-        vf32 levels[PANEL_VECTORS];
+        vf32 levels[PANEL_VECTORS] = {0};
         LITE_UNROLL
         for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, k, form.bits);
         LITE_UNROLL

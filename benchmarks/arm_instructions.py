@@ -31,7 +31,7 @@ HERE = Path(__file__).resolve().parent
 ARM64 = HERE.parent / "build" / "arm64"
 MODELS = ["mobilenetv1_vww", "ppocr_cls", "yunet_n"]
 CPU = "cortex-a76"
-# ONNX Runtime crashes on the host's listing.
+# The peers crash on the host's listing.
 CPUINFO = """processor\t: 0
 Features\t: fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp cpuid asimdrdm asimddp
 CPU implementer\t: 0x41
@@ -70,8 +70,8 @@ def require_right(contender: str, results: Arrays, path: Path, feeds: Arrays) ->
 
 def count_lite(
     emulator: Emulator, lite_run: Path, path: Path, feeds: Arrays
-) -> tuple[int, list[tuple[StepInfo, str, int]]]:
-    """The whole run's count, and each step with its kernel and count."""
+) -> tuple[int, list[tuple[StepInfo, str, int]], Arrays]:
+    """The whole run's count, each step with its kernel and count, and the results."""
     folder, model = emulator.folder, lite.load(path)
     model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})
     command = [lite_run, f"--model={folder}/m.lite", f"--output_dir={folder}", "--warmup=1"]
@@ -80,22 +80,25 @@ def count_lite(
         command.append(f"--input={name}:{folder}/{number}.npy")
     marks, printed = emulator.marks([*command, "--repeats=1", "--profile", "--json"], CLOCK_GETTIME)
     results = {x.name: np.load(folder / f"output_{i}.npy") for i, x in enumerate(model.outputs)}
-    require_right("lite", results, path, feeds)
     kernels = [step["kernel"] for step in json.loads(printed)["steps"]]
     # The clock is read before and after the run, and before and after each step.
     start, *inner, end = marks[-2 * len(kernels) - 2 :]
     counts = [after - before for before, after in zip(inner[::2], inner[1::2], strict=True)]
-    return end - start, list(zip(plan_of(model, feeds).steps, kernels, counts, strict=True))
+    return (
+        end - start,
+        list(zip(plan_of(model, feeds).steps, kernels, counts, strict=True)),
+        results,
+    )
 
 
-def arm64_python() -> list[str | Path]:
-    """QEMU's arguments for a Python that has this machine's version of ONNX Runtime."""
-    version = importlib.metadata.version("onnxruntime")
-    root, site = ARM64 / "root", ARM64 / f"onnxruntime-{version}"
+def arm64_python(package: str) -> list[str | Path]:
+    """QEMU's arguments for a Python that has this machine's version of the package."""
+    version = importlib.metadata.version(package)
+    root, site = ARM64 / "root", ARM64 / f"{package}-{version}"
     subprocess.check_call([HERE.parent / ".ci" / "arm64_root"], stdout=sys.stderr)
-    if not (site / "onnxruntime").exists():
+    if not site.exists():
         platform = ["--python-version=3.11", "--python-platform=aarch64-manylinux_2_28"]
-        wanted = ["--only-binary=:all:", f"--target={site}", f"onnxruntime=={version}"]
+        wanted = ["--only-binary=:all:", f"--target={site}", f"{package}=={version}"]
         subprocess.check_call(["uv", "pip", "install", "-q", *platform, *wanted])
     (root / "proc").mkdir(exist_ok=True)
     (root / "proc" / "cpuinfo").write_text(CPUINFO)
@@ -107,7 +110,9 @@ def count_onnxruntime(emulator: Emulator, path: Path, feeds: Arrays) -> int:
     files = [emulator.folder / name for name in ("feeds.npz", "results.npz")]
     np.savez(files[0], **feeds)
     static = write_static_form(path, feeds, emulator.folder)
-    marks, _ = emulator.marks([*arm64_python(), HERE / "arm_guest.py", static, *files], GETPPID)
+    marks, _ = emulator.marks(
+        [*arm64_python("onnxruntime"), HERE / "arm_guest.py", static, *files], GETPPID
+    )
     require_right("ONNX Runtime", dict(np.load(files[1])), path, feeds)
     return marks[-1] - marks[-2]
 
@@ -124,20 +129,28 @@ def print_steps(total: int, steps: list[tuple[StepInfo, str, int]], shown: int) 
         print(f"  {cost}  {kernel:24} {step.operator:12} {step.shapes}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=MODELS)
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--toolchain", help="as for `lite device build`")
     parser.add_argument(
         "--lite_run", type=Path, help="an AArch64 build to use in place of a new one"
     )
     parser.add_argument("--steps", type=int, default=5, help="how many of the costliest to list")
-    parser.add_argument("--alone", action="store_true", help="leave out ONNX Runtime")
-    arguments = parser.parse_args()
-    lite_run = arguments.lite_run or (
+    parser.add_argument("--alone", action="store_true", help="leave out the peer")
+
+
+def find_lite_run(arguments: argparse.Namespace) -> Path:
+    return arguments.lite_run or (
         build(find_toolchain(TARGETS["aarch64"], arguments.toolchain), HERE.parent / "arm_kernels")
         / "bin/lite_run"
     )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=MODELS)
+    add_common_arguments(parser)
+    arguments = parser.parse_args()
+    lite_run = find_lite_run(arguments)
     met = True
     with tempfile.TemporaryDirectory() as folder:
         emulator, overhead = Emulator(Path(folder)), 0
@@ -148,7 +161,8 @@ def main() -> int:
             print(f"ONNX Runtime's counts are less {overhead:,} for its call from Python.")
         for name in arguments.models:
             feeds = make_feeds(path := find_model(name), INPUT_SHAPES[name])
-            ours, steps = count_lite(emulator, lite_run, path, feeds)
+            ours, steps, results = count_lite(emulator, lite_run, path, feeds)
+            require_right("lite", results, path, feeds)
             if arguments.alone:
                 print(f"{name}: {ours:,}")
             else:

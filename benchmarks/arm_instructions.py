@@ -81,8 +81,8 @@ def count_lite(
     marks, printed = emulator.marks([*command, "--repeats=1", "--profile", "--json"], CLOCK_GETTIME)
     results = {x.name: np.load(folder / f"output_{i}.npy") for i, x in enumerate(model.outputs)}
     kernels = [step["kernel"] for step in json.loads(printed)["steps"]]
-    # The clock is read before and after the run, and before and after each step.
-    start, *inner, end = marks[-2 * len(kernels) - 2 :]
+    # The clock is read before and after the run, before and after each step, and for a next lap.
+    start, *inner, end, _ = marks[-2 * len(kernels) - 3 :]
     counts = [after - before for before, after in zip(inner[::2], inner[1::2], strict=True)]
     return (
         end - start,

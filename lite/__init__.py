@@ -39,6 +39,6 @@ def __getattr__(name: str) -> Any:
     """These need the extra `onnx`, so they are imported on first use."""
     if name == "onnx_backend":
         return importlib.import_module("lite.onnx_backend")
-    if name == "quantize":
-        return importlib.import_module("lite.quantization").quantize
+    if name in ("quantize", "quantize_weights"):
+        return getattr(importlib.import_module("lite.quantization"), name)
     raise AttributeError(f"module 'lite' has no attribute {name!r}")

@@ -26,7 +26,7 @@ COMMANDS = {
     "run": "run a model on arrays or a photo",
     "inspect": "show a model's inputs, outputs, steps, layouts and memory",
     "export": "compile a model into a .lite file",
-    "quantize": "calibrate a model and write it in int8",
+    "quantize": "write a model in int8, or its weights in int4",
     "bench": "time and check kernels, or time a model",
     "compare": "compare two .npy files, or a kernel or a model with its reference",
     "info": "show cores, caches, features and what each power mode chooses",

@@ -13,6 +13,7 @@ from lite.formats.onnx.reader import from_proto
 from lite.formats.photos import Preprocessing
 from lite.layout.normalization import PerChannel
 from lite.model import Model, as_path, files_read_by
+from lite.quantization.blocks import quantize_weights
 from lite.quantization.calibration import calibrate
 from lite.quantization.placement import place
 from lite.quantization.preparation import Folded, prepared
@@ -20,11 +21,11 @@ from lite.quantization.qdq import with_qdq
 from lite.quantization.report import Baseline, Report
 from lite.quantization.samples import Progress, Samples, Source
 from lite.quantization.serialization import serialized
-from lite.quantization.source import OPSET, Parts, read_float_model
+from lite.quantization.source import OPSET, Parts, read_float_model, require_one_file
 from lite.quantization.weights import quantized_layer
 from lite.verify.outputs import judge
 
-__all__ = ["quantize"]
+__all__ = ["quantize", "quantize_weights"]
 
 
 def _first_results(parts: Parts, samples: Samples) -> dict[str, Any]:
@@ -82,6 +83,7 @@ def quantize(
     require_writable(output)
     refuse_overwriting([target], model_files, "model")
     parts = read_float_model(source)
+    require_one_file(parts)
     feeds = Samples(samples, parts.loaded(), Preprocessing(scale, mean, std, swap_rb, resize, fit))
     refuse_overwriting([target], feeds.files, "sample")
     feeds.screen(progress)

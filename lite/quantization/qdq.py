@@ -9,10 +9,11 @@ import onnx
 from onnx import helper
 
 from lite.ops.quantized import Grid
+from lite.quantization.embeddings import Embeddings
 from lite.quantization.placement import Placement
 from lite.quantization.preparation import Folded
 from lite.quantization.source import Parts
-from lite.quantization.weights import QuantizedLayer
+from lite.quantization.weights import QuantizedLayer, quantized_rows
 
 
 class Quantized(NamedTuple):
@@ -46,6 +47,22 @@ class _Writer:
         inputs = [self._folded.add_constant(near, "values", integers), *self._grid(near, grid)]
         return self._add("DequantizeLinear", inputs, self._folded.fresh(near, "fp32"), axis)
 
+    def embedding(self, gather: onnx.NodeProto, table: np.ndarray) -> None:
+        """Rows are picked before they are scaled, so that the table never exists in floats."""
+        (near, index), [result] = gather.input, gather.output
+        arrays = dict(zip(("values", "scales"), quantized_rows(table), strict=True))
+        integers, scales = (
+            self._add(
+                "Gather",
+                [self._folded.add_constant(near, role, x), index],
+                self._folded.fresh(result, role),
+            )
+            for role, x in arrays.items()
+        )
+        floats = self._folded.fresh(result, "unscaled")
+        self.nodes.append(helper.make_node("Cast", [integers], [floats], to=onnx.TensorProto.FLOAT))
+        self.nodes.append(helper.make_node("Mul", [floats, scales], [result], gather.name))
+
 
 def with_qdq(
     folded: Folded,
@@ -55,7 +72,16 @@ def with_qdq(
 ) -> Quantized:
     writer, entered = _Writer(folded), {}
     by_name = {each.layer.node.name: each for each in layers}
+    embeddings = Embeddings(folded.constants)
     for node in map(copy.deepcopy, folded.nodes):
+        table = None if node.name in folded.kept else embeddings.table_of(node)
+        if (
+            table is not None
+            and table.dtype == np.float32
+            and node.input[1] not in folded.constants
+        ):
+            writer.embedding(node, table)
+            continue
         if q := by_name.get(node.name):
             x = node.input[0]
             if x not in placement.computed and x not in entered:

@@ -46,14 +46,17 @@ def _without_constant_nodes(proto: onnx.ModelProto, weights: dict[str, np.ndarra
     return Parts(proto, weights)
 
 
+def require_one_file(parts: Parts) -> None:
+    size = sum(x.nbytes for x in parts.weights.values())
+    require(size < _MAX_WEIGHT_BYTES, "its weights are past the quantiser's limit of 1.5 GiB")
+
+
 def read_float_model(path: Path) -> Parts:
     require(path.suffix.lower() != ".fb" and not has_magic(path), "only ONNX can be quantised")
     proto, weights = _without_constant_nodes(*read_with_weights(path))
-    size = sum(x.nbytes for x in weights.values())
-    require(size < _MAX_WEIGHT_BYTES, "its weights are past the quantiser's limit of 1.5 GiB")
     operators = {node.op_type for node in proto.graph.node}
     require(
-        not any("Quantize" in name or name.startswith("QLinear") for name in operators),
+        not any(mark in name for name in operators for mark in ("Quantize", "QLinear", "NBits")),
         f"{path} is already quantised",
     )
     # Parsed afresh, it lets go of the memory of the nodes that were removed.

@@ -48,3 +48,13 @@ def quantized_layer(
     units = input_scale * scales
     whole_bias = None if node.op_type == "MatMul" else np.rint(bias / units).astype(np.int32)
     return QuantizedLayer(layer, integers, scales, whole_bias, units)
+
+
+def quantized_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An embedding's integers, and a column with the scale of each row."""
+    peaks = np.maximum(table.max(1, keepdims=True), -table.min(1, keepdims=True))
+    scales = np.maximum(peaks / _LARGEST_WEIGHT, 1e-30).astype(np.float32)
+    integers, count = np.empty(table.shape, np.int8), max(_CHUNK_SIZE // table.shape[1], 1)
+    for chunk in (slice(start, start + count) for start in range(0, len(table), count)):
+        integers[chunk] = np.rint(table[chunk] / scales[chunk])
+    return integers, scales

@@ -376,6 +376,27 @@ def test_spelled_out_attention_is_one_step(batch, hidden):
     assert assert_as_onnx_runtime(*spelled_attention(batch, mask)).count("attention") == 1
 
 
+@pytest.mark.parametrize(("fill", "steps"), [(-np.inf, 1), (-3e38, 1), (-2.0, 0)])
+@pytest.mark.parametrize("operands", ["mask scores fill", "hidden fill scores"])
+def test_a_mask_that_replaces_scores(operands, fill, steps):
+    """The scale comes from a shape, and the scores' shape is read too."""
+    feeds = dict(zip("qkv", floats(3, 2, 9, 9), strict=True)) | {"kept": np.tri(9, dtype=bool)}
+    nodes = [
+        node("MatMul", "q k", "products"),
+        node("Shape", "products", "shape"),
+        node("Shape", "q", "depth", start=-1),
+        node("Cast", "depth", "divisor", to=1),
+        node("Div", "products divisor", "scores"),
+        node("Expand", "kept shape", "mask"),
+        node("Not", "mask", "hidden"),
+        node("Where", operands, "logits"),
+        node("Softmax", "logits", "weights"),
+        node("MatMul", "weights v"),
+    ]
+    proto = with_microsoft(nodes, feeds, constants={"fill": np.float32(fill)})
+    assert assert_as_onnx_runtime(proto, feeds).count("attention") == steps
+
+
 def test_a_row_that_is_all_masked_is_as_spelled():
     mask = np.full((2, 1, 70), np.finfo(np.float32).min)
     assert_as_onnx_runtime(*spelled_attention((2,), mask))

@@ -79,6 +79,11 @@ def _shapes_and_layout(step: Step) -> tuple[str, str]:
             lengths = [getattr(axis, field) for axis in step.params["window"][flat:]]
             shapes += f" {letter}{_dims(lengths)}" if letter == "k" or max(lengths) > 1 else ""
         return shapes, " > ".join(dict.fromkeys(map(_image_layout, images)))
+    if step.kind == "block_matmul":
+        matrix = step.input.shape[-1], result.shape[-1]
+        return f"{_dims(step.input.shape)} @ {_dims(matrix)} in {step.params['bits']} bits", ""
+    if step.kind == "attention":
+        return f"{_dims(step.input.shape)} on {_dims(step.views['keys'].shape)}", ""
     if "matmul" in step.kind:
         return " @ ".join(_dims(x.shape) for x in (step.input, step.views["weights"])), ""
     changed = [step.input.shape] * (step.input.shape != result.shape)
@@ -89,6 +94,8 @@ def product_operations(step: Step) -> int:
     result = step.result
     if "matmul" in step.kind:
         return 2 * result.size * step.input.shape[-1]
+    if step.kind == "attention":
+        return 2 * (step.input.size + result.size) * step.views["keys"].shape[2]
     if "conv" in step.kind or "depthwise" in step.kind:
         return 2 * result.size // result.shape[-1] * step.views["weights"].size
     return 0

@@ -1,17 +1,14 @@
-"""ONNX Runtime's forms of attention, and the one that spelled-out attention becomes."""
+"""ONNX Runtime's forms of attention and of rotary positions."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from lite.compiler.nodes import Node
 from lite.core.graph import Tensor
 from lite.operators.indexing import positions
-from lite.operators.linear import matmul
 from lite.operators.table import lowering
 from lite.ops.attention import attended, rotated
 from lite.ops.checks import (
-    broadcast_shape,
     refuse_options,
     require,
     require_kind,
@@ -199,33 +196,3 @@ def self_attention(
         keys, values = present[0][0], present[0][1]
     settings = scale, mask_filter_value, unidirectional
     return _masked_attention(queries, keys, values, mask_index, attention_bias, *settings), *present
-
-
-def weighted_values(
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
-    bias: Tensor | None = None,
-    *,
-    scale: float,
-    softmax: Node,
-) -> Tensor:
-    """softmax(queries @ keys * scale + bias) @ values. It is one step where it can be."""
-    operands, rank = (queries, keys, values), queries.ndim
-    if (
-        rank in (3, 4)
-        and softmax.attributes.get("axis", -1) in (-1, rank - 1)
-        and all(x.dtype == np.float32 and x.ndim == rank and x.size for x in operands)
-        and queries.shape[:-2] == keys.shape[:-2] == values.shape[:-2]
-    ):
-        scores = (*queries.shape[:-1], keys.shape[-1])
-        if not bias or (bias.dtype == np.float32 and broadcast_shape(bias.shape, scores) == scores):
-            batch = (None,) * (4 - rank)
-            rows = keys.move_axis(-1, -2)
-            result = attended(queries[batch], rows[batch], values[batch], bias, scale=scale)
-            return result[0] if batch else result
-    products = lazy(matmul(queries, keys)) * scale
-    if bias:
-        broadcast_shape(bias.shape, products.shape)
-    biased = stored(products + bias if bias else products)
-    return stored(matmul(stored(softmax.compute([biased])), values))

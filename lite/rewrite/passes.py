@@ -12,7 +12,7 @@ from lite.rewrite.patterns import fuse_patterns
 def _fused(graph: Graph, widening: Widening, fed: Set[str] = frozenset()) -> Graph:
     nodes = [with_graphs(node, lambda inner: _fused(inner, widening)) for node in graph.nodes]
     fixed = widening.with_twins({k: x for k, x in graph.constants.items() if k not in fed})
-    fused = fuse_patterns(nodes, fixed)
+    fused = fuse_patterns(nodes, fixed, [port.name for port in graph.outputs])
     if any(node.operator == "DequantizeLinear" for node in fused):
         from lite.rewrite.regions import on_integers  # as slow to import as a small graph to load
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from lite.compiler.nodes import Node
 from lite.compiler.rules import Rule
-from lite.operators.attention import weighted_values
 from lite.operators.blocks import dequantized_product, dequantized_rows, tied_product
 from lite.operators.normalization import normalised
 from lite.operators.table import rule_of
 from lite.ops.blocks import LEAST_BLOCK, LEVEL_BITS
+from lite.rewrite.attention import Stage, weighted_values
 
+_MOST_STAGES = 4
 _NORMALISED = Rule(normalised)
 _ATTENTION = Rule(weighted_values)
 _BLOCK_PRODUCT = Rule(dequantized_product)
@@ -23,9 +24,13 @@ _TIED_PRODUCT = Rule(tied_product)
 
 
 class _Matcher:
-    def __init__(self, nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], constants: Mapping[str, np.ndarray], outputs: Sequence[str]
+    ) -> None:
         self.writers: dict[str, Node] = {}
         self.reads = Counter(name for node in nodes for name in node.reads)
+        self.reads.update(outputs)
+        self.shape_reads = Counter(node.inputs[0] for node in nodes if node.operator == "Shape")
         self.constants = constants
         self.gathered = {node.inputs[0] for node in nodes if node.operator == "Gather"}
 
@@ -95,34 +100,32 @@ class _Matcher:
             return None
         return replace(norm, name=node.name, inputs=(*norm.inputs, factor), outputs=node.outputs)
 
-    def inner(self, name: str, operator: str, count: int = 2) -> tuple[str, ...]:
-        """The operands of a value that has only one reader."""
-        return self.operands(name if self.reads[name] == 1 else "", operator, count)
+    def only_source(self, name: str, *operators: str) -> Node | None:
+        """The node that writes a value whose elements have just one reader."""
+        node, reads = self.writers.get(name), self.reads[name] - self.shape_reads[name]
+        return node if node and node.operator in operators and reads == 1 else None
 
-    def scores(self, name: str) -> tuple[tuple[str, ...], float] | None:
-        """The operands of a product, and the number that then multiplies it."""
-        multiplied, factor = self.constant_last(self.inner(name, "Mul"))
-        divided, divisor = self.inner(name, "Div")
-        scale = 1.0
-        if self.number(factor) is not None:
-            name, scale = multiplied, self.number(factor)
-        elif self.number(divisor):
-            name, scale = divided, 1 / self.number(divisor)
-        operands = self.inner(name, "MatMul")
-        return (operands, scale) if all(operands) else None
+    def scores(self, name: str, most_stages: int) -> tuple[Node, list[Stage]] | None:
+        """A product, and the nodes that scale and mask it to give this value."""
+        if product := self.only_source(name, "MatMul"):
+            return (product, []) if product.rule is rule_of("MatMul") else None
+        if most_stages and (node := self.only_source(name, "Mul", "Div", "Add", "Where")):
+            for place, operand in enumerate(node.inputs):
+                if found := self.scores(operand, most_stages - 1):
+                    product, stages = found
+                    return product, [*stages, Stage(node, place)]
+        return None
 
     def attention(self, node: Node) -> Node | None:
-        """softmax(queries @ keys * scale + bias) @ values."""
+        """softmax(queries @ keys, scaled and masked) @ values."""
         weights, values = node.inputs
-        logits = self.inner(weights, "Softmax", 1)[0] or self.inner(weights, "FlatSoftmax", 1)[0]
-        terms = self.inner(logits, "Add")
-        for products, *bias in (terms, terms[::-1]) if all(terms) else [(logits,)]:
-            if found := self.scores(products):
-                operands, scale = found
-                inputs = (*operands, values, *bias)
-                attributes = {"scale": scale, "softmax": self.writers[weights]}
-                return Node(node.name, "Attention", _ATTENTION, inputs, node.outputs, attributes)
-        return None
+        softmax = self.only_source(weights, "Softmax", "FlatSoftmax")
+        if not softmax or not (found := self.scores(softmax.inputs[0], _MOST_STAGES)):
+            return None
+        product, stages = found
+        inputs = (*product.inputs, values, *(name for stage in stages for name in stage.others))
+        attributes = {"stages": stages, "softmax": softmax}
+        return Node(node.name, "Attention", _ATTENTION, inputs, node.outputs, attributes)
 
     def transposed(self, name: str) -> str:
         """The matrix whose transpose this is."""
@@ -183,9 +186,11 @@ _PATTERNS = {
 """By their last operator."""
 
 
-def fuse_patterns(nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> tuple[Node, ...]:
+def fuse_patterns(
+    nodes: Sequence[Node], constants: Mapping[str, np.ndarray], outputs: Sequence[str]
+) -> tuple[Node, ...]:
     """Only a pattern's last node is replaced. The others still run if their values are wanted."""
-    matcher, fused = _Matcher(nodes, constants), []
+    matcher, fused = _Matcher(nodes, constants, outputs), []
     for node in nodes:
         is_binary = len(node.inputs) == len(node.reads) == 2
         patterns = _PATTERNS.get(node.operator, ()) if is_binary else ()

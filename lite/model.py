@@ -11,6 +11,7 @@ from lite.compiler.direct_call import DirectCall
 from lite.compiler.feeds import as_feed, checked_feeds, describe_shape
 from lite.compiler.nodes import Graph, Port
 from lite.compiler.parts import RunLog
+from lite.compiler.precision import FP32, Precision, checked_precision
 from lite.compiler.session import MAX_ITERATIONS, Session
 from lite.core.context import KernelContext, as_context, default_context
 from lite.core.errors import LiteTypeError, LiteValueError
@@ -39,11 +40,14 @@ class Model:
         ctx: KernelContext | None = None,
         max_iterations: int = MAX_ITERATIONS,
         naive: bool = False,
+        precision: Precision = FP32,
         source: Path | None = None,
     ) -> None:
         self._source = source
-        self._graph, self._settings = graph, (ctx, max_iterations, naive)
-        self._session = Session(as_context(ctx), naive=naive, max_iterations=max_iterations)
+        self._graph, self._settings = graph, (ctx, max_iterations, naive, precision)
+        self._session = Session(
+            as_context(ctx), naive=naive, max_iterations=max_iterations, precision=precision
+        )
         self._output_names = tuple(port.name for port in graph.outputs)
         self._names = {port.name for port in graph.inputs}.union(
             graph.constants, *(node.outputs for node in graph.nodes)
@@ -93,7 +97,9 @@ class Model:
 
     @standard_floats()
     def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:
-        plans = plan_variants(with_constants(self._graph, constants), input_shapes)
+        plans = plan_variants(
+            with_constants(self._graph, constants), input_shapes, self._session.precision
+        )
         data = write(plans, self.metadata)
         ModelFile(data, default_context())  # what the loader would refuse must not be written
         return data
@@ -206,9 +212,15 @@ def naive_twin(model: Model) -> Model:
     return Model(_source_graph(model), None, model._session.max_iterations, naive=True)
 
 
+def in_precision(model: Model, precision: Precision) -> Model:
+    """For tools: the same graph, on the same context."""
+    session = model._session
+    return Model(_source_graph(model), session.context, session.max_iterations, precision=precision)
+
+
 def planned(model: Model, input_shapes: Shapes) -> Plan:
     """For tools: the steps and places that `save` would write."""
-    return plan_variants(_source_graph(model), input_shapes)[0]
+    return plan_variants(_source_graph(model), input_shapes, model._session.precision)[0]
 
 
 def with_constants(graph: Graph, constants: Mapping[str, Any] | None) -> Graph:
@@ -242,11 +254,14 @@ def load(
     constants: Mapping[str, Any] | None = None,
     max_iterations: int = MAX_ITERATIONS,
     signature: str | None = None,
+    precision: str = "fp32",
+    keep_float: Iterable[str] = (),
 ) -> Model:
     """Opens an ONNX, TFLite, SameDiff or .lite file, by its path or from its bytes.
 
     `constants` fixes inputs. A loop that goes on past `max_iterations` is an error. `signature`
-    picks one of a TFLite model's.
+    picks one of a TFLite model's. With the `precision` "fp16", only the layers in `keep_float` and
+    those whose constants need it stay in fp32.
     """
     source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else as_path(path)
     format_name = format_of(source)
@@ -256,8 +271,12 @@ def load(
     if format_name == "lite":
         if constants:
             raise LiteValueError(_ALREADY_COMPILED)
+        if precision != "fp32" or keep_float:
+            raise LiteValueError("a .lite file's precision is fixed; export its source model again")
         return ExportedModel(source, ctx)
     reader = importlib.import_module(f"lite.formats.{format_name}.reader")
     graph = (reader.from_bytes if isinstance(source, bytes) else reader.read)(source, **options)
     file = source.absolute() if isinstance(source, Path) else None
-    return Model(with_constants(graph, constants), ctx, max_iterations, source=file)
+    chosen = checked_precision(graph, precision, keep_float)
+    fixed = with_constants(graph, constants)
+    return Model(fixed, ctx, max_iterations, precision=chosen, source=file)

@@ -24,7 +24,8 @@ typedef enum {
     LITE_SYSTEM_ERROR,
     LITE_OVERLAP,     /* source and destination share memory; nothing was written */
     LITE_BIND_FAILED, /* the call did its work, but a thread is not on the core chosen for it */
-    LITE_BAD_FILE     /* truncated, corrupt, malformed or from a newer lite */
+    LITE_BAD_FILE,    /* truncated, corrupt, malformed or from a newer lite */
+    LITE_OVERFLOW     /* a layer's values are too large for fp16, so the outputs are not valid */
 } lite_status;
 
 /* The cause of this thread's latest status other than LITE_OK. */

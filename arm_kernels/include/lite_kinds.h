@@ -22,7 +22,10 @@ typedef enum {
     LITE_VIEW_PREFERS_DENSE_ROWS = 128, /* only for speed */
     /* The step picks along the last axis and does not go through it, so the view may have more
      * elements than a 32-bit CPU can count. */
-    LITE_VIEW_PICKED = 256
+    LITE_VIEW_PICKED = 256,
+    /* It may be float16 in place of float32. If a result is, so are the views that have its dtype,
+     * and the run fails where the step overflows. Python asks for this only in half precision. */
+    LITE_VIEW_MAY_BE_HALF = 512
 } lite_view_flag;
 
 typedef struct {

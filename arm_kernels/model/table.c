@@ -97,7 +97,7 @@ static lite_status read_step_names(lite_reader *r, lite_model *model, lite_loade
         const lite_program_step *step = &v->program->steps[i];
         v->steps[i] = (lite_step_info){step->kind->name, step->kernel};
         assert(step->kernel);
-        v->steps[i].layers = lite_read_text(r, "a step's layers");
+        v->program->steps[i].layers = v->steps[i].layers = lite_read_text(r, "a step's layers");
         v->steps[i].operators = lite_read_text(r, "a step's operators");
     }
     return status_of(r);

@@ -44,17 +44,27 @@ static bool is_among(int64_t dtype, lite_dtype_set dtypes) {
     return (uint64_t)dtype < 8 * sizeof dtypes && dtypes >> dtype & 1;
 }
 
+/* Whether it is float16 by LITE_VIEW_MAY_BE_HALF. */
+static bool stands_for_floats(const lite_program_step *step, int v) {
+    const unsigned flags = step->kind->views[v].flags;
+    const bool follows_result = flags & LITE_VIEW_RESULT_DTYPE && lite_checks_overflow(step);
+    return step->views[v].dtype == LITE_FLOAT16 &&
+           (flags & LITE_VIEW_MAY_BE_HALF || follows_result);
+}
+
 static lite_status check_dtype(const lite_program_step *step, int v) {
     const lite_view_rule *rule = &step->kind->views[v];
     const lite_view *view = &step->views[v];
-    if (!is_among(view->dtype, rule->dtypes))
+    const bool is_half = stands_for_floats(step, v);
+    if (!is_half && !is_among(view->dtype, rule->dtypes))
         return name_of(view->dtype)
                    ? lite_refuse_view(step, v, "cannot be %s", name_of(view->dtype))
                    : lite_refuse_view(step, v, "has the unknown dtype %d", (int)view->dtype);
     if (view->dtype != LITE_OPAQUE && view->element_bytes != lite_width_of(view->dtype))
         return lite_refuse_view(step, v, "is %s, but has elements of %zu bytes",
                                 name_of(view->dtype), view->element_bytes);
-    if (!(rule->flags & (LITE_VIEW_RESULT_DTYPE | LITE_VIEW_INPUT_DTYPE))) return LITE_OK;
+    if (is_half || !(rule->flags & (LITE_VIEW_RESULT_DTYPE | LITE_VIEW_INPUT_DTYPE)))
+        return LITE_OK;
     const int model = rule->flags & LITE_VIEW_RESULT_DTYPE ? LITE_RESULT : LITE_INPUT;
     const lite_view *like = &step->views[model];
     if (view->dtype == like->dtype && view->element_bytes == like->element_bytes) return LITE_OK;
@@ -148,8 +158,9 @@ lite_status lite_check_code(const lite_program_step *step, int param, int64_t va
 static lite_status check_param(const lite_program_step *step, int param) {
     const lite_param_rule *rule = &step->kind->params[param];
     const int64_t value = step->params[param];
-    if (rule->type == LITE_PARAM_CODE)
-        return lite_check_code(step, param, value, step->views[LITE_INPUT].dtype);
+    const lite_dtype dtype =
+        stands_for_floats(step, LITE_INPUT) ? LITE_FLOAT32 : step->views[LITE_INPUT].dtype;
+    if (rule->type == LITE_PARAM_CODE) return lite_check_code(step, param, value, dtype);
     if (rule->type == LITE_PARAM_DTYPE && !is_among(value, rule->dtypes))
         return lite_refuse_param(step, param, "cannot be the dtype %" PRId64, value);
     if (rule->type == LITE_PARAM_INTEGER && (value < rule->least || value > rule->most))

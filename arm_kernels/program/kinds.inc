@@ -31,6 +31,21 @@ KIND(elementwise, POINTWISE | BY_ROWS | IN_PLACE,
      PARAM(ELEMENTWISE_ARITHMETIC, "arithmetic", DTYPE(COMPUTED))
      PARAM(ELEMENTWISE_INSTRUCTIONS, "instructions", INSTRUCTIONS(OPCODES)))
 
+/* The same for a model that computes in fp16: a result that overflows fails the run. In float16
+ * arithmetic, so does any instruction. */
+KIND(narrowing, POINTWISE | BY_ROWS | IN_PLACE,
+     RESULT(FP16, "*", MAY_BE_HALF)
+     INPUT(NUMBERS, "*", 0)
+     SHARED(VIEW(ELEMENTWISE_INPUT_1, "input_1", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_2, "input_2", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_3, "input_3", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_4, "input_4", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_5, "input_5", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_6, "input_6", NUMBERS, "*", OPTIONAL))
+     SHARED(VIEW(ELEMENTWISE_INPUT_7, "input_7", NUMBERS, "*", OPTIONAL)),
+     SHARED(PARAM(ELEMENTWISE_ARITHMETIC, "arithmetic", DTYPE(FP32 | FP16)))
+     SHARED(PARAM(ELEMENTWISE_INSTRUCTIONS, "instructions", INSTRUCTIONS(OPCODES))))
+
 /* result[i] = input[i, index[i]]. A negative index counts from the end. */
 KIND(gather, POINTWISE,
      RESULT(ANY_DTYPE, "*", 0)
@@ -89,8 +104,8 @@ KIND(resize_taps, 0,
 /* result[i] is the sum over t of input[i, index[i, t]] * weights[i, t]. An index that is out of
  * range picks the last. Sums have the weights' dtype; for bytes they are rounded, and saturate. */
 KIND(blend, POINTWISE,
-     RESULT(BYTES | 1 << LITE_FLOAT16 | FP32 | FP64, "*", 0)
-     INPUT(BYTES | 1 << LITE_FLOAT16 | FP32 | FP64, "*?", PICKED)
+     RESULT(BYTES | FP16 | FP32 | FP64, "*", MAY_BE_HALF)
+     INPUT(BYTES | FP16 | FP32 | FP64, "*?", PICKED)
      VIEW(BLEND_INDEX, "index", INT32, "*T", 0)
      VIEW(BLEND_WEIGHTS, "weights", FP32 | FP64, "*T", 0), )
 
@@ -98,7 +113,7 @@ KIND(blend, POINTWISE,
 
 KIND(reduce, 0,
      RESULT(NUMBERS, "O1I", DENSE)
-     INPUT(NUMBERS, "O?I", DENSE | MAY_BE_EMPTY | RESULT_DTYPE),
+     INPUT(NUMBERS, "O?I", DENSE | MAY_BE_EMPTY | RESULT_DTYPE | MAY_BE_HALF),
      PARAM(REDUCE_FOLD, "fold", CODE(FOLDS)))
 
 KIND(running, 0,
@@ -121,16 +136,16 @@ KIND(top_k, 0,
      PARAM(TOP_K_FOLD, "fold", CODE(EXTREMES)))
 
 KIND(softmax, FLUSHES,
-     RESULT(FP32, "OLI", DENSE)
-     INPUT(FP32, "OLI", DENSE), )
+     RESULT(FP32, "OLI", DENSE | MAY_BE_HALF)
+     INPUT(FP32, "OLI", DENSE | MAY_BE_HALF), )
 
 KIND(log_softmax, FLUSHES,
-     RESULT(FP32, "OL1", DENSE)
-     INPUT(FP32, "OL1", DENSE), )
+     RESULT(FP32, "OL1", DENSE | MAY_BE_HALF)
+     INPUT(FP32, "OL1", DENSE | MAY_BE_HALF), )
 
 KIND(layer_norm, FLUSHES,
-     RESULT(FP32, "RL", DENSE)
-     INPUT(FP32, "RL", DENSE)
+     RESULT(FP32, "RL", DENSE | MAY_BE_HALF)
+     INPUT(FP32, "RL", DENSE | MAY_BE_HALF)
      VIEW(LAYER_NORM_WEIGHT, "weight", FP32, "1L", DENSE)
      VIEW(LAYER_NORM_BIAS, "bias", FP32, "1L", DENSE),
      PARAM(LAYER_NORM_EPSILON, "epsilon", REAL))
@@ -140,39 +155,39 @@ KIND(layer_norm, FLUSHES,
 /* Sums are scaled before they get a bias, which is by column or by row. Weights that are constant,
  * and the same for all the leading axes, are packed at load. */
 KIND(matmul, FLUSHES,
-     RESULT(FP32, "*MN", DENSE_ROWS)
-     INPUT(FP32, "*MK", DENSE_ROWS)
-     VIEW(GEMM_WEIGHTS, "weights", FP32, "*KN", PREFERS_DENSE_ROWS)
-     VIEW(GEMM_BIAS, "bias", FP32, "N", DENSE | OPTIONAL)
-     VIEW(GEMM_RESIDUAL, "residual", FP32, "*MN", DENSE_ROWS | OPTIONAL)
+     RESULT(FP32, "*MN", DENSE_ROWS | MAY_BE_HALF)
+     INPUT(FP32, "*MK", DENSE_ROWS | RESULT_DTYPE)
+     VIEW(GEMM_WEIGHTS, "weights", FP32, "*KN", PREFERS_DENSE_ROWS | RESULT_DTYPE | MAY_BE_HALF)
+     VIEW(GEMM_BIAS, "bias", FP32, "N", DENSE | OPTIONAL | RESULT_DTYPE)
+     VIEW(GEMM_RESIDUAL, "residual", FP32, "*MN", DENSE_ROWS | OPTIONAL | RESULT_DTYPE)
      VIEW(GEMM_SCALES, "scales", FP32, "N", DENSE | OPTIONAL)
-     VIEW(GEMM_ROW_BIAS, "row_bias", FP32, "*M1", OPTIONAL),
+     VIEW(GEMM_ROW_BIAS, "row_bias", FP32, "*M1", OPTIONAL | RESULT_DTYPE),
      EPILOGUE(MATMUL_EPILOGUE))
 
 /* The weights are [1, groups, taps, inputs, outputs]. Sums are scaled before they get the bias. */
 KIND(conv, FLUSHES | CHANNELS_LAST,
-     RESULT(FP32, "NDHWC", DENSE_ROWS)
-     INPUT(FP32, "N????", PREFERS_DENSE_ROWS)
-     SHARED(VIEW(GEMM_WEIGHTS, "weights", FP32, "1????", 0))
-     SHARED(VIEW(GEMM_BIAS, "bias", FP32, "1111C", DENSE))
-     SHARED(VIEW(GEMM_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL))
+     RESULT(FP32, "NDHWC", DENSE_ROWS | MAY_BE_HALF)
+     INPUT(FP32, "N????", PREFERS_DENSE_ROWS | RESULT_DTYPE)
+     SHARED(VIEW(GEMM_WEIGHTS, "weights", FP32, "1????", RESULT_DTYPE | MAY_BE_HALF))
+     SHARED(VIEW(GEMM_BIAS, "bias", FP32, "1111C", DENSE | RESULT_DTYPE))
+     SHARED(VIEW(GEMM_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL | RESULT_DTYPE))
      SHARED(VIEW(GEMM_SCALES, "scales", FP32, "1111C", DENSE | OPTIONAL)),
      WINDOW(CONV_WINDOW)
      EPILOGUE(CONV_EPILOGUE))
 
 /* The weights are [1, 1, 1, taps, channels]. */
 KIND(depthwise, FLUSHES | CHANNELS_LAST,
-     RESULT(FP32, "NDHWC", DENSE_ROWS)
-     INPUT(FP32, "N???C", DENSE_ROWS)
-     VIEW(DEPTHWISE_WEIGHTS, "weights", FP32, "111?C", DENSE)
-     VIEW(DEPTHWISE_BIAS, "bias", FP32, "1111C", DENSE)
-     VIEW(DEPTHWISE_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL),
+     RESULT(FP32, "NDHWC", DENSE_ROWS | MAY_BE_HALF)
+     INPUT(FP32, "N???C", DENSE_ROWS | RESULT_DTYPE)
+     VIEW(DEPTHWISE_WEIGHTS, "weights", FP32, "111?C", DENSE | RESULT_DTYPE | MAY_BE_HALF)
+     VIEW(DEPTHWISE_BIAS, "bias", FP32, "1111C", DENSE | RESULT_DTYPE)
+     VIEW(DEPTHWISE_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL | RESULT_DTYPE),
      WINDOW(DEPTHWISE_WINDOW)
      EPILOGUE(DEPTHWISE_EPILOGUE))
 
 KIND(pool, FLUSHES | CHANNELS_LAST,
-     RESULT(FP32, "N???C", DENSE_ROWS)
-     INPUT(FP32, "N???C", DENSE_ROWS),
+     RESULT(FP32, "N???C", DENSE_ROWS | MAY_BE_HALF)
+     INPUT(FP32, "N???C", DENSE_ROWS | RESULT_DTYPE),
      WINDOW(POOL_WINDOW)
      PARAM(POOL_MODE, "mode", CODE(POOLINGS)))
 

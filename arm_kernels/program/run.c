@@ -1,6 +1,9 @@
 /* Runs a program's steps in order, within one job. */
 #include "program/program.h"
 #include "runtime/clock.h"
+#include "runtime/overflow.h"
+
+#include <string.h>
 
 /* Within a job the workers are awake, so a step needs only this part of the parallel floor. */
 enum { STEPS_PER_FLOOR = 4 };
@@ -19,6 +22,16 @@ const char *lite_program_kernel(const lite_program *program, size_t step) {
     return step < program->step_count ? program->steps[step].kernel : NULL;
 }
 
+static lite_status report_overflow(const lite_program_step *step) {
+    const char *layers = step->layers && *step->layers ? step->layers : step->kind->name;
+    const char *others = strstr(layers, " + ");
+    const int first = (int)lite_min(others ? (size_t)(others - layers) : strlen(layers), 160);
+    return lite_fail(LITE_OVERFLOW,
+                     "layer '%.200s' overflows fp16, whose largest number is 65504; add '%.*s' to "
+                     "keep_float (--keep_float) when you load or export the model",
+                     layers, first, layers);
+}
+
 static lite_status run_step(const lite_program_step *step, lite_job job, void *const *buffers,
                             uint8_t *scratch) {
     if (job.context && step->work < job.context->tuning.parallel_floor / STEPS_PER_FLOOR)
@@ -34,7 +47,10 @@ static lite_status run_step(const lite_program_step *step, lite_job job, void *c
                                       : (uint8_t *)buffers[view->buffer] + view->offset;
     }
     lite_floats_enter(step->float_mode);
-    return step->kind->functions->run(&call);
+    if (!lite_checks_overflow(step)) return step->kind->functions->run(&call);
+    lite_exchange_overflow(false);
+    const lite_status status = step->kind->functions->run(&call);
+    return !status && lite_has_overflowed() ? report_overflow(step) : status;
 }
 
 lite_status lite_program_run(lite_context *context, const lite_program *program,
@@ -47,12 +63,14 @@ lite_status lite_program_run(lite_context *context, const lite_program *program,
     if (status) return status;
     if (job.threads > 1 && scratch_bytes < lite_program_scratch_bytes(program, job.threads))
         job.threads = 1;
+    const bool had_overflowed = lite_has_overflowed();
     uint8_t *aligned = (uint8_t *)scratch + (0 - (uintptr_t)scratch) % LITE_CACHE_LINE;
     for (size_t i = steps.first; !status && i < steps.end; i++) {
         const uint64_t start = nanoseconds ? lite_now_ns() : 0;
         status = run_step(&program->steps[i], job, buffers, aligned);
         if (nanoseconds) nanoseconds[i - steps.first] = lite_now_ns() - start;
     }
+    lite_exchange_overflow(had_overflowed);
     const lite_status binding = lite_job_end(&job);
     return status ? status : binding;
 }

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     const lite_step_kind *kind;
     size_t number;         /* in its program */
+    const char *layers;    /* for errors; may be NULL */
     lite_weights *weights; /* not NULL if any view is constant */
     lite_budget *budget;   /* may be NULL */
     int view_count;        /* up to the last that is present */
@@ -95,6 +96,11 @@ static inline bool lite_has_view(const lite_program_step *step, int view) {
 
 static inline bool lite_writes_view(const lite_program_step *step, int view) {
     return lite_has_view(step, view) && step->kind->views[view].flags & LITE_VIEW_WRITTEN;
+}
+
+static inline bool lite_checks_overflow(const lite_program_step *step) {
+    return step->views[LITE_RESULT].dtype == LITE_FLOAT16 &&
+           step->kind->views[LITE_RESULT].flags & LITE_VIEW_MAY_BE_HALF;
 }
 
 /* How many of a view's axes its step goes through. */

@@ -90,6 +90,7 @@ static bool has_feature(const char *name) {
 
 static void detect_features(char list[LIST_BYTES]) {
     append_word(list, "neon");
+    if (has_feature("hw.optional.neon_fp16")) append_word(list, "fp16");
     if (has_feature("hw.optional.arm.FEAT_DotProd")) append_word(list, "dotprod");
     if (has_feature("hw.optional.arm.FEAT_I8MM")) append_word(list, "i8mm");
 }
@@ -107,7 +108,7 @@ static void detect_features(char list[LIST_BYTES]) { (void)list; }
 /* kernels/families.cmake writes these. */
 typedef const lite_kernel *const table_list[];
 extern table_list lite_tables_avx512vnni, lite_tables_avx512, lite_tables_avxvnni, lite_tables_avx2,
-    lite_tables_i8mm, lite_tables_dotprod, lite_tables_neon, lite_tables_portable;
+    lite_tables_i8mm, lite_tables_dotprod, lite_tables_fp16, lite_tables_neon, lite_tables_portable;
 
 #if defined(LITE_EMULATE_AVX512)
 #define LITE_AVX2_AND(features) "avx2 fma"
@@ -133,6 +134,9 @@ static const lite_isa built_isas[] = {
 #endif
 #if defined(LITE_HAS_DOTPROD)
     {"dotprod", "neon dotprod", lite_tables_dotprod},
+#endif
+#if defined(LITE_HAS_FP16)
+    {"fp16", "neon fp16", lite_tables_fp16},
 #endif
 #if defined(LITE_HAS_NEON)
     {"neon", "neon", lite_tables_neon},

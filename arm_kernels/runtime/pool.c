@@ -2,7 +2,7 @@
 
 #include "runtime/affinity.h"
 #include "runtime/clock.h"
-#include "runtime/floats.h"
+#include "runtime/overflow.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -41,7 +41,7 @@ typedef struct {
 struct lite_pool {
     alignas(LITE_CACHE_LINE) atomic_uint generation;
     atomic_uint gate; /* GATE_OPEN, plus the number of workers inside */
-    atomic_bool stopping;
+    atomic_bool stopping, has_overflowed;
     lite_loop_body body;
     const void *argument;
     size_t grain;
@@ -131,6 +131,7 @@ static void *run_worker(void *argument) {
         if (!enter_gate(pool)) continue;
         lite_floats_restore(pool->floats);
         do_items(pool, (int)(self - pool->workers));
+        if (lite_exchange_overflow(false)) atomic_store(&pool->has_overflowed, true);
         leave_gate(pool);
     }
 }
@@ -214,4 +215,8 @@ void lite_pool_run(lite_pool *pool, size_t count, size_t grain, lite_loop_body b
     do_items(pool, 0);
     atomic_fetch_and(&pool->gate, ~GATE_OPEN);
     wait_for_empty_gate(pool);
+    if (atomic_load(&pool->has_overflowed)) {
+        atomic_store(&pool->has_overflowed, false);
+        lite_exchange_overflow(true);
+    }
 }

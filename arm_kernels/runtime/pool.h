@@ -14,7 +14,7 @@ void lite_pool_destroy(lite_pool *pool);
 /* Frees a pool whose threads did not survive a fork. */
 void lite_pool_abandon(lite_pool *pool);
 int lite_pool_thread_id(const lite_pool *pool, int worker);
-/* Hands out `count` items, `grain` at a time, to workers in the caller's floating-point mode. One
- * caller at a time. */
+/* Hands out `count` items, `grain` at a time, to workers in the caller's floating-point mode. If
+ * one of them overflows, the caller's flag is set. One caller at a time. */
 void lite_pool_run(lite_pool *pool, size_t count, size_t grain, lite_loop_body body,
                    const void *argument);

@@ -7,13 +7,16 @@ struct lite_kernel {
     lite_kernel_info info;
     const void *functions; /* the struct that the operation's header declares */
     size_t lanes;          /* floats in one of its vectors */
+    bool is_for_halves;
 };
 
 enum { LITE_NARROW_LANES = 8 }; /* a kernel with no more serves rows of any length */
 
 /* A place in the registry. Start with {.isa = index} to see that set and those behind it. */
 typedef struct {
-    size_t isa, table, entry;
+    size_t isa;
+    bool wants_halves; /* in place of an operation's other kernels */
+    size_t table, entry;
 } lite_kernel_cursor;
 
 /* The next kernel for `operation` (NULL for any) in order of preference, or NULL. */

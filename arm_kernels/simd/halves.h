@@ -1,5 +1,6 @@
 /* Vectors of floats from and to float16, rounded to the nearest. Subnormal halves are normal
- * floats, so no mode of the CPU flushes them. The x86 instructions are F16C's, which came before
+ * floats, so no mode of the CPU flushes them. A finite float that is too large sets the CPU's
+ * overflow flag. The x86 instructions are F16C's, which came before
  * AVX2 and FMA and is in every CPU that has those. */
 #pragma once
 
@@ -9,9 +10,9 @@ typedef uint16_t vhalves __attribute__((vector_size(sizeof(vf32) / 2)));
 
 LITE_INLINE vf32 vf32_from_halves(vhalves halves) {
 #if defined(LITE_ISA_AVX2)
-    vf32 x;
-    __asm__("vcvtph2ps %1, %0" : "=x"(x) : "xm"(halves));
-    return x;
+    return _mm256_cvtph_ps((__m128i)halves);
+#elif defined(VF32_HAS_MASKS)
+    return _mm512_cvtph_ps((__m256i)halves);
 #elif defined(LITE_ISA_NEON) && defined(__aarch64__)
     return vcvt_f32_f16((float16x4_t)halves);
 #else
@@ -27,22 +28,76 @@ LITE_INLINE vf32 vf32_from_halves(vhalves halves) {
 
 LITE_INLINE vhalves vf32_to_halves(vf32 x) {
 #if defined(LITE_ISA_AVX2)
-    vhalves halves;
-    __asm__("vcvtps2ph $0, %1, %0" : "=x"(halves) : "x"(x));
-    return halves;
+    return (vhalves)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(VF32_HAS_MASKS)
+    return (vhalves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
 #elif defined(LITE_ISA_NEON) && defined(__aarch64__)
     return (vhalves)vcvt_f16_f32(x);
 #else
-    enum { REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23, TOO_BIG = (127 + 16) << 23 };
+    enum { REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23 };
+    enum { TOO_BIG = 0x477ff000, INFINITE = 0x7f800000 }; /* 65,520 rounds up */
     const vi32 magnitude = (vi32)x & INT32_MAX;
     const vu32 normal = ((vu32)magnitude - REBIAS + 0xfff + ((vu32)magnitude >> 13 & 1)) >> 13;
     /* The last place of a float near 1/2 is worth that of a subnormal half. */
     const vf32 half = vf32_splat(0.5f);
     const vi32 subnormal = (vi32)vf32_add((vf32)magnitude, half) - (vi32)half;
-    const vi32 special = 0x7c00 | ((magnitude > 0x7f800000) & 0x200);
+    /* The square is infinite, and sets the flag, where a finite float is too big. */
+    const vi32 is_too_big = magnitude >= TOO_BIG;
+    const vf32 huge = (vf32)(is_too_big & (magnitude < INFINITE) & (vi32)vf32_splat(0x1p100f));
+    const vi32 special = ((magnitude | (vi32)vf32_mul(huge, huge)) >> 16 & 0x7c00) |
+                         ((magnitude > INFINITE) & 0x200);
     const vf32 finite =
         vf32_select((vf32)(magnitude < LEAST_NORMAL), (vf32)subnormal, (vf32)normal);
-    const vf32 positive = vf32_select((vf32)(magnitude < TOO_BIG), finite, (vf32)special);
+    const vf32 positive = vf32_select((vf32)is_too_big, (vf32)special, finite);
     return __builtin_convertvector((vu32)positive | ((vu32)x >> 16 & 0x8000), vhalves);
+#endif
+}
+
+/* Without the cost of a whole vector, where that is wider. */
+LITE_INLINE void widen_four_halves(float floats[4], uint64_t four) {
+#if defined(LITE_ISA_AVX2) || defined(VF32_HAS_MASKS)
+    _mm_storeu_ps(floats, _mm_cvtph_ps(_mm_cvtsi64_si128((long long)four)));
+#else
+    vhalves halves = {0};
+    memcpy(&halves, &four, sizeof four);
+    const vf32 wide = vf32_from_halves(halves);
+    memcpy(floats, &wide, 4 * sizeof *floats);
+#endif
+}
+
+/* With a `count` of less than a vector, the other lanes are 0. */
+LITE_INLINE vf32 vf32_load_halves(const uint16_t *p, size_t count) {
+    vhalves halves = {0};
+    if (count >= VF32_COUNT) {
+        memcpy(&halves, p, sizeof halves);
+        return vf32_from_halves(halves);
+    }
+#if defined(VF32_HAS_MASKS)
+    halves = (vhalves)_mm256_maskz_loadu_epi16((__mmask16)((1u << count) - 1), p);
+#else
+    LITE_UNROLL
+    for (size_t i = 0; i < VF32_COUNT - 1; i++)
+        if (i < count) halves[i] = p[i];
+#endif
+    return vf32_from_halves(halves);
+}
+
+LITE_INLINE void vf32_store_halves(uint16_t *p, vf32 v, size_t count) {
+    const vhalves halves = vf32_to_halves(v);
+    if (count >= VF32_COUNT)
+        memcpy(p, &halves, sizeof halves);
+    else
+        copy_few(p, &halves, count, VF32_COUNT, sizeof *p);
+}
+
+/* Sets the overflow flag if a lane is too large for a half, and does nothing else. */
+LITE_INLINE void vf32_flag_overflow(vf32 x) {
+#if defined(LITE_ISA_AVX2) || defined(VF32_HAS_MASKS)
+    __asm__ volatile("" : : "v"(vf32_to_halves(x))); /* which leaves the multipliers free */
+#elif defined(LITE_ISA_NEON)
+    __asm__ volatile("" : : "w"(vf32_mul(x, vf32_splat(0x1p112f))));
+#else
+    const vf32 scaled = vf32_mul(x, vf32_splat(0x1p112f));
+    __asm__ volatile("" : : "m"(scaled));
 #endif
 }

@@ -15,7 +15,11 @@
 #define LITE_QUOTE_NOW(a) #a
 #define LITE_QUOTE(a) LITE_QUOTE_NOW(a)
 /* Names for what is compiled once per set: lite_tables_avx2, "transpose_x8_avx2". */
+#if defined(LITE_HALF)
+#define LITE_FOR_ISA(symbol) LITE_JOIN(symbol, LITE_JOIN(LITE_ISA, half))
+#else
 #define LITE_FOR_ISA(symbol) LITE_JOIN(symbol, LITE_ISA)
+#endif
 #define LITE_ISA_NAME LITE_QUOTE(LITE_ISA)
 #define LITE_KERNEL(name, operation, precision, layout, functions)                                 \
     {{name "_" LITE_ISA_NAME, operation, precision, layout, LITE_ISA_NAME}, functions, VF32_COUNT}

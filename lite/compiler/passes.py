@@ -8,6 +8,8 @@ from lite.compiler.copies import convert_across_layouts, read_from_sources, writ
 from lite.compiler.epilogues import fuse_epilogues
 from lite.compiler.flow import Flow
 from lite.compiler.layouts import choose_layouts
+from lite.compiler.narrowing import narrow
+from lite.compiler.precision import FP32, Precision
 from lite.core.graph import Step, Tensor
 
 _PASSES = (
@@ -21,8 +23,12 @@ _PASSES = (
 )
 
 
-def optimise(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> list[Step]:
+def optimise(
+    inputs: Sequence[Tensor], outputs: Sequence[Tensor], precision: Precision = FP32
+) -> list[Step]:
     flow = Flow(inputs, outputs)
     for improve in _PASSES:
         improve(flow)
+    if precision.name == "fp16":
+        narrow(flow, precision)
     return flow.steps()

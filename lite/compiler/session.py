@@ -12,6 +12,7 @@ nodes between two cuts are a *part*. A feed reaches a kernel like this:
 4. The part's host node runs, if it has one, and then the remainder after the cut, as from 1.
 """
 
+import functools
 import os
 import threading
 import time
@@ -30,6 +31,7 @@ from lite.compiler.nodes import Graph, Node, needed_for
 from lite.compiler.parts import CompiledPart, Remainder, RunLog
 from lite.compiler.passes import optimise
 from lite.compiler.pending import queued
+from lite.compiler.precision import FP32, Precision
 from lite.compiler.tracer import MAX_KEY_ELEMENTS, Scope, Tracer, adopt, blaming, results_of
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
@@ -92,8 +94,14 @@ class Session:
     """The next feeds are likely to suit it, so `Model.run` tries it before it looks anything up."""
 
     def __init__(
-        self, context: KernelContext, *, naive: bool = False, max_iterations: int = MAX_ITERATIONS
+        self,
+        context: KernelContext,
+        *,
+        naive: bool = False,
+        max_iterations: int = MAX_ITERATIONS,
+        precision: Precision = FP32,
     ) -> None:
+        self.precision = precision
         self.context, self.naive, self.max_iterations = context, naive, max_iterations
         self._constants: weakref.WeakKeyDictionary[Graph, dict[str, Any]]
         self._constants = weakref.WeakKeyDictionary()
@@ -203,7 +211,8 @@ class Session:
             return part
 
     def _load(self, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> Program:
-        how: dict[str, Any] = {"naive": True} if self.naive else {"optimise": optimise}
+        passes = functools.partial(optimise, precision=self.precision)
+        how: dict[str, Any] = {"naive": True} if self.naive else {"optimise": passes}
         return Program(self.context, inputs, results, weights=self.weights, **how)
 
     def _shared(self, rest: Remainder) -> Remainder:

@@ -9,6 +9,10 @@ class LiteValueError(LiteError, ValueError):
     pass
 
 
+class LiteOverflowError(LiteValueError, OverflowError):
+    """A layer's values are too large for fp16."""
+
+
 class LiteTypeError(LiteError, TypeError):
     pass
 

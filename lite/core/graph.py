@@ -270,6 +270,8 @@ class Step:
     """Steps run in the order of these. A fraction fits one in between two others."""
     nodes: tuple[Any, ...] = ()
     """The nodes of a model whose work it does, in their order."""
+    is_narrowed: bool = False
+    """Whether it had a kernel, and then got halves where its contract says MAY_BE_HALF."""
 
     @property
     def contract(self) -> Contract:

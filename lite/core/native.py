@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lite.core import _native
-from lite.core.errors import LiteError, LiteMemoryError, LiteValueError
+from lite.core.errors import LiteError, LiteMemoryError, LiteOverflowError, LiteValueError
 
 ffi, lib, EXTENSION_FILE = _native.ffi, _native.lib, _native.__file__
 
@@ -16,6 +16,7 @@ _ERRORS = {
     lib.LITE_INVALID_ARGUMENT: LiteValueError,
     lib.LITE_BAD_FILE: LiteValueError,
     lib.LITE_OUT_OF_MEMORY: LiteMemoryError,
+    lib.LITE_OVERFLOW: LiteOverflowError,
 }
 
 

@@ -86,6 +86,7 @@ def zig_toolchain(target: Target, library: bool = False) -> Toolchain | None:
         "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF",
         "LITE_ARMV7_NEON_FLAGS": "-mcpu=generic+v7a+neon",
         "LITE_AARCH64_BASE_FLAG": "-mcpu=generic",
+        "LITE_AARCH64_FP16_NAME": "fullfp16",
     }
     return Toolchain("zig", importlib.metadata.version("ziglang"), variables)
 

@@ -43,6 +43,8 @@ def has_kernel(step: Step) -> bool:
     """Whether C can run the step. If not, it is a host step."""
     if not (contract := CONTRACTS.get(step.kind)):
         return False
+    if step.is_narrowed:
+        return True
     return all(
         view.ndim <= MAX_RANK and contract.views[name].dtypes.holds(view.dtype)
         for name, view in step.views.items()

@@ -66,6 +66,9 @@ def elementwise(
             target[...] = rounded(values[-1])
 
 
+narrowing = elementwise
+
+
 def reduce(result: np.ndarray, input: np.ndarray, fold: str) -> None:
     if term := {"sum_of_squares": np.square, "sum_of_magnitudes": np.abs}.get(fold):
         input, fold = term(_wide(input)), "sum"

@@ -3,7 +3,7 @@
 
 #include "kernels/common/epilogue.h"
 #include "simd/functions.h"
-#include "simd/partial.h"
+#include "simd/reals.h"
 
 LITE_INLINE vf32 vf32_activate(vf32 x, lite_activation activation, vf32 a, vf32 b) {
     const vf32 zero = vf32_splat(0);
@@ -20,14 +20,14 @@ LITE_INLINE vf32 vf32_activate(vf32 x, lite_activation activation, vf32 a, vf32 
 }
 
 /* `before` and `after` are rows of the residual, or NULL. */
-LITE_INLINE void apply_epilogue(float *row, size_t count, const lite_epilogue *e,
-                                const float *before, const float *after) {
+LITE_INLINE void apply_epilogue(real *row, size_t count, const lite_epilogue *e, const real *before,
+                                const real *after) {
     for (size_t i = 0; i < count; i += VF32_COUNT) {
-        vf32 x = vf32_load_first(row + i, count - i, 0);
-        if (before) x = vf32_add(x, vf32_load_first(before + i, count - i, 0));
+        vf32 x = vf32_load_reals(row + i, count - i);
+        if (before) x = vf32_add(x, vf32_load_reals(before + i, count - i));
         x = vf32_activate(x, e->activation, vf32_splat(e->a), vf32_splat(e->b));
         x = vf32_fma(x, vf32_splat(e->gain), vf32_splat(e->offset));
-        if (after) x = vf32_add(x, vf32_load_first(after + i, count - i, 0));
-        vf32_store_first(row + i, x, count - i);
+        if (after) x = vf32_add(x, vf32_load_reals(after + i, count - i));
+        vf32_store_reals(row + i, x, count - i);
     }
 }

@@ -2,7 +2,7 @@
  * activation(x + residual before) * gain + offset + residual after. */
 #pragma once
 
-#include "program/step.h"
+#include "kernels/common/precision.h"
 
 #include <math.h>
 
@@ -22,6 +22,11 @@ static inline lite_status lite_epilogue_init(lite_epilogue *epilogue, const lite
                                 .gain = lite_float_param(params[LITE_EPILOGUE_GAIN]),
                                 .offset = lite_float_param(params[LITE_EPILOGUE_OFFSET]),
                                 .residual = (lite_residual)params[LITE_EPILOGUE_RESIDUAL]};
+    /* Bounds that no half reaches must not overflow on their way into a vector. */
+    if (lite_writes_halves(step) && epilogue->activation == LITE_ACTIVATION_CLAMP) {
+        if (epilogue->a < -LITE_LARGEST_HALF) epilogue->a = -INFINITY;
+        if (epilogue->b > LITE_LARGEST_HALF) epilogue->b = INFINITY;
+    }
     return lite_require_presence(step, residual_view, epilogue->residual != LITE_RESIDUAL_NONE,
                                  first + LITE_EPILOGUE_RESIDUAL);
 }

@@ -17,6 +17,19 @@ static inline bool lite_is_constant(const lite_program_step *step, int weights, 
            (step->views[companion].constant || !lite_has_view(step, companion));
 }
 
+/* Constant weights of an fp32 step may be held as halves. `pack` then gets a widened copy. */
+static inline bool lite_widens_weights(const lite_program_step *step, int weights) {
+    return step->views[weights].dtype == LITE_FLOAT16 &&
+           step->views[LITE_RESULT].dtype == LITE_FLOAT32;
+}
+
+/* The stride that `pack` sees along an axis. */
+static inline ptrdiff_t lite_packed_stride(const lite_program_step *step, int weights, int axis) {
+    const lite_view *view = &step->views[weights];
+    if (!lite_widens_weights(step, weights)) return view->strides[axis];
+    return view->shape[axis] > 1 ? 2 * view->strides[axis] : 0;
+}
+
 /* `form` has no padding, and holds all that the result depends on, lengths included, other than
  * `pack` and the views' elements, dtypes and strides. */
 lite_status lite_packing_prepare(lite_packing *packing, lite_program_step *step, const void *form,

@@ -2,9 +2,12 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/winograd/winograd.h"
 
-static void describe_weights(lite_gemm *g, const lite_view *views) {
+static void describe_weights(lite_gemm *g, const lite_program_step *step) {
+    const lite_view *views = step->views;
     const size_t *shape = views[GEMM_WEIGHTS].shape + 1;
-    const ptrdiff_t *strides = views[GEMM_WEIGHTS].strides + 1;
+    ptrdiff_t strides[LITE_FILTER_OUTPUTS + 1];
+    for (int axis = 0; axis <= LITE_FILTER_OUTPUTS; axis++)
+        strides[axis] = lite_packed_stride(step, GEMM_WEIGHTS, 1 + axis);
     g->groups = shape[LITE_FILTER_GROUPS];
     g->inputs = shape[LITE_FILTER_INPUTS];
     g->outputs = shape[LITE_FILTER_OUTPUTS];
@@ -52,9 +55,10 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     lite_status status = lite_epilogue_init(&g->epilogue, step, CONV_EPILOGUE, GEMM_RESIDUAL);
     if (!status) status = lite_convolution_window_init(&g->window, step, CONV_WINDOW, GEMM_WEIGHTS);
     if (status) return status;
-    describe_weights(g, step->views);
+    describe_weights(g, step);
     describe_images(g, step->views);
-    lite_gemm_init(g, step, context);
+    status = lite_gemm_init(g, step, context);
+    if (status) return status;
     return lite_winograd_choose(step, context) ? lite_winograd_prepare(step)
                                                : lite_gemm_prepare(step);
 }

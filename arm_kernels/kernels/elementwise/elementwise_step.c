@@ -1,6 +1,8 @@
-/* The steps that evaluate an expression: elementwise, and cast, which has no instructions. */
+/* The steps that evaluate an expression: elementwise, narrowing, and cast, which has no
+ * instructions. */
 #include "kernels/elementwise/expression.h"
 #include "kernels/elementwise/float_mode.h"
+#include "kernels/numbers/casts.h"
 #include "kernels/numbers/numbers.h"
 
 #include <inttypes.h>
@@ -43,6 +45,27 @@ static lite_status decode_instructions(const lite_program_step *step, lite_dtype
     return LITE_OK;
 }
 
+/* The bits of a constant in fp32 or fp16. */
+static int64_t rounded(lite_program_step *step, const lite_context *context, int64_t constant,
+                       lite_dtype arithmetic) {
+    const float value = lite_float_param(constant);
+    if (arithmetic == LITE_FLOAT32) return (int64_t)lite_bits_of(value, arithmetic);
+    const lite_cast_functions *casts = lite_choose_kernel(step, context, "cast");
+    uint16_t half;
+    casts->cast(LITE_FLOAT16, LITE_FLOAT32, &half, &value, 1);
+    return half;
+}
+
+static bool only_casts(const lite_program_step *step, const lite_instructions *code) {
+    return step->view_count == LITE_INPUT + 1 && code->count == 1 &&
+           code->list->opcode == LITE_OP_IDENTITY && lite_checks_overflow(step);
+}
+
+static lite_status prepare_cast(lite_program_step *step, const lite_context *context) {
+    const lite_instructions none = {0};
+    return lite_prepare_expression(step, context, step->views[LITE_INPUT].dtype, &none);
+}
+
 static lite_status prepare_elementwise(lite_program_step *step, const lite_context *context) {
     for (int v = LITE_INPUT; v < step->view_count; v++)
         if (!lite_has_view(step, v))
@@ -51,18 +74,16 @@ static lite_status prepare_elementwise(lite_program_step *step, const lite_conte
     lite_instructions code;
     const lite_status status = decode_instructions(step, arithmetic, &code);
     if (status) return status;
-    if (arithmetic == LITE_FLOAT32) {
+    if (only_casts(step, &code)) return prepare_cast(step, context);
+    if (arithmetic == LITE_FLOAT32)
         step->float_mode = lite_expression_float_mode(&code, step->view_count - LITE_INPUT);
-        for (lite_instruction *in = code.list; in < code.list + code.count; in++)
-            in->constant = (int64_t)lite_bits_of(lite_float_param(in->constant), arithmetic);
-    }
+    const bool rounds = arithmetic == LITE_FLOAT32 || arithmetic == LITE_FLOAT16;
+    for (lite_instruction *in = code.list; rounds && in < code.list + code.count; in++)
+        if (in->opcode == LITE_OP_CONSTANT)
+            in->constant = rounded(step, context, in->constant, arithmetic);
     return lite_prepare_expression(step, context, arithmetic, &code);
 }
 
-static lite_status prepare_cast(lite_program_step *step, const lite_context *context) {
-    const lite_instructions none = {0};
-    return lite_prepare_expression(step, context, step->views[LITE_INPUT].dtype, &none);
-}
-
 const lite_step_functions lite_elementwise_step = {prepare_elementwise, lite_run_expression};
+const lite_step_functions lite_narrowing_step = {prepare_elementwise, lite_run_expression};
 const lite_step_functions lite_cast_step = {prepare_cast, lite_run_expression};

@@ -5,6 +5,7 @@
 #include "kernels/layout/block.h"
 #include "kernels/numbers/casts.h"
 #include "kernels/numbers/numbers.h"
+#include "runtime/overflow.h"
 
 enum {
     MAX_VALUES = LITE_STEP_MAX_VIEWS + LITE_STEP_MAX_INSTRUCTIONS,
@@ -42,6 +43,8 @@ typedef struct {
     uint8_t result_slots[LITE_STEP_MAX_INSTRUCTIONS];
     uint8_t staging_slot; /* for views that are both arranged and converted */
     bool streams;
+    /* Only the rounding of the result may fail the step, not the exp of 1 / (1 + exp(-x)). */
+    bool hides_overflow;
     lite_instructions code;
     _Alignas(uint64_t) uint8_t constants[LITE_STEP_MAX_INSTRUCTIONS][LITE_STRIP_STEP];
 } expression;
@@ -135,6 +138,7 @@ static uintptr_t wanted_by(const tile_state *t, uint8_t *const *data, int pass) 
 static void compute_tile(tile_state *t, uint8_t *const *data, bool streams) {
     const expression *e = t->e;
     const size_t count = t->rows * t->cols;
+    const bool had_overflowed = e->hides_overflow && lite_has_overflowed();
     lite_operand values[MAX_VALUES], *next = values;
     for (int view = 1; view < e->loops.views; view++) *next++ = fetch(t, view, data[view]);
     for (int i = 0, pass = 0; i < e->code.count; i++) {
@@ -160,6 +164,7 @@ static void compute_tile(tile_state *t, uint8_t *const *data, bool streams) {
         *next++ = (lite_operand){dst, SIZE_MAX};
         pass++;
     }
+    if (e->hides_overflow) lite_exchange_overflow(had_overflowed);
     if (!is_direct(e->views)) deliver(t, data[0], next[-1].data);
 }
 
@@ -309,6 +314,7 @@ lite_status lite_prepare_expression(lite_program_step *step, const lite_context 
     if (!e) return lite_no_memory();
     e->code = *code;
     e->type = arithmetic;
+    e->hides_overflow = lite_checks_overflow(step) && code->count && arithmetic == LITE_FLOAT32;
     e->width = e->widest = lite_width_of(e->type);
     for (int i = 0; i < e->code.count; i++)
         for (size_t j = 0; j < LITE_STRIP_STEP / e->width; j++)

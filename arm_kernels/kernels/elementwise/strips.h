@@ -1,5 +1,5 @@
 /* What "elementwise" and "typed_elementwise" kernels do: one instruction over one dense strip. The
- * first are for fp32, and the second for integers and fp64. */
+ * first are for fp32 or fp16, and the second for integers and fp64. */
 #pragma once
 
 #include "kernels/elementwise/instructions.h"
@@ -33,6 +33,10 @@ typedef struct {
 
 static inline const lite_strip_functions *
 lite_choose_strips(lite_program_step *step, const lite_context *context, lite_dtype type) {
-    return lite_choose_kernel(step, context,
-                              type == LITE_FLOAT32 ? "elementwise" : "typed_elementwise");
+    lite_kernel_cursor cursor = {.isa = context->isa, .wants_halves = type == LITE_FLOAT16};
+    const bool is_typed = type != LITE_FLOAT32 && type != LITE_FLOAT16;
+    const lite_kernel *kernel =
+        lite_kernel_next(&cursor, is_typed ? "typed_elementwise" : "elementwise");
+    step->kernel = kernel->info.name;
+    return kernel->functions;
 }

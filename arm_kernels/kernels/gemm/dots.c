@@ -1,8 +1,9 @@
 /* Products with too few columns to fill a vector, which runs along K instead. Compiled once per
- * instruction set. The panel is [cols][K]. */
+ * instruction set and precision. The panel is [cols][K]. */
 #include "kernels/gemm/tiles.h"
 #include "simd/functions.h"
 #include "simd/lanes.h"
+#include "simd/reals.h"
 
 enum { ROWS = 8 };
 
@@ -28,81 +29,114 @@ LITE_INLINE vf32 sum_each(const vf32 *v) {
 #endif
 }
 
-LITE_INLINE void add_span(vf32 *sums, const uint8_t *const *a, ptrdiff_t offset, const float *b,
-                          size_t depth, vi32 tail_mask) {
-    if (depth < VF32_COUNT) {
-        LITE_UNROLL
-        for (int r = 0; r < ROWS; r++)
-            for (size_t k = 0; k < depth; k++)
-                sums[r] = vf32_add(sums[r], (vf32){((const float *)(a[r] + offset))[k] * b[k]});
-        return;
-    }
-    for (const float *end = b + depth / VF32_COUNT * VF32_COUNT; b != end; b += VF32_COUNT) {
-        const vf32 weights = vf32_load(b);
-        LITE_UNROLL
-        for (int r = 0; r < ROWS; r++)
-            sums[r] = vf32_fma(vf32_load((const float *)(a[r] + offset)), weights, sums[r]);
-        offset += (ptrdiff_t)sizeof(vf32);
-    }
-    if (depth % VF32_COUNT == 0) return;
-    /* The last vector overlaps the one before. Both sides are masked, as either may be infinite. */
-    const size_t overlap = VF32_COUNT - depth % VF32_COUNT;
-    const vf32 weights = (vf32)((vi32)vf32_load(b - overlap) & tail_mask);
+/* Fewer than a vector. */
+LITE_INLINE void add_few(vf32 *totals, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                         size_t depth) {
+    LITE_UNROLL
+    for (int r = 0; r < ROWS; r++)
+        for (size_t k = 0; k < depth; k++)
+            totals[r] += (vf32){float_of(((const real *)(a[r] + offset))[k]) * float_of(b[k])};
+}
+
+/* Sums in fp16 are moved to the totals before a lane has more than a block. Others are the totals.
+ */
+typedef struct {
+    vreal sums[ROWS];
+    vf32 totals[ROWS];
+    size_t terms;
+} tally;
+
+LITE_INLINE vf32 *totals_of(tally *t) { return VREAL_IS_HALF ? t->totals : (vf32 *)t->sums; }
+
+LITE_INLINE void carry(tally *t) {
+    if (!VREAL_IS_HALF) return;
     LITE_UNROLL
     for (int r = 0; r < ROWS; r++) {
-        const vf32 x = vf32_load((const float *)(a[r] + offset) - overlap);
-        sums[r] = vf32_fma((vf32)((vi32)x & tail_mask), weights, sums[r]);
+        t->totals[r] += vreal_as_terms(t->sums[r]);
+        t->sums[r] = vreal_splat(0);
     }
+    t->terms = 0;
+}
+
+LITE_INLINE void add_vector(tally *t, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                            vi32 mask) {
+    if (VREAL_IS_HALF && t->terms == LITE_HALF_BLOCK) carry(t);
+    t->terms++;
+    const vreal weights = (vreal)((vi32)vreal_load(b) & mask);
+    LITE_UNROLL
+    for (int r = 0; r < ROWS; r++) {
+        const vreal x = vreal_load((const real *)(a[r] + offset));
+        t->sums[r] = vreal_fma((vreal)((vi32)x & mask), weights, t->sums[r]);
+    }
+}
+
+LITE_INLINE void add_span(tally *t, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                          size_t depth, vi32 tail_mask) {
+    if (depth < VREAL_COUNT) {
+        add_few(totals_of(t), a, offset, b, depth);
+        return;
+    }
+    for (const real *end = b + depth / VREAL_COUNT * VREAL_COUNT; b != end; b += VREAL_COUNT) {
+        add_vector(t, a, offset, b, ~(vi32){0});
+        offset += VREAL_COUNT * (ptrdiff_t)sizeof(real);
+    }
+    if (depth % VREAL_COUNT == 0) return;
+    /* The last vector overlaps the one before. Both sides are masked, as either may be infinite. */
+    const size_t overlap = VREAL_COUNT - depth % VREAL_COUNT;
+    add_vector(t, a, offset - (ptrdiff_t)(overlap * sizeof(real)), b - overlap, tail_mask);
 }
 
 static void multiply(lite_product *product) {
     const lite_product p = *product;
-    const float *b = p.b;
-    const size_t column_floats = p.panel_elements / p.cols;
-    vi32 tail_mask = {0};
-    for (size_t i = 0; i < p.depth % VF32_COUNT; i++) tail_mask[VF32_COUNT - 1 - i] = -1;
+    const real *b = p.b, *bias = (const real *)p.bias, *row_bias = (const real *)p.row_bias;
+    const size_t column_reals = p.panel_elements / p.cols;
+    vreal places;
+    for (int i = 0; i < VREAL_COUNT; i++) places[i] = (float)(VREAL_COUNT - 1 - i);
+    const vi32 tail_mask = (vi32)vreal_less(places, vreal_splat((float)(p.depth % VREAL_COUNT)));
     for (size_t row = 0; row < p.rows; row += ROWS) {
-        const uint8_t *a[ROWS] = {(const uint8_t *)lite_row(p.a, row)};
+        const uint8_t *a[ROWS] = {lite_row(p.a, row)};
         LITE_UNROLL
         for (size_t r = 1; r < ROWS; r++) a[r] = a[r - 1] + (row + r < p.rows ? p.a.stride : 0);
         for (size_t col = 0; col < p.cols; col++) {
-            vf32 sums[ROWS];
-            LITE_UNROLL
-            for (int r = 0; r < ROWS; r++) sums[r] = vf32_splat(0);
+            tally t = {0};
             for (const lite_span *span = p.spans; span != p.spans + p.span_count; span++)
-                add_span(sums, a, span->offset, b + col * column_floats + span->k, p.depth,
-                         tail_mask);
+                add_span(&t, a, span->offset, b + col * column_reals + span->k, p.depth, tail_mask);
+            carry(&t);
+            const vf32 start = vf32_splat(bias ? float_of(bias[col]) : 0);
             LITE_UNROLL
             for (size_t r = 0; r < ROWS; r += VF32_COUNT)
-                vf32_store(lite_row(p.c, col) + row + r,
-                           vf32_add(sum_each(sums + r), vf32_splat(p.bias ? p.bias[col] : 0)));
+                vf32_store_reals((real *)lite_row(p.c, col) + row + r,
+                                 sum_each(totals_of(&t) + r) + start, VF32_COUNT);
         }
     }
-    for (size_t col = 0; p.row_bias && col < p.cols; col++)
-        for (size_t row = 0; row < p.rows; row++) lite_row(p.c, col)[row] += p.row_bias[row];
+    for (size_t col = 0; row_bias && col < p.cols; col++) {
+        real *sums = lite_row(p.c, col);
+        for (size_t row = 0; row < p.rows; row++)
+            sums[row] = real_of(float_of(sums[row]) + float_of(row_bias[row]));
+    }
 }
 
 static void pack(void *packed, const lite_panel_source *source) {
-    float *panel = packed;
+    real *panel = packed;
     const lite_panel_source s = *source;
     for (size_t col = 0; col < s.cols.count; col++)
         for (size_t outer = 0; outer < s.outer.count; outer++) {
             const uint8_t *src =
                 s.b + lite_offset(col, s.cols.stride) + lite_offset(outer, s.outer.stride);
-            const float scale = s.scales ? s.scales[col] : 1;
+            const real scale = !REAL_IS_HALF && s.scales ? (real)s.scales[col] : 1;
             for (size_t inner = 0; inner < s.inner.count; inner++)
-                *panel++ = *(const float *)(src + lite_offset(inner, s.inner.stride)) * scale;
+                *panel++ = *(const real *)(src + lite_offset(inner, s.inner.stride)) * scale;
         }
 }
 
-static const lite_gemm_functions functions = {.element_bytes = sizeof(float),
-                                              .lanes = VF32_COUNT,
+static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
+                                              .lanes = VREAL_COUNT,
                                               .tile_rows = ROWS,
-                                              .panel_cols = VF32_COUNT,
+                                              .panel_cols = VREAL_COUNT,
                                               .multiply = multiply,
                                               .pack = pack};
 
 const lite_kernel LITE_FOR_ISA(lite_dot_kernels)[] = {
-    LITE_KERNEL("dot_fp32", "dot", "fp32", "NHWC", &functions),
+    LITE_REAL_KERNEL("dot", "dot", "NHWC", &functions),
     {{0}, NULL},
 };

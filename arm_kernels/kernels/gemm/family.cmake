@@ -1,4 +1,5 @@
 lite_sources(gemm.c matmul_step.c panels.c regions.c)
 # gcc's early scheduling hoists loads until a tile no longer fits the registers.
-lite_kernels(gemm tiles.c ISAS portable avx2 avx512 neon GCC_FLAGS -fno-schedule-insns -fno-ivopts)
-lite_kernels(dot dots.c ISAS portable avx2 neon)
+lite_kernels(gemm tiles.c ISAS portable avx2 avx512 neon
+             HALF_ISAS portable avx2 avx512 neon fp16 GCC_FLAGS -fno-schedule-insns -fno-ivopts)
+lite_kernels(dot dots.c ISAS portable avx2 neon HALF_ISAS portable avx2 neon fp16)

@@ -157,7 +157,18 @@ lite_status lite_gemm_run(const lite_call *call) {
 
 /* ---- Planning ---- */
 
-void lite_gemm_init(lite_gemm *g, const lite_program_step *step, const lite_context *context) {
+static lite_status check_halves(const lite_gemm *g, const lite_program_step *step) {
+    if (lite_writes_halves(step) && lite_has_view(step, GEMM_SCALES))
+        return lite_refuse_view(step, GEMM_SCALES, "cannot go with a float16 result");
+    if (lite_widens_weights(step, GEMM_WEIGHTS) &&
+        !(g->shares_b && lite_is_constant(step, GEMM_WEIGHTS, GEMM_SCALES)))
+        return lite_refuse_view(step, GEMM_WEIGHTS, "is float16, but cannot be widened at load");
+    return LITE_OK;
+}
+
+lite_status lite_gemm_init(lite_gemm *g, const lite_program_step *step,
+                           const lite_context *context) {
+    const lite_kernel_cursor kernels = lite_kernels_for(step, context);
     const size_t element_bytes = step->views[LITE_INPUT].element_bytes;
     g->images = lite_loops_count(&g->batch, 0) * (size_t)g->window.depth.out;
     g->k = g->window.taps * g->inputs;
@@ -167,14 +178,17 @@ void lite_gemm_init(lite_gemm *g, const lite_program_step *step, const lite_cont
     g->joins_taps = g->window.width.dilation == 1 &&
                     g->strides[LITE_INPUT][LITE_WIDTH] == (ptrdiff_t)(tap_depth * element_bytes);
     lite_panels_init(&g->panels, g->outputs,
-                     tap_depth * (g->joins_taps ? (size_t)g->window.width.size : 1), context);
+                     tap_depth * (g->joins_taps ? (size_t)g->window.width.size : 1), kernels);
     assert(g->panels.element_bytes == element_bytes);
-    lite_finisher_init(&g->finisher, &g->epilogue, context);
+    lite_finisher_init(&g->finisher, &g->epilogue, kernels);
+    return check_halves(g, step);
 }
 
 static void choose_blocks(lite_gemm *g) {
     const size_t element_bytes = g->panels.element_bytes;
-    const bool may_slice = g->is_one_span && !lite_is_narrow(&g->panels);
+    /* Between slices the sums wait in the result, where halves would round them. */
+    const bool may_slice =
+        g->is_one_span && !lite_is_narrow(&g->panels) && element_bytes == sizeof(float);
     g->slices = lite_cut_evenly(g->k, may_slice ? SLICE_DEPTH : g->k, 16);
     const size_t fitting =
         SWEEP_BYTES / element_bytes / g->panels.kernel->panel_cols / g->slices.size;

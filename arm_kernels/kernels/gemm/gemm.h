@@ -43,7 +43,8 @@ void lite_gemm_set_batch(lite_gemm *gemm, lite_view views[LITE_GEMM_VIEWS], int 
  * that lines are as long as can be. */
 void lite_gemm_merge_pixels(lite_gemm *gemm, lite_view views[LITE_GEMM_VIEWS], int rank);
 /* Chooses the kernel and the order of K. */
-void lite_gemm_init(lite_gemm *gemm, const lite_program_step *step, const lite_context *context);
+lite_status lite_gemm_init(lite_gemm *gemm, const lite_program_step *step,
+                           const lite_context *context);
 lite_status lite_gemm_prepare(lite_program_step *step);
 lite_status lite_gemm_run(const lite_call *call);
 

@@ -31,21 +31,21 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const int rows = weights->rank - 2, cols = weights->rank - 1;
     lite_gemm *g = lite_new_state(step, sizeof *g);
     if (!g) return lite_no_memory();
-    *g = (lite_gemm){
-        .groups = 1,
-        .inputs = weights->shape[rows],
-        .outputs = weights->shape[cols],
-        .channel_stride = (ptrdiff_t)step->views[LITE_INPUT].element_bytes,
-        .b_strides = {.input = weights->strides[rows], .output = weights->strides[cols]},
-        .shares_b = true};
+    *g = (lite_gemm){.groups = 1,
+                     .inputs = weights->shape[rows],
+                     .outputs = weights->shape[cols],
+                     .channel_stride = (ptrdiff_t)step->views[LITE_INPUT].element_bytes,
+                     .b_strides = {.input = lite_packed_stride(step, GEMM_WEIGHTS, rows),
+                                   .output = lite_packed_stride(step, GEMM_WEIGHTS, cols)},
+                     .shares_b = true};
     lite_status status = lite_epilogue_init(&g->epilogue, step, MATMUL_EPILOGUE, GEMM_RESIDUAL);
     if (!status) status = check_row_bias(step, rows);
     if (status) return status;
     for (int axis = 0; axis < rows; axis++)
         g->shares_b &= weights->shape[axis] == 1 || !weights->strides[axis];
     describe_rows(g, step, rows);
-    lite_gemm_init(g, step, context);
-    return lite_gemm_prepare(step);
+    status = lite_gemm_init(g, step, context);
+    return status ? status : lite_gemm_prepare(step);
 }
 
 const lite_step_functions lite_matmul_step = {prepare, lite_gemm_run};

@@ -5,22 +5,22 @@
 enum { NARROW_ROWS = 96 };
 
 void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
-                        const lite_context *context) {
-    f->kernel = lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, "gemm")->functions;
+                        lite_kernel_cursor kernels) {
+    f->kernel = lite_kernel_next(&kernels, "gemm")->functions;
     f->full = *epilogue;
     f->is_cheap = lite_cheap_epilogue_init(&f->cheap, epilogue);
     f->does_nothing = f->is_cheap && !f->cheap.curve && !f->cheap.is_scaled;
 }
 
 void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
-                      const lite_context *context) {
-    const lite_kernel *kernel =
-        lite_kernel_next_for(&(lite_kernel_cursor){.isa = context->isa}, "gemm", cols);
+                      lite_kernel_cursor kernels) {
+    lite_kernel_cursor dots = kernels;
+    const lite_kernel *kernel = lite_kernel_next_for(&kernels, "gemm", cols);
     const size_t lanes = kernel->lanes;
     /* Adding up a vector's lanes takes about as long as two products. */
     const bool uses_dots = cols < lanes && span_depth >= lanes &&
                            cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
-    if (uses_dots) kernel = lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, "dot");
+    if (uses_dots) kernel = lite_kernel_next(&dots, "dot");
     *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, .cols = cols};
     panels->element_bytes = panels->kernel->element_bytes;
     panels->slots = uses_dots ? cols : lite_round_up(cols, lanes);
@@ -45,22 +45,31 @@ void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_
 
 /* A narrow result is made in a buffer, where it has no gaps and the epilogue can fill vectors. */
 typedef struct {
-    size_t rows, cols, row_step, col_step;
+    size_t rows, cols, row_step, col_step, element_bytes;
 } narrow_block;
 
-static void move_block(const narrow_block *block, float *buffer, lite_rows rows, bool stores) {
-    const size_t row_bytes = block->cols * sizeof(float);
-    if (block->row_step == block->cols && rows.stride == (ptrdiff_t)row_bytes) {
-        memcpy(stores ? (void *)rows.first : buffer, stores ? (void *)buffer : rows.first,
-               block->rows * row_bytes);
-        return;
-    }
-    const size_t count = block->rows, step = block->row_step;
-    for (size_t col = 0; col < block->cols; col++, buffer += block->col_step)
+LITE_INLINE void move_elements(const narrow_block *block, uint8_t *buffer, lite_rows rows,
+                               bool stores, size_t width) {
+    const size_t count = block->rows, step = block->row_step * width;
+    for (size_t col = 0; col < block->cols; col++, buffer += block->col_step * width) {
+        const lite_rows column = {rows.first + col * width, rows.stride};
         if (stores)
-            for (size_t i = 0; i < count; i++) lite_row(rows, i)[col] = buffer[i * step];
+            for (size_t i = 0; i < count; i++)
+                memcpy(lite_row(column, i), buffer + i * step, width);
         else
-            for (size_t i = 0; i < count; i++) buffer[i * step] = lite_row(rows, i)[col];
+            for (size_t i = 0; i < count; i++)
+                memcpy(buffer + i * step, lite_row(column, i), width);
+    }
+}
+
+static void move_block(const narrow_block *block, void *buffer, lite_rows rows, bool stores) {
+    const size_t row_bytes = block->cols * block->element_bytes;
+    if (block->row_step == block->cols && rows.stride == (ptrdiff_t)row_bytes)
+        memcpy(stores ? rows.first : buffer, stores ? buffer : rows.first, block->rows * row_bytes);
+    else if (block->element_bytes == sizeof(float))
+        move_elements(block, buffer, rows, stores, sizeof(float));
+    else
+        move_elements(block, buffer, rows, stores, sizeof(uint16_t));
 }
 
 static void finish_narrow(const narrow_block *block, float *sums, lite_rows before, lite_rows after,
@@ -70,7 +79,7 @@ static void finish_narrow(const narrow_block *block, float *sums, lite_rows befo
     const bool is_by_row = block->col_step == 1;
     flat.rows = is_by_row ? 1 : block->cols;
     flat.cols = block->rows * (is_by_row ? block->cols : 1);
-    flat.c.stride = NARROW_ROWS * sizeof(float);
+    flat.c.stride = lite_offset(NARROW_ROWS, (ptrdiff_t)block->element_bytes);
     const lite_rows residual_rows = {(uint8_t *)residual, flat.c.stride};
     if (before.first) flat.before = residual_rows;
     if (after.first) flat.after = residual_rows;
@@ -82,24 +91,25 @@ static void finish_narrow(const narrow_block *block, float *sums, lite_rows befo
 
 static void multiply_narrow(const lite_panels *panels, const lite_product *whole,
                             const lite_finisher *finisher) {
-    const size_t cols = panels->cols;
+    const size_t cols = panels->cols, width = panels->element_bytes;
     assert(cols < LITE_NARROW_LANES && finisher);
     float sums[NARROW_ROWS * LITE_NARROW_LANES], bias[LITE_NARROW_LANES] = {0};
     narrow_block block = {.cols = cols,
                           .row_step = panels->uses_dots ? 1 : cols,
-                          .col_step = panels->uses_dots ? NARROW_ROWS : 1};
+                          .col_step = panels->uses_dots ? NARROW_ROWS : 1,
+                          .element_bytes = width};
     lite_product p = *whole;
     p.cols = cols;
     p.panels = 1;
     p.epilogue = NULL;
     p.before = p.after = (lite_rows){0};
     p.c = (lite_rows){(uint8_t *)sums,
-                      lite_offset(panels->uses_dots ? NARROW_ROWS : cols, sizeof(float))};
-    if (p.bias) p.bias = memcpy(bias, p.bias, cols * sizeof(float));
+                      lite_offset(panels->uses_dots ? NARROW_ROWS : cols, (ptrdiff_t)width)};
+    if (p.bias) p.bias = memcpy(bias, p.bias, cols * width);
     for (size_t row = 0; row < whole->rows; row += NARROW_ROWS) {
         p.rows = block.rows = lite_min(whole->rows - row, NARROW_ROWS);
         p.a = lite_rows_from(whole->a, row);
-        if (p.row_bias) p.row_bias = whole->row_bias + row;
+        if (p.row_bias) p.row_bias = whole->row_bias + row * width;
         panels->kernel->multiply(&p);
         if (!finisher->does_nothing || finisher->full.residual)
             finish_narrow(&block, sums, lite_rows_from(whole->before, row),
@@ -147,6 +157,6 @@ void lite_multiply_panels(const lite_panels *panels, size_t first, size_t end, s
     p->c = lite_rows_moved(p->c, bytes);
     p->before = lite_rows_moved(p->before, bytes);
     p->after = lite_rows_moved(p->after, bytes);
-    if (p->bias) p->bias += col;
+    if (p->bias) p->bias += bytes;
     multiply_evenly(panels, p, finisher);
 }

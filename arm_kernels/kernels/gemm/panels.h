@@ -11,7 +11,7 @@ typedef struct {
 } lite_finisher;
 
 void lite_finisher_init(lite_finisher *finisher, const lite_epilogue *epilogue,
-                        const lite_context *context);
+                        lite_kernel_cursor kernels);
 
 /* What is applied in registers, or NULL. */
 static inline const lite_cheap_epilogue *lite_cheap_part(const lite_finisher *finisher) {
@@ -28,7 +28,7 @@ typedef struct {
 
 /* `span_depth` is the usual length of a span, or 0 to rule out a "dot" kernel. */
 void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
-                      const lite_context *context);
+                      lite_kernel_cursor kernels);
 
 /* Both take `count` as the place after the last panel. */
 static inline size_t lite_panel_col(const lite_panels *panels, size_t panel) {

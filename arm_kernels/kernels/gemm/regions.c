@@ -81,14 +81,16 @@ static void multiply_region(lite_sweep *s, const edge region[3]) {
     const size_t col = lite_panel_col(&g->panels, s->first_panel), k = s->end_k - s->first_k;
     const size_t joined = g->joins_taps ? lite_length(region[LITE_WIDTH].taps) : 1;
     const bool is_first = !s->first_k, is_last = s->end_k == g->k;
-    const float *bias = (const float *)s->problem->data[GEMM_BIAS];
-    const float *row_bias = (const float *)s->problem->data[GEMM_ROW_BIAS];
+    const uint8_t *bias = s->problem->data[GEMM_BIAS], *row_bias = s->problem->data[GEMM_ROW_BIAS];
+    const size_t element_bytes = g->panels.element_bytes;
     assert(!row_bias || height == 1);
     lite_product p = {.rows = is_wide ? width : height,
                       .spans = s->spans,
                       .span_count = list_spans(g, region, s->spans),
                       .depth = g->is_one_span ? k : (g->is_planar ? 1 : g->inputs) * joined,
-                      .row_bias = is_first && row_bias ? row_bias + s->pixels.begin : NULL,
+                      .row_bias = is_first && row_bias
+                                      ? row_bias + (size_t)s->pixels.begin * element_bytes
+                                      : NULL,
                       .fetch = s->fetch,
                       .fetch_step = s->fetch_step};
     const walk input = p.span_count ? walk_over(s, region, LITE_INPUT, along, s->first_k)
@@ -100,7 +102,7 @@ static void multiply_region(lite_sweep *s, const edge region[3]) {
         p.a = line_of(&input, line);
         p.b = s->b;
         p.c = line_of(&result, line);
-        p.bias = is_first && bias ? bias + col : NULL;
+        p.bias = is_first && bias ? bias + col * element_bytes : NULL;
         p.before = !is_first ? p.c : g->epilogue.residual == LITE_RESIDUAL_BEFORE ? other : none;
         p.after = is_last && g->epilogue.residual == LITE_RESIDUAL_AFTER ? other : none;
         lite_multiply_panels(&g->panels, s->first_panel, s->end_panel, k, &p,

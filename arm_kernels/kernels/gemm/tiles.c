@@ -1,6 +1,7 @@
-/* The register tiles of GEMM and convolution. Compiled once per instruction set. */
+/* The register tiles of GEMM and convolution. Compiled once per instruction set and precision. */
 #include "kernels/common/activations.h"
 #include "kernels/common/curves.h"
+#include "kernels/gemm/factors.h"
 #include "kernels/gemm/packing.h"
 
 /* For each width in vectors, the most rows whose sums fit the registers. */
@@ -13,8 +14,8 @@ enum { BEST_VECTORS = 4, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 6, ROWS_4 = 5, ROWS_5 
 #else
 enum { BEST_VECTORS = 2, ROWS_1 = 4, ROWS_2 = 4, ROWS_3 = 3, ROWS_4 = 0, ROWS_5 = 0 };
 #endif
-enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = 4 };
-enum { BEST_COLS = BEST_VECTORS * VF32_COUNT };
+enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = VREAL_IS_HALF ? 8 : 4 };
+enum { BEST_COLS = BEST_VECTORS * VREAL_COUNT };
 
 static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, ROWS_5};
 
@@ -23,35 +24,26 @@ typedef struct {
     int rows, vectors;
 } tile_size;
 
-/* Adds `steps` floats of each row of A, from `offset` bytes on, times as many rows of B. */
-LITE_INLINE void add_products(vf32 *sums, const uint8_t *const *a, ptrdiff_t offset, const float *b,
+/* Adds `steps` reals of each row of A, from `offset` bytes on, times as many rows of B. */
+LITE_INLINE void add_products(vreal *sums, const uint8_t *const *a, ptrdiff_t offset, const real *b,
                               tile_size size, int steps) {
-#if defined(VF32_HAS_LANE_FMA)
-    /* One load then serves all steps, as a multiply can take a single lane. */
-    vf32 factors[MAX_ROWS];
+    factors of_rows[MAX_ROWS];
     LITE_UNROLL
     for (int r = 0; r < size.rows; r++)
-        factors[r] = steps == 4   ? vf32_load((const float *)(a[r] + offset))
-                     : steps == 2 ? (vf32)vec_load_half_lanes(a[r] + offset, NULL)
-                                  : vf32_splat(*(const float *)(a[r] + offset));
-#endif
+        load_factors(&of_rows[r], (const real *)(a[r] + offset), steps);
     LITE_UNROLL
     for (int s = 0; s < steps; s++) {
-        vf32 row[MAX_VECTORS];
+        vreal row[MAX_VECTORS];
         LITE_UNROLL
         for (int v = 0; v < size.vectors; v++)
-            row[v] = vf32_load(b + (s * size.vectors + v) * VF32_COUNT);
+            row[v] = vreal_load(b + (s * size.vectors + v) * VREAL_COUNT);
         LITE_UNROLL
         for (int r = 0; r < size.rows; r++) {
-#if defined(VF32_HAS_LANE_FMA)
-            const vf32 factor = vf32_splat(factors[r][s]);
-#else
-            const vf32 factor = vf32_splat(((const float *)(a[r] + offset))[s]);
-#endif
+            const vreal factor = factor_at(&of_rows[r], s);
             LITE_UNROLL
             for (int v = 0; v < size.vectors; v++) {
-                vf32 *sum = &sums[r * size.vectors + v];
-                *sum = vf32_accumulate(row[v], factor, *sum);
+                vreal *sum = &sums[r * size.vectors + v];
+                *sum = vreal_accumulate(row[v], factor, *sum);
             }
         }
     }
@@ -63,30 +55,99 @@ LITE_INLINE ptrdiff_t shared_index(ptrdiff_t offset) {
     return offset;
 }
 
-LITE_INLINE void add_spans(vf32 *sums, lite_product *p, const uint8_t *const *a, ptrdiff_t shift,
-                           const float *panel, tile_size size) {
-    const size_t width = (size_t)size.vectors * VF32_COUNT, depth = p->depth;
-    const size_t fetch_step = p->fetch_step;
+/* `depth` reals of each of some spans. `shift` is added to their offsets. */
+typedef struct {
+    const lite_span *spans, *end;
+    size_t depth;
+    ptrdiff_t shift;
+    const real *panel;
+} terms;
+
+LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a, terms t,
+                           tile_size size) {
+    const size_t width = (size_t)size.vectors * VREAL_COUNT,
+                 fetch_step = p->fetch_step * UNROLL / 4;
     uintptr_t fetch = p->fetch;
-    for (const lite_span *span = p->spans, *end = span + p->span_count; span != end; span++) {
-        const float *b = panel + span->k * width;
-        ptrdiff_t offset = span->offset + shift;
-        for (const float *last = b + depth / UNROLL * UNROLL * width; b != last;) {
+    for (const lite_span *span = t.spans; span != t.end; span++) {
+        const real *b = t.panel + span->k * width;
+        ptrdiff_t offset = span->offset + t.shift;
+        for (const real *last = b + t.depth / UNROLL * UNROLL * width; b != last;) {
             add_products(sums, a, offset, b, size, UNROLL);
             __builtin_prefetch((const void *)fetch, 0, 2);
-            offset = shared_index(offset + UNROLL * (ptrdiff_t)sizeof(float));
+            offset = shared_index(offset + UNROLL * (ptrdiff_t)sizeof(real));
             b += UNROLL * width;
             fetch += fetch_step;
         }
-        if (depth & 2) {
-            add_products(sums, a, offset, b, size, 2);
-            offset = shared_index(offset + 2 * (ptrdiff_t)sizeof(float));
-            b += 2 * width;
+        LITE_UNROLL
+        for (int halving = 1; halving < __builtin_ctz(UNROLL); halving++) {
+            const int steps = UNROLL >> halving;
+            if (!(t.depth & (size_t)steps)) continue;
+            add_products(sums, a, offset, b, size, steps);
+            offset = shared_index(offset + steps * (ptrdiff_t)sizeof(real));
+            b += (size_t)steps * width;
         }
-        if (depth & 1) add_products(sums, a, offset, b, size, 1);
+        if (t.depth & 1) add_products(sums, a, offset, b, size, 1);
     }
     p->fetch = fetch;
 }
+
+#if VREAL_IS_HALF
+
+/* Moves the sums of a block to the totals, or at the end those back to the sums. */
+LITE_INLINE void carry(vreal *sums, vf32 *totals, int count, bool is_first, bool is_last) {
+    totals = (vf32 *)opaque((uint8_t *)totals); /* or they would compete for registers */
+    LITE_UNROLL
+    for (int i = 0; i < count; i++) {
+        vf32 low = vreal_low_floats(sums[i]), high = vreal_high_floats(sums[i]);
+        if (!is_first) {
+            low += totals[2 * i];
+            high += totals[2 * i + 1];
+        }
+        if (!is_last) {
+            totals[2 * i] = low;
+            totals[2 * i + 1] = high;
+        }
+        sums[i] = is_last ? vreal_from_floats(low, high) : vreal_splat(0);
+    }
+}
+
+/* Each sum in fp16 takes one block of terms: some whole spans, or a part of one. */
+LITE_INLINE void add_all_terms(vreal *sums, lite_product *p, const uint8_t *const *a, terms all,
+                               tile_size size) {
+    const int count = size.rows * size.vectors;
+    vf32 totals[2 * MAX_SUMS];
+    bool is_first = true;
+    for (size_t done = 0;; is_first = false) {
+        const terms block = {all.spans,
+                             all.spans + lite_min(p->block_spans, (size_t)(all.end - all.spans)),
+                             lite_min(p->block_depth, all.depth - done),
+                             all.shift + (ptrdiff_t)(done * sizeof(real)),
+                             all.panel + done * (size_t)size.vectors * VREAL_COUNT};
+        add_terms(sums, p, a, block, size);
+        done += block.depth;
+        if (done == all.depth) {
+            if (block.end == all.end) break;
+            all.spans = block.end;
+            done = 0;
+        }
+        if (is_first)
+            carry(sums, totals, count, true, false);
+        else
+            carry(sums, totals, count, false, false);
+    }
+    if (!is_first) carry(sums, totals, count, false, true);
+}
+
+static void choose_blocks(lite_product *p) {
+    const size_t depth = lite_max(p->depth, 1), parts = lite_divide_up(depth, LITE_HALF_BLOCK);
+    p->block_spans = parts > 1 ? 1 : LITE_HALF_BLOCK / depth;
+    p->block_depth = lite_round_up(lite_divide_up(depth, parts), UNROLL);
+}
+
+#else
+#define add_all_terms add_terms
+#define choose_blocks(p)
+#endif
 
 /* Where a tile is. `last` is the column of its last vector, counted from `col`. */
 typedef struct {
@@ -94,39 +155,40 @@ typedef struct {
 } tile_place;
 
 LITE_INLINE size_t column_of(tile_place at, tile_size size, int vector) {
-    return vector && vector == size.vectors - 1 ? at.last : (size_t)vector * VF32_COUNT;
+    return vector && vector == size.vectors - 1 ? at.last : (size_t)vector * VREAL_COUNT;
 }
 
-LITE_INLINE void start_sums(vf32 *sums, const lite_product *p, tile_place at, tile_size size) {
+LITE_INLINE void start_sums(vreal *sums, const lite_product *p, tile_place at, tile_size size) {
     const int count = size.rows * size.vectors;
     if (p->bias) {
         LITE_UNROLL
         for (int i = 0; i < count; i++)
-            sums[i] = vf32_load(p->bias + at.col + column_of(at, size, i % size.vectors));
+            sums[i] =
+                vreal_load((const real *)p->bias + at.col + column_of(at, size, i % size.vectors));
     } else if (p->row_bias) {
         LITE_UNROLL
         for (int i = 0; i < count; i++)
-            sums[i] = vf32_splat((p->row_bias + at.row)[i / size.vectors]);
+            sums[i] = vreal_splat(float_of(((const real *)p->row_bias + at.row)[i / size.vectors]));
     } else {
         LITE_UNROLL
-        for (int i = 0; i < count; i++) sums[i] = vf32_splat(0);
+        for (int i = 0; i < count; i++) sums[i] = vreal_splat(0);
     }
 }
 
 /* Adds the tile's part of `rows` to the sums, or stores them there. */
-LITE_INLINE void exchange(vf32 *sums, lite_rows rows, tile_place at, tile_size size, bool stores) {
-    uint8_t *row = (uint8_t *)(lite_row(rows, at.row) + at.col);
+LITE_INLINE void exchange(vreal *sums, lite_rows rows, tile_place at, tile_size size, bool stores) {
+    uint8_t *row = (uint8_t *)((real *)lite_row(rows, at.row) + at.col);
     LITE_UNROLL
     for (int r = 0; r < size.rows; r++) {
         if (r) row = opaque(row + rows.stride);
         LITE_UNROLL
         for (int v = 0; v < size.vectors; v++) {
-            vf32 *sum = &sums[r * size.vectors + v];
-            float *place = (float *)row + column_of(at, size, v);
+            vreal *sum = &sums[r * size.vectors + v];
+            real *place = (real *)row + column_of(at, size, v);
             if (stores)
-                vf32_store(place, *sum);
+                vreal_store(place, *sum);
             else
-                *sum = vf32_add(*sum, vf32_load(place));
+                *sum += vreal_load(place);
         }
     }
 }
@@ -137,13 +199,14 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
         const uint8_t *a[MAX_ROWS] = {(const uint8_t *)lite_row(p->a, row)};
         LITE_UNROLL
         for (int r = 1; r < size.rows; r++) a[r] = opaque(a[r - 1] + p->a.stride);
-        const float *panel = p->b;
+        const real *panel = p->b;
         ptrdiff_t shift = 0;
         for (size_t col = 0, left = p->panels; left; left--) {
-            const tile_place at = {row, col, p->cols - VF32_COUNT};
-            vf32 sums[MAX_SUMS];
+            const tile_place at = {row, col, p->cols - VREAL_COUNT};
+            vreal sums[MAX_SUMS];
             start_sums(sums, p, at, size);
-            add_spans(sums, p, a, shift, panel, size);
+            const terms all = {p->spans, p->spans + p->span_count, p->depth, shift, panel};
+            add_all_terms(sums, p, a, all, size);
             if (p->before.first) exchange(sums, p->before, at, size, false);
             if (p->epilogue) apply_cheap_epilogue(sums, size.rows * size.vectors, p->epilogue);
             if (p->after.first) exchange(sums, p->after, at, size, false);
@@ -172,7 +235,8 @@ typedef void tile_function(lite_product *p, size_t first, size_t end);
 static tile_function *const tiles[MAX_VECTORS * MAX_ROWS] = {EACH_SIZE(NAME_TILES)};
 
 static void multiply(lite_product *p) {
-    const size_t width = (p->cols - 1) / VF32_COUNT, height = most_rows[width], rows = p->rows;
+    const size_t width = (p->cols - 1) / VREAL_COUNT, height = most_rows[width], rows = p->rows;
+    choose_blocks(p);
     tile_function *const *by_height = tiles + width * MAX_ROWS;
     size_t rest = rows % height;
     /* A low tile waits for its own sums, so the last two share their rows evenly. */
@@ -203,8 +267,8 @@ static void finish(const lite_product *p, const lite_epilogue *e) {
     }
 }
 
-static const lite_gemm_functions functions = {.element_bytes = sizeof(float),
-                                              .lanes = VF32_COUNT,
+static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
+                                              .lanes = VREAL_COUNT,
                                               .tile_rows = BEST_VECTORS == 4 ? ROWS_4 : ROWS_2,
                                               .panel_cols = BEST_COLS,
                                               .multiply = multiply,
@@ -212,6 +276,6 @@ static const lite_gemm_functions functions = {.element_bytes = sizeof(float),
                                               .finish = finish};
 
 const lite_kernel LITE_FOR_ISA(lite_gemm_kernels)[] = {
-    LITE_KERNEL("gemm_fp32", "gemm", "fp32", "NHWC", &functions),
+    LITE_REAL_KERNEL("gemm", "gemm", "NHWC", &functions),
     {{0}, NULL},
 };

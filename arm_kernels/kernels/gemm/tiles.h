@@ -8,8 +8,8 @@ typedef struct {
     ptrdiff_t stride; /* in bytes */
 } lite_rows;
 
-static inline float *lite_row(lite_rows rows, size_t row) {
-    return (float *)(rows.first + lite_offset(row, rows.stride));
+static inline void *lite_row(lite_rows rows, size_t row) {
+    return rows.first + lite_offset(row, rows.stride);
 }
 
 static inline lite_rows lite_rows_moved(lite_rows rows, ptrdiff_t bytes) {
@@ -27,7 +27,7 @@ typedef struct {
     size_t k;
 } lite_span;
 
-/* C = epilogue(A B + bias + before) + after.
+/* C = epilogue(A B + bias + before) + after, all in fp32 or all in fp16.
  *
  * A panel is [K][whole vectors]. If `cols` is no multiple of a vector, the last vector is moved
  * back to overlap its neighbour. If it is less than one, a whole vector is read from `bias` and
@@ -40,11 +40,12 @@ typedef struct {
     const void *b;
     size_t panel_elements;
     ptrdiff_t a_panel_stride;            /* in bytes; 0 unless each panel has an A of its own */
-    const float *bias, *row_bias;        /* by column and by row; at most one is given */
+    const uint8_t *bias, *row_bias;      /* by column and by row; at most one is given */
     const lite_cheap_epilogue *epilogue; /* may be NULL */
     /* For each four products in a tile, the line at `fetch` is prefetched and it is moved on. */
     uintptr_t fetch;
     size_t fetch_step;
+    size_t block_spans, block_depth; /* for the kernel's own use */
 } lite_product;
 
 typedef struct {
@@ -56,7 +57,7 @@ typedef struct {
 typedef struct {
     const uint8_t *b;
     lite_source_axis cols, outer, inner;
-    const float *scales; /* by column; may be NULL */
+    const float *scales; /* by column; may be NULL, and is for halves */
 } lite_panel_source;
 
 typedef struct {

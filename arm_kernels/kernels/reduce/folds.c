@@ -3,6 +3,7 @@
 
 #include "kernels/numbers/vectors.h"
 #include "simd/functions.h"
+#include "simd/halves.h"
 #include "simd/partial.h"
 
 enum { CHAINS = 4, PREFETCH_BYTES = 8192, BAND_ROWS = 16, SHORT_ROW = 8 };
@@ -13,6 +14,7 @@ typedef struct {
     lite_fold fold;
     lite_dtype type;
     size_t width, lanes;
+    size_t source_width; /* less than `width` for halves, which are folded as floats */
     vnum flip;
 } folding;
 
@@ -45,6 +47,16 @@ LITE_INLINE vnum load_lanes(folding f, const uint8_t *p, size_t lanes) {
     return lanes == 1 ? vnum_load_one(p, f.width) : vnum_load(p);
 }
 
+LITE_INLINE vnum load_source(folding f, const uint8_t *p, size_t lanes) {
+    if (f.source_width == f.width) return load_lanes(f, p, lanes);
+    return (vnum)vf32_load_halves((const uint16_t *)p, lanes);
+}
+
+/* Only the first lane counts. */
+LITE_INLINE vnum load_one(folding f, const uint8_t *p) {
+    return f.source_width == f.width ? vnum_load_one(p, f.width) : load_source(f, p, 1);
+}
+
 LITE_INLINE void store_lanes(folding f, uint8_t *p, vnum total, size_t lanes) {
     if (lanes == 1)
         lite_set_bits(p, 0, f.width, vnum_first(total ^ f.flip, f.width));
@@ -55,29 +67,31 @@ LITE_INLINE void store_lanes(folding f, uint8_t *p, vnum total, size_t lanes) {
 }
 
 /* The first lane has the result. */
-LITE_INLINE vnum fold_row(folding f, const uint8_t *src, size_t bytes) {
+LITE_INLINE vnum fold_row(folding f, const uint8_t *src, size_t count) {
+    const size_t bytes = count * f.source_width, vector = f.lanes * f.source_width;
     vnum chains[CHAINS];
     LITE_UNROLL
     for (int j = 0; j < CHAINS; j++) chains[j] = identity(f);
     size_t i = 0;
-    for (; i + CHAINS * VNUM_BYTES <= bytes; i += CHAINS * VNUM_BYTES) {
+    for (; i + CHAINS * vector <= bytes; i += CHAINS * vector) {
         LITE_UNROLL
-        for (int j = 0; j < CHAINS; j++) {
-            const uint8_t *at = src + i + j * VNUM_BYTES;
-            if (j * VNUM_BYTES % LITE_CACHE_LINE == 0)
+        for (size_t j = 0; j < CHAINS; j++) {
+            const uint8_t *at = src + i + j * vector;
+            if (j * vector % LITE_CACHE_LINE == 0)
                 __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES), 0, 2);
-            chains[j] = take_in(f, chains[j], vnum_load(at));
+            chains[j] = take_in(f, chains[j], load_source(f, at, f.lanes));
         }
     }
     vnum all = combine(f, combine(f, chains[0], chains[1]), combine(f, chains[2], chains[3]));
-    for (; i + VNUM_BYTES <= bytes; i += VNUM_BYTES) all = take_in(f, all, vnum_load(src + i));
-    if (f.width == sizeof(float) && i < bytes) {
+    for (; i + vector <= bytes; i += vector)
+        all = take_in(f, all, load_source(f, src + i, f.lanes));
+    if (f.source_width == sizeof(float) && i < bytes) {
         const float fill = ((vf32)(identity(f) ^ f.flip))[0];
         all = take_in(f, all,
                       (vnum)vf32_load_first((const float *)(src + i), (bytes - i) / f.width, fill));
         i = bytes;
     } else if (f.fold == LITE_FOLD_MAX && i && i < bytes) { /* which may see an element twice */
-        all = take_in(f, all, vnum_load(src + bytes - VNUM_BYTES));
+        all = take_in(f, all, load_source(f, src + bytes - vector, f.lanes));
         i = bytes;
     }
     LITE_UNROLL
@@ -85,14 +99,14 @@ LITE_INLINE vnum fold_row(folding f, const uint8_t *src, size_t bytes) {
         const size_t distance = VNUM_BYTES >> halving;
         if (distance >= f.width) all = combine(f, all, vnum_swap(all, distance));
     }
-    for (; i < bytes; i += f.width) all = take_in(f, all, vnum_load_one(src + i, f.width));
+    for (; i < bytes; i += f.source_width) all = take_in(f, all, load_one(f, src + i));
     return all;
 }
 
 /* Each lane takes a row. Rows that do not fill a vector go one by one, to give the same bits. */
 LITE_INLINE void fold_short_rows(folding f, uint8_t *dst, lite_matrix src) {
     size_t row = 0;
-    for (; f.width == sizeof(float) && row + f.lanes <= src.rows; row += f.lanes) {
+    for (; f.source_width == sizeof(float) && row + f.lanes <= src.rows; row += f.lanes) {
         const float *first = (const float *)src.data + row * src.stride;
         vnum all = identity(f);
         for (size_t i = 0; i < src.count; i++)
@@ -100,10 +114,10 @@ LITE_INLINE void fold_short_rows(folding f, uint8_t *dst, lite_matrix src) {
         store_lanes(f, dst + row * f.width, all, f.lanes);
     }
     for (; row < src.rows; row++) {
-        const uint8_t *first = src.data + row * src.stride * f.width;
+        const uint8_t *first = src.data + row * src.stride * f.source_width;
         vnum all = identity(f);
         for (size_t i = 0; i < src.count; i++)
-            all = take_in(f, all, vnum_load_one(first + i * f.width, f.width));
+            all = take_in(f, all, load_one(f, first + i * f.source_width));
         store_lanes(f, dst + row * f.width, all, 1);
     }
 }
@@ -116,10 +130,11 @@ LITE_INLINE void fold_band(folding f, uint8_t *dst, lite_matrix band, bool is_fi
     LITE_UNROLL
     for (int j = 0; j < vectors; j++) totals[j] = identity(f);
     for (size_t row = 0; row < band.rows; row++) {
-        const uint8_t *src = band.data + (row * band.stride + first) * f.width;
+        const uint8_t *src = band.data + (row * band.stride + first) * f.source_width;
         LITE_UNROLL
         for (int j = 0; j < vectors; j++)
-            totals[j] = take_in(f, totals[j], load_lanes(f, src + j * VNUM_BYTES, lanes));
+            totals[j] = take_in(f, totals[j],
+                                load_source(f, src + (size_t)j * f.lanes * f.source_width, lanes));
     }
     LITE_UNROLL
     for (int j = 0; j < vectors; j++) {
@@ -134,7 +149,7 @@ LITE_INLINE void fold_columns(folding f, uint8_t *dst, lite_matrix src) {
     size_t top = 0;
     do {
         lite_matrix band = src;
-        band.data += top * src.stride * f.width;
+        band.data += top * src.stride * f.source_width;
         band.rows = lite_min(BAND_ROWS, src.rows - top);
         size_t i = 0;
         for (; i + CHAINS * f.lanes <= src.count; i += CHAINS * f.lanes)
@@ -153,17 +168,19 @@ typedef struct {
     lite_matrix src;
 } task;
 
-LITE_INLINE void fold_as(lite_fold fold, lite_dtype type, uint64_t flip, task t) {
+LITE_INLINE void fold_as(lite_fold fold, lite_dtype source, uint64_t flip, task t) {
+    const lite_dtype type = lite_folded_type(source);
     const size_t width = lite_width_of(type);
-    const folding f = {fold, type, width, VNUM_BYTES / width, vnum_splat(flip, width)};
+    const folding f = {
+        fold, type, width, VNUM_BYTES / width, lite_width_of(source), vnum_splat(flip, width)};
     if (!t.by_row)
         fold_columns(f, t.dst, t.src);
     else if (t.src.count < SHORT_ROW)
         fold_short_rows(f, t.dst, t.src);
     else
         for (size_t row = 0; row < t.src.rows; row++) {
-            const uint8_t *first = t.src.data + row * t.src.stride * width;
-            store_lanes(f, t.dst + row * width, fold_row(f, first, t.src.count * width), 1);
+            const uint8_t *first = t.src.data + row * t.src.stride * f.source_width;
+            store_lanes(f, t.dst + row * width, fold_row(f, first, t.src.count), 1);
         }
 }
 
@@ -174,6 +191,15 @@ LITE_INLINE void fold_reals(lite_fold fold, lite_dtype type, task t) {
     case LITE_FOLD_MIN: fold_as(LITE_FOLD_MIN, type, 0, t); break;
     default: fold_as(LITE_FOLD_PROD, type, 0, t);
     }
+}
+
+LITE_INLINE void fold_floats(lite_fold fold, lite_dtype type, task t) {
+    if (fold == LITE_FOLD_SUM_OF_SQUARES)
+        fold_as(LITE_FOLD_SUM_OF_SQUARES, type, 0, t);
+    else if (fold == LITE_FOLD_SUM_OF_MAGNITUDES)
+        fold_as(LITE_FOLD_SUM_OF_MAGNITUDES, type, 0, t);
+    else
+        fold_reals(fold, type, t);
 }
 
 LITE_INLINE void fold_integers(lite_fold fold, lite_dtype type, uint64_t flip, task t) {
@@ -190,12 +216,10 @@ LITE_NOINLINE void dispatch(lite_fold fold, lite_dtype type, task t) {
     const size_t width = lite_width_of(type);
     const uint64_t flip = (lite_is_unsigned(type) ? lite_sign_bit(width) : 0) ^
                           (fold == LITE_FOLD_MIN ? UINT64_MAX : 0);
-    if (fold == LITE_FOLD_SUM_OF_SQUARES)
-        fold_as(LITE_FOLD_SUM_OF_SQUARES, LITE_FLOAT32, 0, t);
-    else if (fold == LITE_FOLD_SUM_OF_MAGNITUDES)
-        fold_as(LITE_FOLD_SUM_OF_MAGNITUDES, LITE_FLOAT32, 0, t);
-    else if (type == LITE_FLOAT32)
-        fold_reals(fold, LITE_FLOAT32, t);
+    if (type == LITE_FLOAT32)
+        fold_floats(fold, LITE_FLOAT32, t);
+    else if (type == LITE_FLOAT16)
+        fold_floats(fold, LITE_FLOAT16, t);
     else if (type == LITE_FLOAT64)
         fold_reals(fold, LITE_FLOAT64, t);
     else if (width == 1)

@@ -7,8 +7,9 @@ enum { ROW_CHUNK = 8192, COLUMN_CHUNK = 512, COLUMN_BLOCK = 2048, NARROW_BYTES =
 typedef struct {
     const lite_fold_functions *kernel;
     lite_fold fold;
-    lite_dtype type;
-    size_t width, narrow; /* rows of fewer elements do not fill vectors */
+    lite_dtype type;            /* of the source */
+    size_t width, result_width; /* of an element */
+    size_t narrow;              /* rows of fewer elements do not fill vectors */
     size_t outer, length, inner, chunk, chunks, blocks;
     const uint8_t *src;
     uint8_t *dst; /* [outer, chunks, inner] */
@@ -31,6 +32,8 @@ static pass pass_over(pass p, size_t length) {
 
 static pass next_pass(pass p) {
     p.fold = fold_of_results(p.fold);
+    p.type = lite_folded_type(p.type);
+    p.width = p.result_width;
     p.src = p.dst;
     return pass_over(p, p.chunks);
 }
@@ -43,8 +46,8 @@ static void fold_narrow(const pass *p, uint8_t *dst, const uint8_t *src, size_t 
                       rest = {src + (rows - spare) * inner * p->width, spare, inner, inner},
                       partials = {partial, p->narrow + 1, inner, inner};
     p->kernel->columns(p->fold, p->type, partial, joined);
-    p->kernel->columns(p->fold, p->type, partial + wide * p->width, rest);
-    p->kernel->columns(fold_of_results(p->fold), p->type, dst, partials);
+    p->kernel->columns(p->fold, p->type, partial + wide * p->result_width, rest);
+    p->kernel->columns(fold_of_results(p->fold), lite_folded_type(p->type), dst, partials);
 }
 
 static void fold_items(const void *argument, size_t begin, size_t end, int worker) {
@@ -53,7 +56,7 @@ static void fold_items(const void *argument, size_t begin, size_t end, int worke
     if (p->inner == 1 && p->chunks == 1) {
         const lite_matrix rows = {p->src + begin * p->length * p->width, end - begin, p->length,
                                   p->length};
-        p->kernel->rows(p->fold, p->type, p->dst + begin * p->width, rows);
+        p->kernel->rows(p->fold, p->type, p->dst + begin * p->result_width, rows);
         return;
     }
     for (size_t item = begin; item < end; item++) {
@@ -63,7 +66,7 @@ static void fold_items(const void *argument, size_t begin, size_t end, int worke
                      cols = lite_min(COLUMN_BLOCK, p->inner - col);
         const uint8_t *src =
             p->src + ((result / p->chunks * p->length + first) * p->inner + col) * p->width;
-        uint8_t *dst = p->dst + (result * p->inner + col) * p->width;
+        uint8_t *dst = p->dst + (result * p->inner + col) * p->result_width;
         if (p->inner == 1)
             p->kernel->rows(p->fold, p->type, dst, (lite_matrix){src, .rows = 1, .count = count});
         else if (p->inner < p->narrow && count > 2 * p->narrow)
@@ -73,7 +76,9 @@ static void fold_items(const void *argument, size_t begin, size_t end, int worke
     }
 }
 
-static size_t result_bytes(const pass *p) { return p->outer * p->chunks * p->inner * p->width; }
+static size_t result_bytes(const pass *p) {
+    return p->outer * p->chunks * p->inner * p->result_width;
+}
 
 static lite_status run(const lite_call *call) {
     pass p = *(const pass *)call->step->state;
@@ -89,13 +94,18 @@ static lite_status run(const lite_call *call) {
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     const lite_view *src = &step->views[LITE_INPUT];
+    const lite_view *result = &step->views[LITE_RESULT];
+    if (result->dtype != lite_folded_type(src->dtype))
+        return lite_refuse_view(step, LITE_RESULT, "must be %s",
+                                lite_dtype_name(lite_folded_type(src->dtype)));
     pass *first = lite_new_state(step, sizeof *first);
     if (!first) return lite_no_memory();
     const pass common = {.kernel = lite_choose_kernel(step, context, "reduce"),
                          .fold = (lite_fold)step->params[REDUCE_FOLD],
                          .type = src->dtype,
                          .width = src->element_bytes,
-                         .narrow = NARROW_BYTES / src->element_bytes,
+                         .result_width = result->element_bytes,
+                         .narrow = NARROW_BYTES / result->element_bytes,
                          .outer = src->shape[0],
                          .inner = src->shape[2]};
     if (common.fold == LITE_FOLD_PROD || common.fold == LITE_FOLD_SUM_OF_SQUARES)

@@ -113,11 +113,27 @@ static void split_epilogue(lite_tap_plan *plan) {
     if (!plan->has_second_pass) plan->in_registers = cheap;
 }
 
+/* Means and long sums are left to a kernel that adds in fp32. */
+static const lite_kernel *choose_kernel(const lite_program_step *step, const lite_context *context,
+                                        lite_tap_mode mode) {
+    const sliding *s = step->state;
+    const bool needs_floats =
+        mode == LITE_TAPS_MEAN || (mode == LITE_TAPS_WEIGHTED && s->window.taps > LITE_HALF_BLOCK);
+    for (lite_kernel_cursor cursor = lite_kernels_for(step, context);;) {
+        const lite_kernel *kernel =
+            lite_kernel_next_for(&cursor, "window", step->views[LITE_RESULT].shape[LITE_C]);
+        const lite_tap_functions *functions = kernel->functions;
+        if (!needs_floats || !functions->sums_in_halves) return kernel;
+    }
+}
+
 static void plan_rows(lite_program_step *step, const lite_context *context, lite_tap_mode mode) {
     sliding *s = step->state;
     const lite_view *result = &step->views[LITE_RESULT];
     const lite_window_axis *d = &s->window.depth, *h = &s->window.height, *w = &s->window.width;
-    s->kernel = lite_choose_kernel_for(step, context, "window", result->shape[LITE_C]);
+    const lite_kernel *kernel = choose_kernel(step, context, mode);
+    s->kernel = kernel->functions;
+    step->kernel = kernel->info.name;
     lite_tap_plan *plan = &s->plan;
     plan->across = *w;
     split_epilogue(plan);

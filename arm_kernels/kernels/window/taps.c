@@ -1,4 +1,4 @@
-/* The loops of depthwise convolution and pooling. Compiled once per instruction set.
+/* The loops of depthwise convolution and pooling. Compiled once per instruction set and precision.
  *
  * A tile is a few pixels of a row by a block of channels, which is a cache line if registers allow.
  * The last block overlaps the one before it, unless there are too few channels for that. */
@@ -12,7 +12,9 @@ enum { VECTORS = 4 };
 #else
 enum { VECTORS = 2 };
 #endif
-enum { PIXELS = LITE_TAP_TILE, WIDE = VECTORS * VF32_COUNT, NARROW = WIDE / 2, MOST_TAPS = 5 };
+/* Blocks are halved for the last channels, down to as many as fill a narrow one. */
+enum { HALVINGS = VREAL_IS_HALF ? 2 : 1, WIDE = VECTORS * VREAL_COUNT, NARROW = WIDE >> HALVINGS };
+enum { PIXELS = LITE_TAP_TILE, MOST_TAPS = 5 };
 
 /* These are constants. A line of one tap takes its stride from the plan. */
 typedef struct {
@@ -25,7 +27,7 @@ typedef struct {
     const lite_tap_line *lines, *lines_end;
     size_t src, src_step, dst_stride; /* `src` is added to that of each line */
     uintptr_t dst;
-    const float *weights;
+    const real *weights;
     size_t lanes;
     ptrdiff_t column, column_step, width, pixels;
     unsigned on_image; /* a bit for each column, if that is the same for all lines */
@@ -33,7 +35,7 @@ typedef struct {
     float divisors[PIXELS];
 } tile;
 
-LITE_INLINE void finish_in_registers(vf32 *sums, int count, const lite_cheap_epilogue *e) {
+LITE_INLINE void finish_in_registers(vreal *sums, int count, const lite_cheap_epilogue *e) {
     __asm__ volatile("" : "+r"(e)); /* or gcc keeps its numbers in registers that the sums need */
     if (e->curve == LITE_CURVE_GATE)
         apply_curve(sums, count, e, LITE_CURVE_GATE);
@@ -46,8 +48,8 @@ LITE_INLINE void finish_in_registers(vf32 *sums, int count, const lite_cheap_epi
 LITE_NOINLINE void finish_row(const lite_tap_plan *plan, const lite_tap_row *row) {
     const lite_epilogue e = plan->epilogue;
     for (size_t p = (size_t)row->pixels.begin; p < (size_t)row->pixels.end; p++) {
-        const float *residual = (const float *)(row->residual + p * plan->residual_stride);
-        apply_epilogue((float *)(row->dst + p * plan->dst_stride), row->channels, &e,
+        const real *residual = (const real *)(row->residual + p * plan->residual_stride);
+        apply_epilogue((real *)(row->dst + p * plan->dst_stride), row->channels, &e,
                        e.residual == LITE_RESIDUAL_BEFORE ? residual : NULL,
                        e.residual == LITE_RESIDUAL_AFTER ? residual : NULL);
     }
@@ -60,26 +62,26 @@ LITE_INLINE bool is_on_image(const tile *t, const lite_tap_line *line, int j, ti
            (size_t)(t->column + line->column + j * t->column_step) < (size_t)t->width;
 }
 
-LITE_INLINE vf32 combine(lite_tap_mode mode, vf32 sum, vf32 x, const vf32 *weight) {
-    if (mode == LITE_TAPS_WEIGHTED) return vf32_accumulate(x, *weight, sum);
-    if (mode == LITE_TAPS_MEAN) return vf32_add(sum, x);
+LITE_INLINE vreal combine(lite_tap_mode mode, vreal sum, vreal x, const vreal *weight) {
+    if (mode == LITE_TAPS_WEIGHTED) return vreal_accumulate(x, *weight, sum);
+    if (mode == LITE_TAPS_MEAN) return sum + x;
 #if defined(LITE_ISA_NEON)
-    return vf32_at_least(sum, x); /* one instruction, which on ARMv7 flushes subnormals */
+    return vreal_at_least(sum, x); /* one instruction, which on ARMv7 flushes subnormals */
 #else
-    return vf32_max(sum, x);
+    return vreal_max(sum, x);
 #endif
 }
 
 /* Takes one line into the sums of `count` vectors from the `first` on. */
-LITE_INLINE void add_line(vf32 *sums, const tile *t, const lite_tap_line *line, int first,
+LITE_INLINE void add_line(vreal *sums, const tile *t, const lite_tap_line *line, int first,
                           int count, tile_form f) {
-    vf32 weights[MOST_TAPS][VECTORS], x[VECTORS];
-    const float *own = (const float *)opaque((const uint8_t *)(t->weights + line->weights));
+    vreal weights[MOST_TAPS][VECTORS], x[VECTORS];
+    const real *own = (const real *)opaque((const uint8_t *)(t->weights + line->weights));
     LITE_UNROLL
     for (int i = 0; i < f.taps * count; i++)
         if (f.mode == LITE_TAPS_WEIGHTED)
             weights[i / count][i % count] =
-                vf32_load(own + i / count * WIDE + (first + i % count) * VF32_COUNT);
+                vreal_load(own + i / count * WIDE + (first + i % count) * VREAL_COUNT);
     uintptr_t src = line->src + t->src;
     LITE_UNROLL
     for (int j = 0; j < (PIXELS - 1) * f.stride + f.taps; j++, src += t->src_step) {
@@ -87,25 +89,30 @@ LITE_INLINE void add_line(vf32 *sums, const tile *t, const lite_tap_line *line, 
         if (!is_on_image(t, line, j, f)) continue;
         LITE_UNROLL
         for (int v = 0; v < count; v++)
-            x[v] = vf32_load_first((const float *)src + (first + v) * VF32_COUNT,
-                                   f.is_partial ? t->lanes : VF32_COUNT, 0);
+            x[v] = vreal_load_first((const real *)src + (first + v) * VREAL_COUNT,
+                                    f.is_partial ? t->lanes : VREAL_COUNT);
         LITE_UNROLL
         for (int i = 0; i < PIXELS * count; i++) {
             const int p = i / count, v = i % count, tap = j - p * f.stride;
-            vf32 *sum = &sums[p * f.vectors + first + v];
+            vreal *sum = &sums[p * f.vectors + first + v];
             if (tap >= 0 && tap < f.taps) *sum = combine(f.mode, *sum, x[v], &weights[tap][v]);
         }
     }
 }
 
 LITE_INLINE void compute_tile(const tile *t, tile_form f) {
-    vf32 sums[PIXELS * VECTORS];
+    vreal sums[PIXELS * VECTORS];
     const int count = PIXELS * f.vectors;
     LITE_UNROLL
     for (int i = 0; i < count; i++)
         sums[i] = f.mode == LITE_TAPS_WEIGHTED
-                      ? vf32_load(t->weights + i % f.vectors * VF32_COUNT)
-                      : vf32_splat(f.mode == LITE_TAPS_MAX ? -INFINITY : 0);
+                      ? vreal_load(t->weights + i % f.vectors * VREAL_COUNT)
+                      : vreal_splat(f.mode == LITE_TAPS_MAX ? -INFINITY : 0);
+    /* Pixels past the row's end get some of its taps. As NaN, they cannot overflow. */
+    LITE_UNROLL
+    for (int i = f.vectors; i < count; i++)
+        if (REAL_IS_HALF && f.is_edge && f.taps > 1 && i / f.vectors >= t->pixels)
+            sums[i] = vreal_splat(NAN);
     /* A line is taken in halves, which leaves registers for its weights. */
     const int together = f.taps == 1 || f.vectors < VECTORS ? f.vectors : VECTORS / 2;
     for (const lite_tap_line *line = t->lines; line != t->lines_end; line++) {
@@ -119,23 +126,23 @@ LITE_INLINE void compute_tile(const tile *t, tile_form f) {
         if (f.is_edge && p && p >= t->pixels) break;
         LITE_UNROLL
         for (int v = 0; v < f.vectors; v++) {
-            vf32 y = sums[p * f.vectors + v];
-            if (f.mode == LITE_TAPS_MEAN) y = vf32_div(y, vf32_splat(t->divisors[p]));
-            vf32_store_first((float *)dst + v * VF32_COUNT, y,
-                             f.is_partial ? t->lanes : VF32_COUNT);
+            vreal y = sums[p * f.vectors + v];
+            if (f.mode == LITE_TAPS_MEAN) y = y / vreal_splat(t->divisors[p]);
+            vreal_store_first((real *)dst + v * VREAL_COUNT, y,
+                              f.is_partial ? t->lanes : VREAL_COUNT);
         }
     }
 }
 
 LITE_INLINE void move_by(tile *t, size_t channels) {
-    t->src += channels * sizeof(float);
-    t->dst += channels * sizeof(float);
+    t->src += channels * sizeof(real);
+    t->dst += channels * sizeof(real);
 }
 
 /* Computes blocks of `f.vectors` until no more than `spared` channels are left. */
 LITE_INLINE size_t compute_blocks(tile *t, size_t left, size_t spared, size_t block_elements,
                                   tile_form f) {
-    const size_t lanes = (size_t)f.vectors * VF32_COUNT;
+    const size_t lanes = (size_t)f.vectors * VREAL_COUNT;
     for (; left > spared; left -= lanes) {
         t->lanes = left;
         if (left < lanes) {
@@ -150,26 +157,33 @@ LITE_INLINE size_t compute_blocks(tile *t, size_t left, size_t spared, size_t bl
 }
 
 LITE_INLINE void compute_channels(tile *t, size_t channels, size_t block_elements, tile_form f) {
-    f.vectors = VECTORS;
-    if (!f.is_partial && channels >= WIDE)
-        channels = compute_blocks(t, channels, NARROW, block_elements, f);
-    f.vectors = f.is_partial ? 1 : VECTORS / 2;
+    const size_t all = channels;
+    LITE_UNROLL
+    for (int halving = 0; halving < HALVINGS; halving++) {
+        f.vectors = VECTORS >> halving;
+        const size_t lanes = WIDE >> halving;
+        if (!f.is_partial && all >= lanes)
+            channels = compute_blocks(t, channels, lanes / 2, block_elements, f);
+    }
+    f.vectors = f.is_partial ? 1 : VECTORS >> HALVINGS;
     compute_blocks(t, channels, 0, block_elements, f);
 }
 
 /* The blocks are those of compute_channels(). */
 static void pack(void *whole, const void *weights, const void *bias, size_t taps, size_t channels) {
-    float *packed = whole;
+    real *packed = whole;
     for (size_t done = 0, lanes; done < channels; done += lanes) {
-        lanes = channels >= WIDE && channels - done > NARROW ? WIDE : lite_min(channels, NARROW);
+        lanes = WIDE;
+        while (lanes > NARROW && (channels < lanes || channels - done <= lanes / 2)) lanes /= 2;
+        lanes = lite_min(lanes, channels);
         const size_t first = lite_min(done, channels - lanes);
         for (size_t i = 0; i <= taps; i++, packed += WIDE) {
-            const float *src =
-                (const float *)(i ? weights : bias) + (i ? i - 1 : 0) * channels + first;
+            const real *src =
+                (const real *)(i ? weights : bias) + (i ? i - 1 : 0) * channels + first;
             LITE_UNROLL
-            for (size_t j = 0; j < WIDE; j += VF32_COUNT)
-                vf32_store(packed + j,
-                           j < lanes ? vf32_load_first(src + j, lanes - j, 0) : vf32_splat(0));
+            for (size_t j = 0; j < WIDE; j += VREAL_COUNT)
+                vreal_store(packed + j,
+                            j < lanes ? vreal_load_first(src + j, lanes - j) : vreal_splat(0));
         }
     }
 }
@@ -185,7 +199,7 @@ LITE_INLINE void compute_row(const lite_tap_plan *plan, const lite_tap_row *row,
               .epilogue = &plan->in_registers};
     for (ptrdiff_t x = row->pixels.begin; x < row->pixels.end; x += PIXELS) {
         t.column = x * across->stride;
-        t.weights = (const float *)row->weights;
+        t.weights = (const real *)row->weights;
         t.src = row->src + (size_t)t.column * plan->src_stride;
         t.dst = row->dst + (size_t)x * t.dst_stride;
         t.pixels = (ptrdiff_t)lite_min(PIXELS, (size_t)(row->pixels.end - x));
@@ -239,9 +253,9 @@ static lite_tap_function *choose(const lite_tap_plan *plan, lite_tap_mode mode, 
     return has_loop ? by_line[w->size == 5][w->stride - 1] : by_tap[mode][plan->channels < NARROW];
 }
 
-static const lite_tap_functions functions = {choose, WIDE, pack};
+static const lite_tap_functions functions = {choose, WIDE, pack, VREAL_IS_HALF};
 
 const lite_kernel LITE_FOR_ISA(lite_taps_kernels)[] = {
-    LITE_KERNEL("window_fp32", "window", "fp32", "NHWC", &functions),
+    LITE_REAL_KERNEL("window", "window", "NHWC", &functions),
     {{0}, NULL},
 };

@@ -43,4 +43,5 @@ typedef struct {
     /* Weights are packed by blocks of channels: the bias and then each tap, `block_lanes` apart. */
     size_t block_lanes;
     void (*pack)(void *packed, const void *weights, const void *bias, size_t taps, size_t channels);
+    bool sums_in_halves;
 } lite_tap_functions;

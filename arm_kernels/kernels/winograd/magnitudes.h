@@ -7,6 +7,7 @@
 
 #include "kernels/winograd/transforms.h"
 #include "simd/lanes.h"
+#include "simd/reals.h"
 
 /* A window's largest input may be 2^4 times smaller than the patch's. In trained networks it is
  * seldom even 2^3 times smaller. */
@@ -15,7 +16,10 @@ enum { MOST_OCTAVES_BELOW = 4, MANTISSA_BITS = 23 };
 /* The bits of a float without its sign. As integers they keep their order, with NaN the largest. */
 typedef int32_t magnitude;
 
-LITE_INLINE vi32 magnitudes_of(vf32 x) { return (vi32)x & INT32_MAX; }
+/* In lanes as wide as those of `x`. */
+LITE_INLINE vi32 magnitudes_of(vreal x) {
+    return (vi32)x & (VREAL_IS_HALF ? 0x7fff7fff : INT32_MAX);
+}
 
 LITE_INLINE float as_float(magnitude bits) {
     float value;
@@ -28,6 +32,8 @@ LITE_INLINE vi32 larger_magnitudes(vi32 a, vi32 b) {
     return (vi32)_mm512_max_epi32((__m512i)a, (__m512i)b);
 #elif defined(LITE_ISA_AVX2)
     return (vi32)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#elif VREAL_IS_HALF
+    return (vi32)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
 #elif defined(LITE_ISA_NEON)
     return (vi32)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
 #else
@@ -38,14 +44,18 @@ LITE_INLINE vi32 larger_magnitudes(vi32 a, vi32 b) {
 LITE_INLINE vf32 larger_lanes(vf32 a, vf32 b) { return (vf32)larger_magnitudes((vi32)a, (vi32)b); }
 
 LITE_INLINE magnitude largest_lane(vi32 magnitudes) {
+#if VREAL_IS_HALF
+    return ((vi32)vf32_from_halves((vhalves){vmaxvq_u16((uint16x8_t)magnitudes)}))[0];
+#else
     return ((vi32)vf32_fold_lanes((vf32)magnitudes, larger_lanes))[0];
+#endif
 }
 
-/* Of at least one vector of floats. */
-LITE_INLINE magnitude largest_among(const float *values, size_t count) {
-    vi32 largest = magnitudes_of(vf32_load(values + count - VF32_COUNT));
-    for (size_t i = 0; i + VF32_COUNT < count; i += VF32_COUNT)
-        largest = larger_magnitudes(largest, magnitudes_of(vf32_load(values + i)));
+/* Of at least one vector. */
+LITE_INLINE magnitude largest_among(const real *values, size_t count) {
+    vi32 largest = magnitudes_of(vreal_load(values + count - VREAL_COUNT));
+    for (size_t i = 0; i + VREAL_COUNT < count; i += VREAL_COUNT)
+        largest = larger_magnitudes(largest, magnitudes_of(vreal_load(values + i)));
     return largest_lane(largest);
 }
 
@@ -53,7 +63,7 @@ LITE_INLINE bool pixel_reaches(const lite_winograd_patch *p, ptrdiff_t y, ptrdif
                                magnitude least) {
     const uintptr_t pixel =
         p->input.first + (size_t)y * p->input.line_stride + (size_t)x * p->input.pixel_stride;
-    return largest_among((const float *)pixel, p->channels) >= least;
+    return largest_among((const real *)pixel, p->channels) >= least;
 }
 
 LITE_INLINE ptrdiff_t nearest_within(ptrdiff_t i, lite_range range) {

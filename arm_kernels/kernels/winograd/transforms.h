@@ -20,15 +20,15 @@ typedef struct {
     size_t windows_down, windows_across; /* those that have results; each meets the image */
     size_t channels;
     float input_limit; /* larger ones might overflow on their way to the results */
-    float *values;
-    size_t point_floats;
+    void *values;
+    size_t point_elements;
 } lite_winograd_patch;
 
 typedef struct {
     lite_grid result, before, after;
     size_t lines, pixels, channels; /* the first two are those on the image */
-    const float *sums, *bias;
-    size_t point_floats;
+    const void *sums, *bias;
+    size_t point_elements;
     const lite_cheap_epilogue *epilogue; /* may be NULL */
 } lite_winograd_square;
 
@@ -37,9 +37,9 @@ typedef struct {
     /* False if the square must be computed directly, for a reason in magnitudes.h. */
     bool (*transform_patch)(const lite_winograd_patch *patch);
     void (*transform_square)(const lite_winograd_square *square);
-    /* From 9 taps of `count` floats, a multiple of the lanes, makes one column of points. */
-    void (*transform_weights)(float *points, size_t point_floats, const float *taps, size_t count,
+    /* From 9 taps of `count` elements, a multiple of the lanes, makes one column of points. */
+    void (*transform_weights)(void *points, size_t point_elements, const void *taps, size_t count,
                               size_t column);
-    /* The largest magnitude among `count` floats, which fill a vector. NaN if any is. */
-    float (*find_largest)(const float *values, size_t count);
+    /* The largest magnitude among `count` elements, which fill a vector. NaN if any is. */
+    float (*find_largest)(const void *values, size_t count);
 } lite_winograd_functions;

@@ -1,6 +1,8 @@
 #include "kernels/winograd/winograd.h"
 
-enum { LEAST_SHARED_SQUARES = 12, SWEEP_FLOATS = 5 << 10 };
+#include "runtime/overflow.h"
+
+enum { LEAST_SHARED_SQUARES = 12, SWEEP_BYTES = 20 << 10 };
 
 /* Goes through the squares of all images. */
 typedef struct {
@@ -16,6 +18,10 @@ typedef struct {
     size_t squares, rows;
     bool is_direct[LITE_WINOGRAD_MOST_BATCHED];
 } batch;
+
+static size_t bytes_of(const lite_winograd *w, size_t elements) {
+    return elements * w->gemm.panels.element_bytes;
+}
 
 static cursor cursor_at(const lite_call *call, size_t square) {
     const lite_winograd *w = call->step->state;
@@ -44,7 +50,7 @@ static lite_grid grid_at(const cursor *c, int view, ptrdiff_t y, ptrdiff_t x, si
                  pixel_stride = (size_t)strides[LITE_WIDTH];
     const size_t offset = (size_t)c->problem.z * (size_t)strides[LITE_DEPTH] +
                           (size_t)y * line_stride + (size_t)x * pixel_stride +
-                          channel * c->plan->gemm.panels.element_bytes;
+                          bytes_of(c->plan, channel);
     return (lite_grid){(uintptr_t)c->problem.data[view] + offset, line_stride, pixel_stride};
 }
 
@@ -56,13 +62,14 @@ static lite_range results_of(const lite_winograd *w, int axis, size_t first, siz
 }
 
 /* Also finds the batch's rows and its direct squares. */
-static void transform_patches(batch *b, float *values) {
+static void transform_patches(batch *b, uint8_t *values) {
     cursor c = b->first;
     const lite_winograd *w = c.plan;
     const lite_window *window = &w->gemm.window;
     const ptrdiff_t reach = (ptrdiff_t)w->squares.reach;
-    lite_winograd_patch patch = {
-        .channels = w->gemm.inputs, .input_limit = w->input_limit, .point_floats = w->point_floats};
+    lite_winograd_patch patch = {.channels = w->gemm.inputs,
+                                 .input_limit = w->input_limit,
+                                 .point_elements = w->point_elements};
     for (size_t i = 0; i < b->squares; i++, advance(&c)) {
         const lite_range lines = results_of(w, LITE_HEIGHT, c.down, 1);
         const lite_range pixels = results_of(w, LITE_WIDTH, c.across, 1);
@@ -73,7 +80,7 @@ static void transform_patches(batch *b, float *values) {
         patch.pixels = lite_range_within(left, 1, reach, 0, window->width.in);
         patch.windows_down = lite_length(lines);
         patch.windows_across = lite_length(pixels);
-        patch.values = values + b->rows * patch.channels;
+        patch.values = values + bytes_of(w, b->rows * patch.channels);
         b->is_direct[i] = !w->kernel->transform_patch(&patch);
         b->rows += !b->is_direct[i];
     }
@@ -100,14 +107,14 @@ static void finish_square(const lite_winograd *w, lite_winograd_square *square) 
 }
 
 /* Each row of `sums` has a square's first point, for the `cols` channels from `col` on. */
-static void transform_squares(const batch *b, lite_rows sums, size_t point_floats, size_t col,
+static void transform_squares(const batch *b, lite_rows sums, size_t point_elements, size_t col,
                               size_t cols) {
     cursor c = b->first;
     const lite_winograd *w = c.plan;
     const lite_residual residual = w->gemm.epilogue.residual;
     lite_winograd_square square = {.channels = cols,
-                                   .bias = (const float *)c.problem.data[GEMM_BIAS] + col,
-                                   .point_floats = point_floats,
+                                   .bias = c.problem.data[GEMM_BIAS] + bytes_of(w, col),
+                                   .point_elements = point_elements,
                                    .epilogue = lite_cheap_part(&w->gemm.finisher)};
     for (size_t i = 0, row = 0; i < b->squares; i++, advance(&c)) {
         if (b->is_direct[i]) continue;
@@ -124,51 +131,52 @@ static void transform_squares(const batch *b, lite_rows sums, size_t point_float
     }
 }
 
-static lite_rows rows_at(const float *first, size_t floats) {
-    return (lite_rows){(uint8_t *)first, lite_offset(floats, sizeof(float))};
+static lite_rows rows_at(const lite_winograd *w, uint8_t *start, size_t first, size_t stride) {
+    return (lite_rows){start + bytes_of(w, first), (ptrdiff_t)bytes_of(w, stride)};
 }
 
 static const lite_span whole_row = {0};
 
 /* Each point's sums overwrite the values of the point before, which are still in the cache. */
-static void multiply_stored(const batch *b, size_t first, size_t end, float *scratch) {
+static void multiply_stored(const batch *b, size_t first, size_t end, uint8_t *scratch) {
     const lite_winograd *w = b->first.plan;
     const lite_panels *panels = &w->gemm.panels;
     const size_t inputs = w->gemm.inputs, matrix = inputs * panels->slots;
     const size_t col = lite_panel_col(panels, first), cols = lite_panel_col(panels, end) - col;
-    const size_t sweep = lite_max(SWEEP_FLOATS / inputs / panels->kernel->panel_cols, 1);
+    const size_t sweep =
+        lite_max(SWEEP_BYTES / bytes_of(w, inputs) / panels->kernel->panel_cols, 1);
     lite_product p = {.rows = b->rows,
                       .spans = &whole_row,
                       .span_count = 1,
                       .depth = inputs,
                       .fetch_step = lite_fetch_step(panels, b->rows)};
     for (size_t point = 0; point < w->squares.points; point++) {
-        float *sums = scratch + point * w->point_floats;
-        const float *weights = w->weights + point * matrix;
+        uint8_t *sums = scratch + bytes_of(w, point * w->point_elements);
+        const uint8_t *weights = w->weights + bytes_of(w, point * matrix);
         for (size_t panel = first, next; panel < end; panel = next) {
             next = lite_min(panel + sweep, end);
             const size_t ahead = next < end ? lite_panel_slot(panels, next) : panels->slots + col;
-            p.a = rows_at(sums + w->point_floats, inputs);
-            p.b = weights + lite_panel_slot(panels, panel) * inputs;
-            p.c = rows_at(sums + lite_panel_col(panels, panel) - col, cols);
-            p.fetch = (uintptr_t)weights + ahead * inputs * sizeof(float);
+            p.a = rows_at(w, sums, w->point_elements, inputs);
+            p.b = weights + bytes_of(w, lite_panel_slot(panels, panel) * inputs);
+            p.c = rows_at(w, sums, lite_panel_col(panels, panel) - col, cols);
+            p.fetch = (uintptr_t)weights + bytes_of(w, ahead * inputs);
             lite_multiply_panels(panels, panel, next, inputs, &p, NULL);
         }
     }
-    transform_squares(b, rows_at(scratch, cols), w->point_floats, col, cols);
+    transform_squares(b, rows_at(w, scratch, 0, cols), w->point_elements, col, cols);
 }
 
 /* One product serves a column of points, as if each were a panel. */
-static void multiply_by_taps(const batch *b, size_t panel, float *scratch) {
+static void multiply_by_taps(const batch *b, size_t panel, uint8_t *scratch) {
     const lite_winograd *w = b->first.plan;
     const lite_panels *panels = &w->gemm.panels;
     const size_t inputs = w->gemm.inputs, reach = w->squares.reach, points = w->squares.points;
     const size_t col = lite_panel_col(panels, panel),
                  cols = lite_panel_col(panels, panel + 1) - col;
     const size_t width = lite_panel_slot(panels, panel + 1) - col;
-    float *weights = scratch + (points + 1) * w->point_floats;
-    float *sums = weights + reach * LITE_WINOGRAD_SLICE * width;
-    const float *taps = w->taps + 9 * col * inputs;
+    uint8_t *weights = scratch + bytes_of(w, (points + 1) * w->point_elements);
+    uint8_t *sums = weights + bytes_of(w, reach * LITE_WINOGRAD_SLICE * width);
+    const uint8_t *taps = w->taps + bytes_of(w, 9 * col * inputs);
     const size_t tiles = lite_divide_up(b->rows, panels->kernel->tile_rows);
     lite_product p = {.rows = b->rows,
                       .cols = cols,
@@ -176,21 +184,22 @@ static void multiply_by_taps(const batch *b, size_t panel, float *scratch) {
                       .spans = &whole_row,
                       .span_count = 1,
                       .b = weights,
-                      .a_panel_stride = lite_offset(w->point_floats, sizeof(float)),
+                      .a_panel_stride = (ptrdiff_t)bytes_of(w, w->point_elements),
                       .fetch_step = LITE_CACHE_LINE / tiles};
-    for (size_t input = 0; input < inputs; input += p.depth, taps += 9 * p.panel_elements) {
+    for (size_t input = 0; input < inputs;
+         input += p.depth, taps += bytes_of(w, 9 * p.panel_elements)) {
         p.depth = lite_min(LITE_WINOGRAD_SLICE, inputs - input);
         p.panel_elements = p.depth * width;
-        p.fetch = (uintptr_t)(taps + 9 * p.panel_elements);
+        p.fetch = (uintptr_t)taps + bytes_of(w, 9 * p.panel_elements);
         for (size_t column = 0; column < reach; column++) {
             w->kernel->transform_weights(weights, p.panel_elements, taps, p.panel_elements, column);
-            p.a = rows_at(scratch + (column * reach + 1) * w->point_floats + input, inputs);
-            p.c = rows_at(sums + column * reach * cols, points * cols);
+            p.a = rows_at(w, scratch, (column * reach + 1) * w->point_elements + input, inputs);
+            p.c = rows_at(w, sums, column * reach * cols, points * cols);
             if (input) p.before = p.c;
             panels->kernel->multiply(&p);
         }
     }
-    transform_squares(b, rows_at(sums, points * cols), cols, col, cols);
+    transform_squares(b, rows_at(w, sums, 0, points * cols), cols, col, cols);
 }
 
 /* Computes `count` squares of one line. Each slice of taps is the B of a convolution over its own
@@ -214,7 +223,7 @@ static void multiply_directly(const cursor *c, size_t count, size_t panel) {
     for (; s.first_k < g->inputs; s.first_k = s.end_k) {
         slice.inputs = lite_min(LITE_WINOGRAD_SLICE, g->inputs - s.first_k);
         s.end_k = s.first_k + slice.inputs;
-        s.b = (const uint8_t *)(w->taps + 9 * (slot * g->inputs + s.first_k * width));
+        s.b = w->taps + bytes_of(w, 9 * (slot * g->inputs + s.first_k * width));
         s.fetch = (uintptr_t)s.b;
         lite_multiply_sweep(&s);
     }
@@ -234,17 +243,28 @@ static void multiply_direct_squares(const batch *b, size_t panel) {
     }
 }
 
-static void convolve_block(const lite_call *call, const lite_block *block, uint8_t *memory) {
+static void multiply_batch(const batch *b, const lite_block *block, uint8_t *scratch) {
+    const lite_winograd *w = b->first.plan;
+    if (b->rows && w->stores_weights)
+        multiply_stored(b, block->first_panel, block->end_panel, scratch);
+    for (size_t panel = block->first_panel; panel < block->end_panel; panel++) {
+        if (b->rows && !w->stores_weights) multiply_by_taps(b, panel, scratch);
+        if (b->rows < b->squares) multiply_direct_squares(b, panel);
+    }
+}
+
+static void convolve_block(const lite_call *call, const lite_block *block, uint8_t *scratch) {
     const lite_winograd *w = call->step->state;
-    float *scratch = (float *)memory;
     batch b = {cursor_at(call, (size_t)block->pixels.begin), .squares = lite_length(block->pixels)};
     assert(b.squares <= w->batches.size);
-    transform_patches(&b, scratch + w->point_floats);
-    if (b.rows && w->stores_weights)
-        multiply_stored(&b, block->first_panel, block->end_panel, scratch);
-    for (size_t panel = block->first_panel; panel < block->end_panel; panel++) {
-        if (b.rows && !w->stores_weights) multiply_by_taps(&b, panel, scratch);
-        if (b.rows < b.squares) multiply_direct_squares(&b, panel);
+    const bool may_retry = lite_writes_halves(call->step) && !lite_has_overflowed();
+    transform_patches(&b, scratch + bytes_of(w, w->point_elements));
+    multiply_batch(&b, block, scratch);
+    /* Transformed halves can overflow where the results would not. Direct products settle that. */
+    if (may_retry && lite_exchange_overflow(false)) {
+        b.rows = 0;
+        for (size_t i = 0; i < b.squares; i++) b.is_direct[i] = true;
+        multiply_batch(&b, block, scratch);
     }
 }
 

@@ -15,14 +15,14 @@ typedef struct {
     lite_gemm gemm;
     const lite_winograd_functions *kernel;
     lite_squares squares;
-    lite_cut batches;  /* of the squares of all images; each is transformed at one time */
-    const float *taps; /* [panel][slice][tap][input][slot] */
+    lite_cut batches;    /* of the squares of all images; each is transformed at one time */
+    const uint8_t *taps; /* [panel][slice][tap][input][slot] */
     /* Transformed weights, [point][panel][input][slot]. If they would be too large, they are not
      * stored but made in L1 as they are needed. */
     bool stores_weights;
-    const float *weights;
+    const uint8_t *weights;
     float input_limit; /* negative if the weights rule out even zeros */
-    size_t point_floats;
+    size_t point_elements;
 } lite_winograd;
 
 /* Whether the algorithm applies and is the faster. The state's `gemm` has been initialised. */

@@ -6,10 +6,11 @@
 enum {
     BATCH_BYTES = 128 << 10, /* of transformed values, which stay in L2 */
     LEAST_BATCHED = 24,      /* with fewer squares, products would wait for their weights */
-    MOST_STORED_BYTES = 4 << 20,
+    MOST_STORED_WEIGHTS = 1 << 20,
     WIDEST_PANEL = 80,
     /* The transforms of inputs, weights and sums enlarge them at most 225, 49 and 256 times. */
     MOST_GROWTH = 1 << 22,
+    MOST_HALF_WEIGHT_GROWTH = 23,
 };
 
 /* Costs, in the time of one multiply-add of vectors. */
@@ -32,23 +33,23 @@ static bool applies(const lite_gemm *g) {
            !lite_is_narrow(&g->panels);
 }
 
-static double stored_bytes(const lite_winograd *w) {
-    return (double)(w->squares.points * sizeof(float)) * (double)w->gemm.inputs *
-           (double)w->gemm.panels.slots;
+static double stored_weights(const lite_winograd *w) {
+    return (double)w->squares.points * (double)w->gemm.inputs * (double)w->gemm.panels.slots;
 }
 
 static void plan_for(lite_winograd *w, const lite_winograd_functions *kernel) {
     const lite_gemm *g = &w->gemm;
     w->kernel = kernel;
     w->squares = lite_squares_over(&g->window, kernel->side);
-    w->stores_weights = stored_bytes(w) <= MOST_STORED_BYTES;
+    w->stores_weights = stored_weights(w) <= MOST_STORED_WEIGHTS;
     const size_t row = lite_round_up(lite_max(g->inputs, g->outputs), kernel->lanes);
-    const size_t fitting = BATCH_BYTES / sizeof(float) / row / w->squares.points;
+    const size_t width = g->panels.element_bytes;
+    const size_t fitting = BATCH_BYTES / width / row / w->squares.points;
     const lite_cut even =
         lite_cut_evenly(g->images * w->squares.count, lite_max(fitting, LEAST_BATCHED),
                         g->panels.kernel->tile_rows);
     w->batches = lite_cut_by(even.total, lite_min(even.size, LITE_WINOGRAD_MOST_BATCHED));
-    w->point_floats = lite_point_bytes(w->batches.size * row * sizeof(float)) / sizeof(float);
+    w->point_elements = lite_point_bytes(w->batches.size * row * width) / width;
 }
 
 static double sum_vectors(const lite_gemm *g) {
@@ -88,7 +89,7 @@ bool lite_winograd_choose(lite_program_step *step, const lite_context *context) 
     const lite_gemm *g = &w->gemm;
     if (!lite_is_constant(step, GEMM_WEIGHTS, GEMM_SCALES) || !applies(g)) return false;
     double least = lite_cost(directly(g));
-    lite_kernel_cursor cursor = {.isa = context->isa};
+    lite_kernel_cursor cursor = lite_kernels_for(step, context);
     const lite_kernel *kernel =
         lite_kernel_next_for(&cursor, "winograd", lite_min(g->inputs, g->outputs));
     for (const size_t isa = cursor.isa; kernel && cursor.isa == isa;
@@ -114,24 +115,28 @@ static void pack_panel(const lite_program_step *step, uint8_t *const *data, size
     const lite_panels *panels = &w->gemm.panels;
     const size_t inputs = w->gemm.inputs, slot = lite_panel_slot(panels, panel);
     const size_t width = lite_panel_slot(panels, panel + 1) - slot, matrix = inputs * panels->slots;
-    float *all_taps = (float *)whole, *largest_tap = all_taps + packed_matrices(w) * matrix;
+    const size_t bytes = panels->element_bytes;
+    float *largest_tap = (float *)(whole + packed_matrices(w) * matrix * bytes);
     for (size_t input = 0; input < inputs; input += LITE_WINOGRAD_SLICE) {
         lite_panel_source source = lite_gemm_source(&w->gemm, data);
         source.b += lite_offset(input, source.inner.stride);
         source.inner.count = lite_min(LITE_WINOGRAD_SLICE, inputs - input);
         const size_t offset = slot * inputs + input * width, count = source.inner.count * width;
-        float *taps = all_taps + 9 * offset;
-        lite_pack_panels(panels, panel, panel + 1, source, (uint8_t *)taps);
+        uint8_t *taps = whole + 9 * offset * bytes;
+        lite_pack_panels(panels, panel, panel + 1, source, taps);
         const float largest = w->kernel->find_largest(taps, 9 * count);
         if (isnan(largest) || largest > *largest_tap) *largest_tap = largest;
         for (size_t column = 0; w->stores_weights && column < w->squares.reach; column++)
-            w->kernel->transform_weights(all_taps + (9 + column * w->squares.reach) * matrix +
-                                             offset,
-                                         matrix, taps, count, column);
+            w->kernel->transform_weights(
+                whole + ((9 + column * w->squares.reach) * matrix + offset) * bytes, matrix, taps,
+                count, column);
     }
 }
 
-static float input_limit(size_t inputs, float largest_tap) {
+/* For halves, such a bound would rule out nearly all inputs, so runs watch for overflow. */
+static float input_limit(size_t inputs, float largest_tap, bool has_halves) {
+    if (has_halves)
+        return largest_tap <= LITE_LARGEST_HALF / MOST_HALF_WEIGHT_GROWTH ? LITE_LARGEST_HALF : -1;
     const double growth = MOST_GROWTH * (1 + (double)inputs * largest_tap);
     return growth <= FLT_MAX ? (float)(FLT_MAX / growth) : -1;
 }
@@ -139,27 +144,29 @@ static float input_limit(size_t inputs, float largest_tap) {
 lite_status lite_winograd_prepare(lite_program_step *step) {
     lite_winograd *w = step->state;
     lite_gemm *g = &w->gemm;
-    if (stored_bytes(w) > (double)(PTRDIFF_MAX / 8)) return lite_no_memory();
+    if (stored_weights(w) > (double)(PTRDIFF_MAX / 32)) return lite_no_memory();
     const size_t points = w->squares.points, matrix = g->inputs * g->panels.slots;
+    const size_t bytes = g->panels.element_bytes, all_bytes = packed_matrices(w) * matrix * bytes;
     g->packing = (lite_packing){.weights = GEMM_WEIGHTS,
                                 .companion = GEMM_SCALES,
-                                .bytes = (packed_matrices(w) * matrix + 1) * sizeof(float),
+                                .bytes = all_bytes + sizeof(float),
                                 .parts = g->panels.count,
                                 .pack = pack_panel};
     const uintptr_t form[] = {(uintptr_t)g->panels.kernel, g->inputs, g->outputs,
                               packed_matrices(w)};
     const lite_status status = lite_packing_prepare(&g->packing, step, form, sizeof form);
     if (status) return status;
-    w->taps = (const float *)g->packing.constant;
-    w->weights = w->taps + 9 * matrix;
-    w->input_limit = input_limit(g->inputs, w->taps[packed_matrices(w) * matrix]);
+    w->taps = g->packing.constant;
+    w->weights = w->taps + 9 * matrix * bytes;
+    w->input_limit =
+        input_limit(g->inputs, *(const float *)(w->taps + all_bytes), lite_writes_halves(step));
 
-    size_t floats = (points + 1) * w->point_floats;
+    size_t elements = (points + 1) * w->point_elements;
     assert(g->panels.kernel->panel_cols + g->panels.kernel->lanes <= WIDEST_PANEL);
     if (!w->stores_weights)
-        floats +=
+        elements +=
             (w->squares.reach * LITE_WINOGRAD_SLICE + points * w->batches.size) * WIDEST_PANEL;
-    step->worker_scratch = floats * sizeof(float);
+    step->worker_scratch = elements * bytes;
     step->work = lite_gemm_work(g) / 3;
     return LITE_OK;
 }

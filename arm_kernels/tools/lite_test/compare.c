@@ -1,16 +1,16 @@
 #include "tools/lite_test/compare.h"
 
+#include "tools/lite_test/twins/values.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { REACH = 4 };
 
-static double value_at(const uint8_t *data, lite_dtype type) {
-    if (type != LITE_FLOAT32) return type == LITE_INT8 ? (double)(int8_t)*data : (double)*data;
-    float value;
-    memcpy(&value, data, sizeof value);
-    return value;
+static double number_at(const uint8_t *data, lite_dtype type) {
+    if (type == LITE_FLOAT32 || type == LITE_FLOAT16) return read_value(type, data).real;
+    return type == LITE_INT8 ? (double)(int8_t)*data : (double)*data;
 }
 
 static double difference_of(double expected, double got) {
@@ -26,12 +26,13 @@ static double ratio_of(double expected, double difference) {
 
 /* Adds one element to the maxima and returns its difference. */
 static double measure(const array_pair *arrays, size_t index, comparison *result) {
-    const size_t values = arrays->dtype == LITE_FLOAT32 ? 1 : arrays->element_bytes;
+    const size_t values =
+        arrays->dtype == LITE_FLOAT32 || arrays->dtype == LITE_FLOAT16 ? 1 : arrays->element_bytes;
     double largest = 0;
     for (size_t i = 0, at = index * arrays->element_bytes; i < values; i++, at++) {
-        const double expected = value_at(arrays->reference + at, arrays->dtype);
+        const double expected = number_at(arrays->reference + at, arrays->dtype);
         const double difference =
-            difference_of(expected, value_at(arrays->actual + at, arrays->dtype));
+            difference_of(expected, number_at(arrays->actual + at, arrays->dtype));
         largest = fmax(largest, difference);
         result->max_ratio = fmax(result->max_ratio, ratio_of(expected, difference));
     }
@@ -48,7 +49,7 @@ comparison compare_within(const array_pair *arrays, double max_diff, double max_
         if (!memcmp(arrays->reference + i * width, arrays->actual + i * width, width)) continue;
         const double difference = measure(arrays, i, &result);
         const double ratio =
-            ratio_of(value_at(arrays->reference + i * width, arrays->dtype), difference);
+            ratio_of(number_at(arrays->reference + i * width, arrays->dtype), difference);
         if (!isinf(difference) && (difference <= max_diff || ratio <= max_ratio)) continue;
         result.mismatches++;
         if (difference > worst_difference) {
@@ -69,8 +70,8 @@ void print_surroundings(const comparison *check) {
          i++) {
         const size_t at = i * arrays->element_bytes;
         fprintf(stderr, "%12zu %16.9g %16.9g %12.6g%s\n", i,
-                value_at(arrays->reference + at, arrays->dtype),
-                value_at(arrays->actual + at, arrays->dtype), measure(arrays, i, &(comparison){0}),
+                number_at(arrays->reference + at, arrays->dtype),
+                number_at(arrays->actual + at, arrays->dtype), measure(arrays, i, &(comparison){0}),
                 i == worst ? " <- worst" : "");
     }
 }

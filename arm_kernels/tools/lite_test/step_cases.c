@@ -1,8 +1,5 @@
 /* What the cases and twins of all families share. */
-#include "tools/lite_test/step_cases.h"
-
-#include <math.h>
-#include <string.h>
+#include "tools/lite_test/twins/values.h"
 
 size_t random_size(uint64_t *random, size_t typical, size_t most) {
     return random ? 1 + random_below(random, random_below(random, 4) ? most : (most + 7) / 8)
@@ -70,8 +67,8 @@ test_step like_views(uint64_t *random, int count, const lite_dtype *dtypes) {
     return step;
 }
 
-void set_float_param(test_step *step, int param, double value) {
-    memcpy(&step->params[param], &value, sizeof value);
+void set_float_param(test_step *step, int param, double x) {
+    memcpy(&step->params[param], &x, sizeof x);
 }
 
 void add_instruction(test_step *step, lite_opcode opcode, int64_t a, int64_t b, int64_t c) {
@@ -93,6 +90,17 @@ test_step make_step(const step_maker *maker, uint64_t *random) {
     test_step step = maker->make(random);
     if (!step.param_count) step.param_count = kind_of(maker)->param_count;
     return step;
+}
+
+void run_twin(const step_maker *maker, const test_step *step) {
+    if (maker->whole) {
+        maker->whole(step);
+        return;
+    }
+    const test_view *view = &step->views[LITE_RESULT];
+    place at = {0};
+    do write_value(view->dtype, element_at(view, at), real_value(maker->element(step, at)));
+    while (next_place(view, at));
 }
 
 bool is_written(const lite_step_kind *kind, const test_step *step, int view) {
@@ -145,6 +153,7 @@ void *element_at(const test_view *view, const ptrdiff_t *at) {
 }
 
 double float_at(const test_step *step, int view, const ptrdiff_t *at) {
+    if (step->views[view].dtype == LITE_FLOAT16) return value_at(step, view, at).real;
     return *(const float *)element_at(&step->views[view], at);
 }
 
@@ -153,9 +162,9 @@ ptrdiff_t length_of(const test_step *step, int view, int axis) {
 }
 
 double float_param(const test_step *step, int index) {
-    double value;
-    memcpy(&value, &step->params[index], sizeof value);
-    return value;
+    double x;
+    memcpy(&x, &step->params[index], sizeof x);
+    return x;
 }
 
 bool next_place(const test_view *view, place at) {

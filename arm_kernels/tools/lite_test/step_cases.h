@@ -27,7 +27,7 @@ typedef struct {
     int param_count; /* as many as the row has, if it is left 0 */
     size_t products; /* multiply-adds for each element of the result */
     /* How far an element may be off, unless that is a tiny part of its value. 0 chooses what suits
-     * an fp32 sum of `products`. Results that are not fp32 are measured byte by byte. */
+     * an fp32 sum of `products`. Results that are not fp32 or fp16 are measured byte by byte. */
     double max_diff;
     bool is_exact; /* any changed bit fails */
 } test_step;
@@ -76,6 +76,7 @@ void add_instruction(test_step *step, lite_opcode opcode, int64_t a, int64_t b, 
 
 const lite_step_kind *kind_of(const step_maker *maker);
 test_step make_step(const step_maker *maker, uint64_t *random);
+void run_twin(const step_maker *maker, const test_step *step);
 bool is_written(const lite_step_kind *kind, const test_step *step, int view);
 
 typedef struct {

@@ -65,17 +65,6 @@ static void run(const void *argument) {
                                 r->scratch, r->scratch_bytes, NULL));
 }
 
-static void run_twin(const step_maker *maker, const test_step *step) {
-    if (maker->whole) {
-        maker->whole(step);
-        return;
-    }
-    const test_view *view = &step->views[LITE_RESULT];
-    place at = {0};
-    do write_value(view->dtype, element_at(view, at), real_value(maker->element(step, at)));
-    while (next_place(view, at));
-}
-
 static comparison judge_view(const step_run *r, int v) {
     const test_step *step = &r->step;
     const test_view *view = &step->views[v];
@@ -134,6 +123,7 @@ static void time_step(const step_maker *maker, const settings *options, lite_con
     const test_view *written = &r.step.views[LITE_RESULT];
     const char *precision =
         r.step.views[LITE_INPUT].element_bytes == 1 || written->element_bytes == 1 ? "int8"
+        : written->dtype == LITE_FLOAT16                                           ? "fp16"
                                                                                    : "fp32";
     result entry = {maker->name, precision, lite_program_kernel(r.program, 0), written->rank};
     memcpy(entry.shape, written->shape, (size_t)written->rank * sizeof(size_t));

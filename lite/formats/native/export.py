@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from lite.compiler.feeds import checked_feeds, describe_shape, port_named
+from lite.compiler.half_constants import with_exact_halves
 from lite.compiler.nodes import Graph, Port
 from lite.compiler.parts import CompiledPart, Remainder
+from lite.compiler.precision import FP32, Precision
 from lite.compiler.session import Session
 from lite.compiler.tracer import require_bearable
 from lite.core.arguments import as_integers
@@ -138,7 +140,7 @@ def _plan(part: CompiledPart, feeds: Mapping[str, np.ndarray]) -> Plan:
         if buffer.constant is None
     }
     arena_bytes = aligned(program.arena_bytes) + len(counts) * _COUNT_BYTES
-    return Plan(inputs, outputs, counts, arena_bytes, program.steps, places)
+    return Plan(inputs, outputs, counts, arena_bytes, with_exact_halves(program.steps), places)
 
 
 def _as_list(input_shapes: Any) -> Sequence[Shapes]:
@@ -148,7 +150,9 @@ def _as_list(input_shapes: Any) -> Sequence[Shapes]:
     return sets
 
 
-def plan_variants(graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None) -> list[Plan]:
+def plan_variants(
+    graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None, precision: Precision = FP32
+) -> list[Plan]:
     """Inputs that are not named keep the shapes that the model declares."""
     all_feeds = [_stand_ins(graph, shapes) for shapes in _as_list(input_shapes)]
     fed = tuple(all_feeds[0])
@@ -157,7 +161,7 @@ def plan_variants(graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None) 
     if not graph.outputs or max(len(fed), len(graph.outputs)) > MAX_PORTS:
         raise _refusal(f"a file holds up to {MAX_PORTS} inputs and 1 to {MAX_PORTS} outputs")
     wanted = tuple(port.name for port in graph.outputs)
-    session, plans = Session(default_context()), []
+    session, plans = Session(default_context(), precision=precision), []
     for feeds in {tuple(x.shape for x in feeds.values()): feeds for feeds in all_feeds}.values():
         part = _compiled(session, graph, session.start_of(graph, fed, wanted), feeds)
         _require_one_program(part)

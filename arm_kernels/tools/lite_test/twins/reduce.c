@@ -81,7 +81,8 @@ static void fold_lines(const test_step *step) {
                 write_value(total.type, element_at(&step->views[LITE_RESULT], at), total);
         }
         if (length_of(step, LITE_RESULT, 1) == 1)
-            write_value(total.type, element_at(&step->views[LITE_RESULT], line), total);
+            write_value(step->views[LITE_RESULT].dtype, element_at(&step->views[LITE_RESULT], line),
+                        total);
     } while (next_place(&lines, line));
 }
 

@@ -1,6 +1,9 @@
-#include "tools/lite_test/step_cases.h"
+#include "tools/lite_test/twins/values.h"
 
-#include <math.h>
+static void set_result(const test_step *step, const place at, double x) {
+    const test_view *result = &step->views[LITE_RESULT];
+    write_value(result->dtype, element_at(result, at), real_value(x));
+}
 
 static test_view random_rows(uint64_t *random) {
     const bool are_short = !random_choice(random, 1, 2);
@@ -33,8 +36,7 @@ static void write_shares(const test_step *step, bool as_logarithms) {
             total += exp(float_at(step, LITE_INPUT, at));
         for (place at = {i / inner, 0, i % inner}; at[1] < length; at[1]++) {
             const double share = exp(float_at(step, LITE_INPUT, at)) / total;
-            *(float *)element_at(&step->views[LITE_RESULT], at) =
-                (float)(as_logarithms ? log(share) : share);
+            set_result(step, at, as_logarithms ? log(share) : share);
         }
     }
 }
@@ -64,9 +66,9 @@ static void layer_norm(const test_step *step) {
             variance += pow(float_at(step, LITE_INPUT, at) - mean, 2) / (double)count;
         for (place at = {row}; at[1] < count; at[1]++) {
             const double x = (float_at(step, LITE_INPUT, at) - mean) / sqrt(variance);
-            *(float *)element_at(&step->views[LITE_RESULT], at) =
-                (float)(x * float_at(step, LAYER_NORM_WEIGHT, (place){0, at[1]}) +
-                        float_at(step, LAYER_NORM_BIAS, (place){0, at[1]}));
+            set_result(step, at,
+                       x * float_at(step, LAYER_NORM_WEIGHT, (place){0, at[1]}) +
+                           float_at(step, LAYER_NORM_BIAS, (place){0, at[1]}));
         }
     }
 }

@@ -2,9 +2,7 @@
 
 add_library(lite_shared SHARED $<TARGET_OBJECTS:lite>)
 add_library(lite::shared ALIAS lite_shared)
-foreach(isa ${lite_isas})
-  target_sources(lite_shared PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
-endforeach()
+target_sources(lite_shared PRIVATE ${lite_kernel_objects})
 target_include_directories(lite_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lite_shared PRIVATE -pthread m)
 set_target_properties(lite_shared PROPERTIES OUTPUT_NAME lite EXPORT_NAME shared)

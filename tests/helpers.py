@@ -80,9 +80,9 @@ def need(*programs):
 
 
 def fp32_isa(isa):
-    """Some sets only add int8 tiles to another."""
+    """Some sets only add int8 or fp16 tiles to another."""
     bases = {"avx512vnni": "avx512", "avxvnni": "avx2", "dotprod": "neon", "i8mm": "neon"}
-    return bases.get(isa, isa)
+    return "neon" if isa == "fp16" else bases.get(isa, isa)
 
 
 def layout_isa(isa):

@@ -43,9 +43,7 @@ def check_random_cases(command, isa, count, **environment):
     assert ran.status == 0, ran.err
     assert f"{count} runs, {count} passed, 0 failed" in ran.out
     assert f"_{isa} " in ran.out
-    assert not [
-        line for line in ran.out.splitlines() if f"_{isa} " in line and line.endswith(" 0 runs")
-    ]
+    assert not re.findall(rf"\w+_(?:{isa}|fp16) +0 runs", ran.out)
 
 
 def test_native(isa):
@@ -64,7 +62,9 @@ def test_a_row_for_each_kind_of_step(target):
     command = [TARGETS[target].qemu, cross(target), "--op=all", "--json"]
     results = run_program(*command, LITE_ISA="").json()["results"]
     assert all(result["passed"] for result in results)
-    assert {result["operation"] for result in results} == CONTRACTS.keys() - {"copy"} | {
+    assert {result["operation"].removeprefix("half_") for result in results} == CONTRACTS.keys() - {
+        "copy"
+    } | {
         "comparison",
         "int_elementwise",
         "fp_elementwise",

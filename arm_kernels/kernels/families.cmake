@@ -30,14 +30,14 @@ foreach(family ${families})
 endforeach()
 
 # The objects of one set, if it has any in this form. Further arguments are definitions.
-function(lite_objects form isa)
+macro(lite_objects form isa)
   if(lite_${form}_sources)
     add_library(lite_${form} OBJECT ${lite_${form}_sources})
     target_compile_definitions(lite_${form} PRIVATE LITE_ISA=${isa} ${ARGN})
     target_compile_options(lite_${form} PRIVATE ${lite_${isa}_flags})
-    target_sources(lite PRIVATE $<TARGET_OBJECTS:lite_${form}>)
+    list(APPEND lite_kernel_objects $<TARGET_OBJECTS:lite_${form}>)
   endif()
-endfunction()
+endmacro()
 
 set(declarations "")
 set(tables "")
@@ -55,4 +55,4 @@ foreach(isa ${lite_isas})
 endforeach()
 
 file(GENERATE OUTPUT tables.c CONTENT "#include \"runtime/registry.h\"\n${declarations}${tables}")
-target_sources(lite PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tables.c)
+target_sources(lite PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tables.c ${lite_kernel_objects})

@@ -148,6 +148,6 @@ const step_maker halves_steps[] = {
     IN_HALVES(log_softmax, 0),
     IN_HALVES(layer_norm, 0),
     IN_HALVES(reduce, 0),
-    {"narrowing", make_narrowing, .whole = elementwise, .fill = fill_quarters},
+    {"narrowing", make_narrowing, .whole = elementwise, .fill = fill_quarters, .extra_turns = 2},
     {0},
 };

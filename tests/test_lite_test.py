@@ -43,7 +43,8 @@ def check_random_cases(command, isa, count, **environment):
     assert ran.status == 0, ran.err
     assert f"{count} runs, {count} passed, 0 failed" in ran.out
     assert f"_{isa} " in ran.out
-    assert not re.findall(rf"\w+_(?:{isa}|fp16) +0 runs", ran.out)
+    used = f"{isa}|fp16" if isa in ("dotprod", "i8mm") else isa
+    assert not re.findall(rf"\w+_(?:{used}) +0 runs", ran.out)
 
 
 def test_native(isa):

@@ -41,12 +41,18 @@ class Model:
         max_iterations: int = MAX_ITERATIONS,
         naive: bool = False,
         precision: Precision = FP32,
+        seed: int | None = None,
         source: Path | None = None,
     ) -> None:
         self._source = source
-        self._graph, self._settings = graph, (ctx, max_iterations, naive, precision)
+        self._graph, self._settings = graph, (ctx, max_iterations, naive, precision, seed)
+        self._seed = seed
         self._session = Session(
-            as_context(ctx), naive=naive, max_iterations=max_iterations, precision=precision
+            as_context(ctx),
+            naive=naive,
+            max_iterations=max_iterations,
+            precision=precision,
+            seed=seed,
         )
         self._output_names = tuple(port.name for port in graph.outputs)
         self._names = {port.name for port in graph.inputs}.union(
@@ -143,14 +149,18 @@ def _common_port(ports: Sequence[FixedPort]) -> Port:
 class ExportedModel(Model):
     """A .lite file. It has no nodes, and runs only the shapes that it was exported for."""
 
-    def __init__(self, source: Path | bytes, ctx: KernelContext | None = None) -> None:
+    def __init__(
+        self, source: Path | bytes, ctx: KernelContext | None = None, seed: int | None = None
+    ) -> None:
         self.file = ModelFile(source, as_context(ctx))
         variants = self.file.variants
         inputs, outputs = (
             tuple(map(_common_port, zip(*ports, strict=True)))
             for ports in ([v.inputs for v in variants], [v.outputs for v in variants])
         )
-        super().__init__(Graph((), inputs, outputs, metadata=self.file.metadata), ctx)
+        super().__init__(Graph((), inputs, outputs, metadata=self.file.metadata), ctx, seed=seed)
+        for variant in variants:
+            variant.native.draw_from(self._session.random_source)
         self._variants = {tuple(port.shape for port in v.inputs): v for v in variants}
         self._calls = [DirectCall(v.native, v.inputs, v.outputs, {}) for v in variants]
 
@@ -183,7 +193,7 @@ class ExportedModel(Model):
         return bytes(self.file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ExportedModel, (bytes(self.file), self._settings[0])
+        return ExportedModel, (bytes(self.file), self._settings[0], self._seed)
 
 
 def traced_run(
@@ -209,13 +219,21 @@ def _source_graph(model: Model) -> Graph:
 
 def naive_twin(model: Model) -> Model:
     """For tools: the same graph without fusion or planning, run by the NumPy twins."""
-    return Model(_source_graph(model), None, model._session.max_iterations, naive=True)
+    return Model(
+        _source_graph(model), None, model._session.max_iterations, naive=True, seed=model._seed
+    )
 
 
 def in_precision(model: Model, precision: Precision) -> Model:
     """For tools: the same graph, on the same context."""
     session = model._session
-    return Model(_source_graph(model), session.context, session.max_iterations, precision=precision)
+    return Model(
+        _source_graph(model),
+        session.context,
+        session.max_iterations,
+        precision=precision,
+        seed=model._seed,
+    )
 
 
 def planned(model: Model, input_shapes: Shapes) -> Plan:
@@ -253,6 +271,7 @@ def load(
     ctx: KernelContext | None = None,
     constants: Mapping[str, Any] | None = None,
     max_iterations: int = MAX_ITERATIONS,
+    seed: int | None = None,
     signature: str | None = None,
     precision: str = "fp32",
     keep_float: Iterable[str] = (),
@@ -261,7 +280,7 @@ def load(
 
     `constants` fixes inputs. A loop that goes on past `max_iterations` is an error. `signature`
     picks one of a TFLite model's. With the `precision` "fp16", only the layers in `keep_float` and
-    those whose constants need it stay in fp32.
+    those whose constants need it stay in fp32. A `seed` fixes what random operators give, run by run.
     """
     source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else as_path(path)
     format_name = format_of(source)
@@ -273,10 +292,10 @@ def load(
             raise LiteValueError(_ALREADY_COMPILED)
         if precision != "fp32" or keep_float:
             raise LiteValueError("a .lite file's precision is fixed; export its source model again")
-        return ExportedModel(source, ctx)
+        return ExportedModel(source, ctx, seed)
     reader = importlib.import_module(f"lite.formats.{format_name}.reader")
     graph = (reader.from_bytes if isinstance(source, bytes) else reader.read)(source, **options)
     file = source.absolute() if isinstance(source, Path) else None
     chosen = checked_precision(graph, precision, keep_float)
     fixed = with_constants(graph, constants)
-    return Model(fixed, ctx, max_iterations, precision=chosen, source=file)
+    return Model(fixed, ctx, max_iterations, precision=chosen, seed=seed, source=file)

@@ -67,6 +67,12 @@ def one_node(operator, x, *constants, opset=17, outputs="y", **attributes):
     return model([only], {"x": x}, outputs, given, opset)
 
 
+def fed(operator, *inputs, opset=18, **attributes):
+    """A model of one node whose inputs are all fed, and its feeds."""
+    feeds = {f"x{i}": np.asarray(x) for i, x in enumerate(inputs)}
+    return model([node(operator, list(feeds), **attributes)], feeds, opset=opset), feeds
+
+
 def loaded(proto, **settings):
     return Model(from_proto(proto), **settings)
 

@@ -2,18 +2,13 @@
 
 import numpy as np
 import pytest
-from onnx_models import model, node, run_oracle
+from onnx_models import fed, run_oracle
 from step_helpers import run_in_c, run_lowering
 
 import lite
 from lite.ops.selection import arange, true_positions
 
 FOLDS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
-
-
-def fed(operator, *inputs, opset=18, **attributes):
-    feeds = {f"x{i}": np.asarray(x) for i, x in enumerate(inputs)}
-    return model([node(operator, list(feeds), **attributes)], feeds, opset=opset), feeds
 
 
 @pytest.mark.parametrize("dtype", ["i4", "i8", "u8", "f4", "f8"])

@@ -1,4 +1,5 @@
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import lite
 
 REFUSALS = json.loads((Path(__file__).parent / "data" / "onnx_refusals.json").read_text())
 """The names of the cases that lite refuses, by words of its message."""
+ROUNDED_ZEROS = {"test_dft_inverse", "test_dft_inverse_opset19"}
+"""Where the exact result is 0, these expect the 1.9e-7 that NumPy's float32 FFT leaves."""
+RANDOM = re.compile(r"test_(bernoulli.*|training_dropout(_default)?(_mask)?)")
+"""These hold one draw of NumPy's generator, so only their shapes and dtypes bind."""
 HALF_TOLERANCES = {"float16": 2**-9, "bfloat16": 2**-6}
 """Two last places: ONNX's reference rounds after every node, and lite only at the end."""
 
@@ -30,7 +35,11 @@ def assert_conforms(actual, expected, case):
         assert actual is None
         return
     expected = np.asarray(as_value(expected))
+    if case.name in ROUNDED_ZEROS:
+        expected = np.where(abs(expected) < 1e-6, 0, expected)
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if RANDOM.fullmatch(case.name):
+        return
     if expected.dtype.kind in "biuO":
         assert np.array_equal(actual, expected)
     else:
@@ -68,6 +77,6 @@ def test_the_interface():
     backend, x = lite.onnx_backend, np.float32([-1, 2])
     assert backend.run_model(one_node("Relu", x), x).y.tolist() == [0, 2]
     assert backend.run_node(node("Add", "a a"), [x, x])[0].tolist() == [-2, 4]
-    assert not backend.is_compatible(one_node("Bernoulli", x))
+    assert not backend.is_compatible(one_node("StringSplit", x))
     with pytest.raises(lite.LiteError, match="runs on the CPU"):
         backend.prepare(one_node("Relu", x), "CUDA")

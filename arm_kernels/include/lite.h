@@ -143,6 +143,9 @@ typedef struct lite_instance lite_instance;
 /* The model must outlive the instance's runs. Any thread may call this at any time. */
 lite_status lite_instance_create(const lite_model *model, lite_instance **instance);
 void lite_instance_free(lite_instance *instance);
+/* Starts the sequence of random numbers that this seed gives on every CPU. Until then, each
+ * instance has one of its own. */
+lite_status lite_instance_seed(lite_instance *instance, uint64_t seed);
 /* Allocates nothing. */
 lite_status lite_instance_run(lite_instance *instance, size_t variant, const lite_input *inputs,
                               size_t input_count, lite_output *outputs, size_t output_count);
@@ -152,6 +155,7 @@ lite_status lite_instance_profile(lite_instance *instance, size_t variant, const
                                   uint64_t *nanoseconds);
 
 /* The same in an instance that comes with the model, for which threads take turns. */
+lite_status lite_model_seed(lite_model *model, uint64_t seed);
 lite_status lite_model_run(lite_model *model, size_t variant, const lite_input *inputs,
                            size_t input_count, lite_output *outputs, size_t output_count);
 lite_status lite_model_profile(lite_model *model, size_t variant, const lite_input *inputs,

@@ -176,12 +176,23 @@ typedef struct {
     size_t first, end;
 } lite_step_range;
 
+/* What random numbers follow from. Threads may draw from one at once. */
+typedef struct {
+    uint64_t seed;
+    uint64_t given_seed; /* 0 if the seed is fresh, so that nodes with their own do not vary */
+    uint64_t draws;
+} lite_random_source;
+
+lite_random_source lite_seeded_source(uint64_t seed);
+lite_random_source lite_fresh_source(void);
+
 /* `buffers` holds the start of each buffer but the constants, aligned for its elements. With
  * scratch for one thread but not for all of the context's, it runs on one. It allocates nothing.
  * Unless `nanoseconds` is NULL, it gets the duration of each of those steps. */
 lite_status lite_program_run(lite_context *context, const lite_program *program,
                              lite_step_range steps, void *const *buffers, void *scratch,
-                             size_t scratch_bytes, uint64_t *nanoseconds);
+                             size_t scratch_bytes, lite_random_source *random_source,
+                             uint64_t *nanoseconds);
 
 /* ---- Models ---- */
 
@@ -201,6 +212,8 @@ lite_status lite_model_open(lite_context *context, const char *path, const void 
 lite_status lite_model_of_program(lite_context *context, const void *bytes, size_t size,
                                   size_t input_count, const lite_constants *constants,
                                   lite_model **model);
+/* All its instances then draw from this in place of their own. It must outlive their runs. */
+void lite_model_share_random_source(lite_model *model, lite_random_source *source);
 const void *lite_model_file(const lite_model *model, size_t *bytes);
 const lite_program *lite_model_program(const lite_model *model, size_t variant);
 

@@ -51,6 +51,7 @@ lite_status lite_instance_create(const lite_model *model, lite_instance **result
     lite_instance *instance = calloc(1, sizeof *instance);
     if (!instance) return lite_no_memory();
     instance->model = model;
+    instance->random_source = lite_fresh_source();
     const lite_status status = grow(instance, lite_largest_instance_sizes(model));
     if (status) {
         lite_instance_free(instance);
@@ -66,6 +67,24 @@ lite_status lite_instance_assign(lite_instance *instance, const lite_model *mode
     instance->model = model;
     const int threads = lite_context_threads(model->context);
     return grow(instance, sizes_for(&model->variants[variant], threads));
+}
+
+lite_status lite_instance_seed(lite_instance *instance, uint64_t seed) {
+    if (!instance) return lite_refuse_null();
+    instance->random_source = lite_seeded_source(seed);
+    return LITE_OK;
+}
+
+lite_status lite_model_seed(lite_model *model, uint64_t seed) {
+    if (!model) return lite_refuse_null();
+    pthread_mutex_lock(&model->own_instance_mutex);
+    const lite_status status = lite_instance_seed(model->own_instance, seed);
+    pthread_mutex_unlock(&model->own_instance_mutex);
+    return status;
+}
+
+void lite_model_share_random_source(lite_model *model, lite_random_source *source) {
+    model->shared_random_source = source;
 }
 
 void *lite_instance_arena(const lite_instance *instance) { return instance->arena.data; }

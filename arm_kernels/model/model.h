@@ -40,7 +40,8 @@ struct lite_model {
     lite_metadata_entry *metadata;
     size_t variant_count;
     lite_loaded_variant *variants;
-    lite_instance *own_instance; /* for lite_model_run() */
+    lite_random_source *shared_random_source; /* or NULL */
+    lite_instance *own_instance;              /* for lite_model_run() */
     pthread_mutex_t own_instance_mutex;
 };
 
@@ -53,6 +54,7 @@ struct lite_instance {
     const lite_model *model;
     lite_instance_block arena, scratch;
     lite_instance_block buffers; /* the addresses of the inputs, the outputs and the arena */
+    lite_random_source random_source;
 };
 
 /* file.c. Sets the model's `file` to a private copy, whose header and checksum are right. */

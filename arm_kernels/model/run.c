@@ -15,8 +15,10 @@ static lite_status run_on_buffers(lite_instance *instance, const lite_loaded_var
         if (variant->outputs[i].needs_clearing && !steps.first)
             memset(outputs[i], 0, variant->info.outputs[i].bytes);
     buffers[lite_port_count(variant)] = instance->arena.data;
+    lite_random_source *shared = instance->model->shared_random_source;
     return lite_program_run(instance->model->context, variant->program, steps, buffers,
-                            instance->scratch.data, instance->scratch.bytes, nanoseconds);
+                            instance->scratch.data, instance->scratch.bytes,
+                            shared ? shared : &instance->random_source, nanoseconds);
 }
 
 lite_status lite_instance_run_steps(lite_instance *instance, size_t number, void *const *arrays,

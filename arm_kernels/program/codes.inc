@@ -42,7 +42,12 @@ CODES(lite_opcode, LITE_OP_COUNT, OPCODES,
       NAMED(LITE_OP_FLOOR_DIVIDE, "floor_divide", INTEGERS)
       NAMED(LITE_OP_FMOD, "fmod", INTEGERS) /* has the sign of the dividend */
       NAMED(LITE_OP_REMAINDER, "remainder", INTEGERS) /* has the sign of the divisor */
-      NAMED(LITE_OP_QUOTIENT, "quotient", INTEGERS)) /* rounded toward zero */
+      NAMED(LITE_OP_QUOTIENT, "quotient", INTEGERS) /* rounded toward zero */
+      NAMED(LITE_OP_BITWISE_AND, "bitwise_and", INTEGERS)
+      NAMED(LITE_OP_BITWISE_OR, "bitwise_or", INTEGERS)
+      NAMED(LITE_OP_BITWISE_XOR, "bitwise_xor", INTEGERS)
+      NAMED(LITE_OP_LEFT_SHIFT, "left_shift", INTEGERS)
+      NAMED(LITE_OP_RIGHT_SHIFT, "right_shift", INTEGERS)) /* keeps the sign */
 
 CODES(lite_fold, LITE_FOLD_COUNT, FOLDS,
       NAMED(LITE_FOLD_SUM, "sum", SUMMED)
@@ -110,3 +115,20 @@ CODES(lite_resize_arithmetic, LITE_RESIZE_ARITHMETIC_COUNT, RESIZE_ARITHMETICS,
       NAMED(LITE_RESIZE_EXACT, "exact", FP64)
       NAMED(LITE_RESIZE_DIVIDED, "divided", FP64) /* in fp32 by the scale, as in ONNX Runtime */
       NAMED(LITE_RESIZE_MULTIPLIED, "multiplied", FP64)) /* by its inverse: PyTorch, TensorFlow */
+
+/* What a point's coordinates count. The first two go from -1 to 1 over an image: between its outer
+ * edges, or between the centres of its corner pixels. */
+CODES(lite_grid_units, LITE_GRID_UNITS_COUNT, GRID_UNITS,
+      NAMED(LITE_GRID_EDGES, "edges", FP32)
+      NAMED(LITE_GRID_CORNERS, "corners", FP32)
+      NAMED(LITE_GRID_PIXELS, "pixels", FP32))
+
+CODES(lite_grid_filter, LITE_GRID_FILTER_COUNT, GRID_FILTERS,
+      NAMED(LITE_GRID_NEAREST, "nearest", FP32)
+      NAMED(LITE_GRID_LINEAR, "linear", FP32)
+      NAMED(LITE_GRID_CUBIC, "cubic", FP32))
+
+CODES(lite_grid_padding, LITE_GRID_PADDING_COUNT, GRID_PADDINGS,
+      NAMED(LITE_GRID_ZEROS, "zeros", FP32)
+      NAMED(LITE_GRID_BORDER, "border", FP32)
+      NAMED(LITE_GRID_REFLECTION, "reflection", FP32))

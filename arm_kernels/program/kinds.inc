@@ -81,7 +81,7 @@ KIND(nonzero, 0,
      INPUT(1 << LITE_BOOL, "*", DENSE)
      VIEW(NONZERO_COUNT, "count", INT64, "", WRITTEN), )
 
-/* ---- Resizing ---- */
+/* ---- Resizing and sampling ---- */
 
 /* The T taps of each of the N elements that an axis of `length` is resized to. The input holds the
  * start and the end of a crop. The scale is factor * numerator / denominator. */
@@ -108,6 +108,63 @@ KIND(blend, POINTWISE,
      INPUT(BYTES | FP16 | FP32 | FP64, "*?", PICKED)
      VIEW(BLEND_INDEX, "index", INT32, "*T", 0)
      VIEW(BLEND_WEIGHTS, "weights", FP32 | FP64, "*T", 0), )
+
+/* The T taps of each of P points on N images, as numbers of pixels. A point has a coordinate for
+ * each of the last one to three axes. */
+KIND(grid_taps, FLUSHES,
+     RESULT(INT32, "TNP", DENSE)
+     INPUT(FP32, "NP?", 0)
+     VIEW(GRID_TAPS_WEIGHTS, "weights", FP32, "TNP", DENSE | WRITTEN),
+     PARAM(GRID_TAPS_DEPTH, "depth", INTEGER(1, 1 << 24))
+     PARAM(GRID_TAPS_HEIGHT, "height", INTEGER(1, 1 << 24))
+     PARAM(GRID_TAPS_WIDTH, "width", INTEGER(1, 1 << 24))
+     PARAM(GRID_TAPS_FILTER, "filter", CODE(GRID_FILTERS))
+     PARAM(GRID_TAPS_UNITS, "units", CODE(GRID_UNITS))
+     PARAM(GRID_TAPS_PADDING, "padding", CODE(GRID_PADDINGS)))
+
+/* ONNX's RoiAlign of R regions, each (left, top, right, bottom) in one of the images. A bin has
+ * that many `samples` each way or, for 0, one for each pixel. */
+KIND(roi_align, FLUSHES | CHANNELS_LAST,
+     RESULT(FP32, "R1??C", DENSE)
+     INPUT(FP32, "?1??C", DENSE_ROWS)
+     VIEW(ROI_ALIGN_REGIONS, "regions", FP32, "R4", DENSE)
+     VIEW(ROI_ALIGN_IMAGES, "images", INT64, "R", DENSE),
+     PARAM(ROI_ALIGN_SCALE, "scale", REAL)
+     PARAM(ROI_ALIGN_SAMPLES, "samples", INTEGER(0, 1 << 12))
+     PARAM(ROI_ALIGN_IS_CENTRED, "is_centred", TRUTH)
+     PARAM(ROI_ALIGN_TAKES_MAX, "takes_max", TRUTH))
+
+/* ---- Signals and random numbers ---- */
+
+/* The first bins of the transforms along the third axis, whose T terms are cut or padded to
+ * `length`. The last axis has a real part and may have an imaginary one. If the result has none,
+ * the second half of the terms is taken to mirror the first. It is worked in fp64. */
+KIND(fourier, 0,
+     RESULT(FP32 | FP64, "OI??", 0)
+     INPUT(FP32 | FP64, "OIT?", RESULT_DTYPE)
+     VIEW(FOURIER_WINDOW, "window", FP32 | FP64, "T", DENSE | OPTIONAL | RESULT_DTYPE),
+     PARAM(FOURIER_LENGTH, "length", INTEGER(1, 1 << 22))
+     PARAM(FOURIER_IS_INVERSE, "is_inverse", TRUTH))
+
+/* A key from the instance's seed and its count of draws. The input is the node's own seed. */
+KIND(draw, LITE_KIND_DRAWS,
+     RESULT(1 << LITE_UINT64, "", 0)
+     INPUT(FP64, "", 0),
+     PARAM(DRAW_HAS_OWN_SEED, "has_own_seed", TRUTH))
+
+/* x * gain + offset, where x is standard normal, or uniform from 0 to 1. The input is the key. */
+KIND(random, FLUSHES,
+     RESULT(FP32, "?", DENSE)
+     INPUT(1 << LITE_UINT64, "", 0),
+     PARAM(RANDOM_IS_NORMAL, "is_normal", TRUTH)
+     PARAM(RANDOM_GAIN, "gain", REAL)
+     PARAM(RANDOM_OFFSET, "offset", REAL))
+
+/* The place of the first of its row's rising bounds that is above the input, or else the last. */
+KIND(bisect, 0,
+     RESULT(INT64, "RN", DENSE)
+     INPUT(FP32, "RN", DENSE)
+     VIEW(BISECT_BOUNDS, "bounds", FP32, "R?", DENSE), )
 
 /* ---- Along the second axis ---- */
 

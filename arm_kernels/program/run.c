@@ -33,13 +33,14 @@ static lite_status report_overflow(const lite_program_step *step) {
 }
 
 static lite_status run_step(const lite_program_step *step, lite_job job, void *const *buffers,
-                            uint8_t *scratch) {
+                            uint8_t *scratch, lite_random_source *random_source) {
     if (job.context && step->work < job.context->tuning.parallel_floor / STEPS_PER_FLOOR)
         job.threads = 1;
     lite_call call = {.step = step,
                       .job = &job,
                       .shared_scratch = scratch,
-                      .first_worker_scratch = scratch + step->shared_scratch};
+                      .first_worker_scratch = scratch + step->shared_scratch,
+                      .random_source = random_source};
     for (int i = 0; i < step->view_count; i++) {
         if (!lite_has_view(step, i)) continue;
         const lite_view *view = &step->views[i];
@@ -55,7 +56,8 @@ static lite_status run_step(const lite_program_step *step, lite_job job, void *c
 
 lite_status lite_program_run(lite_context *context, const lite_program *program,
                              lite_step_range steps, void *const *buffers, void *scratch,
-                             size_t scratch_bytes, uint64_t *nanoseconds) {
+                             size_t scratch_bytes, lite_random_source *random_source,
+                             uint64_t *nanoseconds) {
     assert(steps.first <= steps.end && steps.end <= program->step_count);
     assert(scratch_bytes >= lite_program_scratch_bytes(program, 1));
     lite_job job;
@@ -67,7 +69,7 @@ lite_status lite_program_run(lite_context *context, const lite_program *program,
     uint8_t *aligned = (uint8_t *)scratch + (0 - (uintptr_t)scratch) % LITE_CACHE_LINE;
     for (size_t i = steps.first; !status && i < steps.end; i++) {
         const uint64_t start = nanoseconds ? lite_now_ns() : 0;
-        status = run_step(&program->steps[i], job, buffers, aligned);
+        status = run_step(&program->steps[i], job, buffers, aligned, random_source);
         if (nanoseconds) nanoseconds[i - steps.first] = lite_now_ns() - start;
     }
     lite_exchange_overflow(had_overflowed);

@@ -45,6 +45,7 @@ typedef struct {
     const lite_job *job;
     uint8_t *data[LITE_STEP_MAX_VIEWS]; /* each view's first element, or NULL */
     uint8_t *shared_scratch, *first_worker_scratch;
+    lite_random_source *random_source;
 } lite_call;
 
 struct lite_step_functions {

@@ -35,7 +35,7 @@ from lite.compiler.precision import FP32, Precision
 from lite.compiler.tracer import MAX_KEY_ELEMENTS, Scope, Tracer, adopt, blaming, results_of
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
-from lite.core.executor import Weights
+from lite.core.executor import Weights, random_source
 from lite.core.float_mode import standard_floats
 from lite.core.graph import Tensor
 from lite.core.model_file import FixedPort
@@ -100,7 +100,9 @@ class Session:
         naive: bool = False,
         max_iterations: int = MAX_ITERATIONS,
         precision: Precision = FP32,
+        seed: int | None = None,
     ) -> None:
+        self.random_source = random_source(seed)
         self.precision = precision
         self.context, self.naive, self.max_iterations = context, naive, max_iterations
         self._constants: weakref.WeakKeyDictionary[Graph, dict[str, Any]]
@@ -213,7 +215,9 @@ class Session:
     def _load(self, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> Program:
         passes = functools.partial(optimise, precision=self.precision)
         how: dict[str, Any] = {"naive": True} if self.naive else {"optimise": passes}
-        return Program(self.context, inputs, results, weights=self.weights, **how)
+        program = Program(self.context, inputs, results, weights=self.weights, **how)
+        program.native.draw_from(self.random_source)
+        return program
 
     def _shared(self, rest: Remainder) -> Remainder:
         """Paths that parted at a branch meet again here, so that they do not multiply."""

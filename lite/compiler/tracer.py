@@ -152,6 +152,8 @@ class Tracer:
     def _key_value(self, tensor: Tensor) -> np.ndarray | None:
         """Computes a tensor now if it is a feed, or comes from a few whole numbers in the feeds."""
         steps = steps_behind([tensor])
+        if any(step.contract.draws for step in steps):
+            return None
         buffers = {tensor.buffer, *(view.buffer for step in steps for view in step.views.values())}
         used = {name: x for name, x in self.inputs.items() if x.buffer in buffers}
         is_feed = not steps and all(x.size <= tensor.distinct_size for x in used.values())

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from lite.core.arguments import as_integer
 from lite.core.context import KernelContext
+from lite.core.errors import LiteValueError
 from lite.core.graph import Buffer
 from lite.core.native import address, check, create, ffi, lib, text
 
@@ -60,6 +62,15 @@ class Weights:
         return int(lib.lite_weights_bytes(self._handle))
 
 
+def random_source(seed: int | None) -> Any:
+    """What all the programs of a model draw from. Without a seed, no two are alike."""
+    if seed is None:
+        return ffi.new("lite_random_source *", lib.lite_fresh_source())
+    if not 0 <= (number := as_integer(seed, "seed")) < 2**64:
+        raise LiteValueError(f"seed must be from 0 to 2**64 - 1, not {number}")
+    return ffi.new("lite_random_source *", lib.lite_seeded_source(number))
+
+
 def instance_pool() -> deque[Any]:
     """Keeps idle instances, as fresh pages are slow. More than one for each CPU seldom run."""
     return deque(maxlen=_CPU_COUNT)
@@ -83,6 +94,10 @@ class NativeVariant:
 
     def scratch_bytes(self, threads: int) -> int:
         return int(lib.lite_program_scratch_bytes(self._program, threads))
+
+    def draw_from(self, source: Any) -> None:
+        self._needs = self._needs, source
+        lib.lite_model_share_random_source(self._model, source)
 
     def take_instance(self) -> Any:
         try:

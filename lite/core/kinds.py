@@ -63,6 +63,7 @@ class Contract(NamedTuple):
     moves_bytes: bool = False
     works_in_place: bool = False
     has_channels_last: bool = False
+    draws: bool = False
 
     @property
     def takes_epilogue(self) -> bool:
@@ -97,6 +98,7 @@ def _contract(row: Any) -> Contract:
         moves_bytes=bool(row.traits & lib.LITE_KIND_MOVES_BYTES),
         works_in_place=bool(row.traits & lib.LITE_KIND_IN_PLACE),
         has_channels_last=bool(row.traits & lib.LITE_KIND_CHANNELS_LAST),
+        draws=bool(row.traits & lib.LITE_KIND_DRAWS),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lite.core.graph import Tensor
-from lite.operators.table import lowering, on_host, register_each
+from lite.operators.table import lowering, register_each
 from lite.ops.checks import as_choice, broadcast_shape, require, require_kind
 from lite.program.expressions import Expression, Value, apply, cast, lazy, stored
 
@@ -30,7 +30,6 @@ _BINARY = {
 _IN_NUMPY = {
     "Asin": "arcsin",
     "Acos": "arccos",
-    "Atan": "arctan",
     "Sinh": "sinh",
     "Cosh": "cosh",
     "Asinh": "arcsinh",
@@ -38,9 +37,19 @@ _IN_NUMPY = {
     "Atanh": "arctanh",
     "Expm1": "expm1",
     "Log1p": "log1p",
-    "BitwiseNot": "invert",
 }
-_BITWISE = {"BitwiseAnd": "bitwise_and", "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor"}
+_BITWISE = {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"}
+_ARCTANGENT_SERIES = (
+    -0.00469539616,
+    0.0242877696,
+    -0.0595882523,
+    0.0992657307,
+    -0.140267714,
+    0.199718563,
+    -0.333322609,
+    1,
+)
+"""A fit of atan(t) / t in t * t up to 1, within 1.4e-7, highest power first."""
 
 
 def require_one_dtype(*values: Value | np.ndarray | None) -> None:
@@ -81,14 +90,15 @@ def variadic(opcode: str, first: Tensor, *others: Tensor) -> Value:
 
 
 def unary_in_numpy(function: str, x: np.ndarray) -> Any:
-    require_kind(x, "biu" if function == "invert" else "f")
+    require_kind(x, "f")
     return getattr(np, function)(x).astype(x.dtype)
 
 
-def binary_in_numpy(function: str, a: np.ndarray, b: np.ndarray) -> Any:
-    require_one_dtype(a, b)
-    require_kind(a, "biu")
-    return getattr(np, function)(a, b)
+def bitwise(operation: str, a: Tensor, b: Tensor) -> Value:
+    if a.dtype == bool:
+        return binary(f"logical_{operation}", a, b)
+    require_kind(a, "iu")
+    return binary(f"bitwise_{operation}", a, b)
 
 
 register_each(functools.partial(unary, "f"), {**_ON_FLOATS, "Round": "rint"})
@@ -98,13 +108,19 @@ register_each(binary, _BINARY)
 register_each(swapped, {"Greater": "less", "GreaterOrEqual": "less_equal"})
 register_each(variadic, {"Sum": "add", "Max": "maximum", "Min": "minimum"})
 register_each(unary_in_numpy, _IN_NUMPY, on_host=True)
-register_each(binary_in_numpy, _BITWISE, on_host=True)
+register_each(bitwise, _BITWISE)
 
 
-@on_host("BitShift")
-def bit_shift(x: np.ndarray, places: np.ndarray, *, direction: str) -> Any:
+@lowering("BitwiseNot")
+def invert(x: Tensor) -> Value:
+    return bitwise("xor", x, Tensor.constant(np.array(-1).astype(x.dtype)))
+
+
+@lowering("BitShift")
+def bit_shift(x: Tensor, places: Tensor, *, direction: str) -> Value:
+    require_kind(x, "iu")
     side = as_choice(direction, "direction", ("LEFT", "RIGHT")).lower()
-    return binary_in_numpy(f"{side}_shift", x, places)
+    return binary(f"{side}_shift", x, places)
 
 
 @lowering("Div")
@@ -152,6 +168,22 @@ def reciprocal(x: Tensor) -> Value:
 def tangent(x: Tensor) -> Value:
     require_kind(x, "f")
     return apply("sin", x) / apply("cos", x)
+
+
+@lowering("Atan")
+def arctangent(x: Tensor) -> Value:
+    """Beyond 1, it is a quarter turn less that of the reciprocal."""
+    require_kind(x, "f")
+    if x.dtype == np.float64:
+        return apply("arctan", x)
+    t = lazy(stored(apply("where", apply("less", 1, apply("abs", x)), apply("divide", -1, x), x)))
+    squared, (highest, second, *others) = t * t, _ARCTANGENT_SERIES
+    series = apply("multiply_add", squared, highest, second)
+    for coefficient in others:
+        series = apply("multiply_add", series, squared, coefficient)
+    near = stored(series * t)
+    below = apply("where", apply("less", x, -1), lazy(near) - math.pi / 2, near)
+    return apply("where", apply("less", 1, x), lazy(near) + math.pi / 2, below)
 
 
 @lowering("Sign")

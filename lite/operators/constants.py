@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from lite.compiler.rules import Known
-from lite.compiler.tracer import require_bearable
 from lite.core.graph import Tensor
+from lite.core.lengths import maximum
 from lite.operators.element_types import dtype_of
 from lite.operators.shapes import integers
 from lite.operators.table import lowering
@@ -57,8 +57,7 @@ def range_of(start: Known, limit: Known, delta: Known, *, stash_type: int = 1) -
     first, end, step = start.item(), limit.item(), delta.item()
     require(step, "delta must not be 0")
     is_whole = start.dtype.kind in "iu"
-    count = max(-((first - end) // step) if is_whole else math.ceil((end - first) / step), 0)
-    require_bearable([count], np.dtype(np.int64))
+    count = maximum(-((first - end) // step) if is_whole else math.ceil((end - first) / step), 0)
     is_narrow = start.dtype.itemsize < 4
     wide = (np.int32 if is_whole else np.float64) if is_narrow else start.dtype
     return cast(arange(count, first, step, wide), start.dtype)

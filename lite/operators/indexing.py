@@ -6,13 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from lite.compiler.rules import Known
-from lite.compiler.tracer import require_bearable
 from lite.core.graph import Tensor, emit
+from lite.core.lengths import is_open, maximum
 from lite.operators.arithmetic import require_one_dtype, where
 from lite.operators.shapes import integers, listed_axes
 from lite.operators.table import lowering
 from lite.ops import selection
-from lite.ops.checks import as_axis, as_choice, require, require_kind, require_rank, require_shape
+from lite.ops.checks import (
+    as_axis,
+    as_choice,
+    require,
+    require_equal,
+    require_kind,
+    require_rank,
+    require_shape,
+)
 from lite.ops.selection import arange, diagonal_matrix, flat_index, require_index_fits, taken
 from lite.program.expressions import (
     Value,
@@ -30,7 +38,6 @@ _REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
 
 def positions(length: int, axis: int = 0, rank: int = 1, step: int = 1) -> Tensor:
     """0, step, 2 * step and so on, along one of `rank` axes."""
-    require_bearable([length], np.dtype(np.int64))
     return arange(length, 0, step)[tuple(slice(None) if a == axis else None for a in range(rank))]
 
 
@@ -52,7 +59,7 @@ def slice_of(
     )
     require(all(strides), "steps must not be 0")
     for axis, start, end, step in zip(listed, firsts, lasts, strides, strict=True):
-        x = x.along(axis, slice(max(start, -x.shape[axis]), end, step))
+        x = x.along(axis, slice(start if step > 0 else maximum(start, -x.shape[axis]), end, step))
     return x
 
 
@@ -63,16 +70,15 @@ def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     axis = as_axis(axis, x.ndim)
     length, known = x.shape[axis], indices.value
     if known is not None and known.size and known.ndim <= 1:
-        require(
-            -length <= int(known.min()) and int(known.max()) < length,
-            f"an index is out of range for length {length}",
-        )
-        places = known.reshape(-1).astype(np.int64) % length
+        least, most = int(known.min()), int(known.max())
+        require(length > max(most, -1 - least), f"an index is out of range for length {length}")
+        places = known.reshape(-1).astype(np.int64)
         if not known.ndim:
-            return x.along(axis, int(places[0]))
-        gap = int(places[1] - places[0]) if places.size > 1 else 1
-        if gap and np.all(np.diff(places) == gap):
-            return x.along(axis, slice(int(places[0]), None, gap)).along(axis, slice(places.size))
+            return x.along(axis, least)
+        places = places if is_open(length) else places % length
+        first, gap = int(places[0]), int(places[1] - places[0]) if places.size > 1 else 1
+        if gap and np.all(np.diff(places) == gap) and (first < 0) == (places[-1] < 0):
+            return x.narrow(axis, first + length * (first < 0), places.size, gap)
     return taken(x, axis, indices, like_input=True)
 
 
@@ -99,11 +105,10 @@ def _tuple_places(shape: Sequence[int], indices: Tensor, batch_rank: int = 0) ->
 def _indexed_rank(x: Tensor, indices: Tensor, batch_rank: int = 0) -> int:
     require(batch_rank >= 0, f"batch_dims must not be negative, but is {batch_rank}")
     require_rank(indices, batch_rank + 1, "indices", or_more=True)
-    rank = batch_rank + indices.shape[-1]
-    require(
-        rank <= x.ndim and x.shape[:batch_rank] == indices.shape[:batch_rank],
-        f"indices of shape {indices.shape} do not fit data of shape {x.shape}",
-    )
+    rank = batch_rank + int(indices.shape[-1])
+    expectation = f"indices of shape {indices.shape} do not fit data of shape {x.shape}"
+    require(rank <= x.ndim, expectation)
+    require_equal(x.shape[:batch_rank], indices.shape[:batch_rank], expectation)
     return rank
 
 
@@ -197,7 +202,7 @@ def tensor_scatter(
         require_shape(starts, cache.shape[:1], "write_indices")
         along = lazy(along) + cast(starts[(..., *[None] * axis)], np.int64)
     if as_choice(mode, "mode", ("linear", "circular")) == "circular":
-        along = apply("remainder", along, length)
+        along = apply("remainder", along, Tensor.constant(length, np.int64))
     rows = reshape(positions(math.prod(cache.shape[:axis])), (*cache.shape[:axis], 1))
     places = flat_index(rows, length, stored(along), may_count_back=False)
     return _scattered(cache, rank, places, update, "none")
@@ -230,9 +235,13 @@ def triangle(x: Tensor, k: Known | None = None, *, upper: int = 1) -> Value:
 def one_hot(indices: Tensor, depth: Known, values: Tensor, *, axis: int = -1) -> Value:
     """Negative indices count from the end."""
     require_shape(values, [2], "values")
-    axis, count = as_axis(axis, indices.ndim + 1), int(depth.item())
+    axis, count = as_axis(axis, indices.ndim + 1), integers(depth.reshape(()))[0]
     require(count > 0, f"depth must be at least 1, not {count}")
     whole: Value = stored(cast(indices, np.int64))[(slice(None),) * axis + (None,)]
-    whole = stored(apply("where", apply("less", whole, 0), lazy(whole) + count, whole))
+    whole = stored(
+        apply(
+            "where", apply("less", whole, 0), lazy(whole) + Tensor.constant(count, np.int64), whole
+        )
+    )
     is_on = apply("equal", whole, positions(count, axis, indices.ndim + 1))
     return where(stored(is_on), values[1], values[0])  # a step has one dtype beside bool

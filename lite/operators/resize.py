@@ -1,9 +1,12 @@
 """Resize: the sizes and scales that its inputs and attributes stand for."""
 
+import math
+
 import numpy as np
 
 from lite.compiler.rules import Known
 from lite.core.graph import Tensor
+from lite.core.lengths import is_zero, minimum, scaled
 from lite.operators.shapes import integers, listed_axes
 from lite.operators.table import lowering
 from lite.ops.checks import as_choice, as_sizes, require
@@ -36,14 +39,14 @@ def _by_scales(lengths: list[int], scales: Known) -> list[Sampling]:
     require(scales.size == len(lengths), f"scales must hold {len(lengths)} numbers")
     factors = scales.reshape(-1).astype(np.float32)
     require(np.all((factors > 0) & (factors < np.inf)), f"scales {factors} must be positive")
-    pairs = zip(lengths, factors, strict=True)
-    return [Sampling(int(np.float32(n) * f), Scale(float(f))) for n, f in pairs]
+    pairs = zip(lengths, factors.tolist(), strict=True)
+    return [Sampling(n * int(f) if f.is_integer() else scaled(n, f), Scale(f)) for n, f in pairs]
 
 
 def _by_sizes(lengths: list[int], sizes: Known, policy: str) -> list[Sampling]:
     require(sizes.size == len(lengths), f"sizes must hold {len(lengths)} numbers")
     pairs = zip(lengths, as_sizes(integers(sizes), "sizes"), strict=True)
-    scales = [Scale(1.0, size, n or 1) for n, size in pairs]
+    scales = [Scale(1.0, size, 1 if is_zero(n) else n) for n, size in pairs]
     policies = ("stretch", "not_larger", "not_smaller")
     if as_choice(policy, "keep_aspect_ratio_policy", policies) == "stretch":
         return [Sampling(scale.numerator, scale) for scale in scales]
@@ -97,9 +100,9 @@ def resize(
         found = _cropped(found, roi)
     by_axis = dict(zip(listed, found, strict=True))
     shape = [by_axis[a].size if a in by_axis else n for a, n in enumerate(x.shape)]
-    if 0 in shape:
+    if any(map(is_zero, shape)):
         return Tensor.empty(shape, x.dtype)
-    require(x.size, f"cannot resize the empty shape {x.shape}")
+    require(x.size >= minimum(math.prod(shape), 1), f"cannot resize the empty shape {x.shape}")
 
     method = Method(
         rule,

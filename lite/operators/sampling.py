@@ -1,72 +1,53 @@
 """Operators that read an image between its pixels, at places that are computed in a run."""
 
-import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from lite.compiler.tracer import require_bearable
-from lite.core.graph import Tensor
+from lite.core.graph import Tensor, emit
+from lite.core.lengths import minimum
 from lite.operators.arithmetic import require_one_dtype
-from lite.operators.indexing import picked
-from lite.operators.table import lowering, on_host
-from lite.operators.windows import Ints, bias_or_zeros, require_channels, tap_places, window_of
-from lite.ops.checks import as_choice, require, require_kind, require_rank, require_shape
+from lite.operators.indexing import positions
+from lite.operators.table import lowering
+from lite.operators.windows import Ints, bias_or_zeros, require_channels, window_of
+from lite.ops.checks import as_choice, as_sizes, require, require_kind, require_rank, require_shape
 from lite.ops.linear import product
-from lite.program.expressions import Expression, Value, apply, cast, lazy, reshape, stored
+from lite.ops.resampling import blended
+from lite.ops.windows import Window
+from lite.program.expressions import (
+    Value,
+    assign,
+    cast,
+    dense,
+    lazy,
+    reshape,
+    stored,
+    with_dense_rows,
+)
 
-_MODES = ("nearest", "linear", "cubic")
-_CUBIC_A = -0.75
-
-
-def _taps(place: Tensor, mode: str) -> list[tuple[Expression, Value]]:
-    """Whole places near this one, with their weights."""
-    if mode == "nearest":
-        return [(apply("rint", place), Tensor.constant(1, place.dtype))]
-    below = apply("floor", place)
-    t = lazy(stored(lazy(place) - below))
-    s = apply("subtract", 1, t)
-    if mode == "linear":
-        return [(below, s), (below + 1, t)]
-    near = [(d * (_CUBIC_A + 2) - (_CUBIC_A + 3)) * d * d + 1 for d in (t, s)]
-    weights = t * s * s * _CUBIC_A, *near, s * t * t * _CUBIC_A
-    return [(below + shift, weight) for shift, weight in enumerate(weights, -1)]
-
-
-def _reflected(place: Expression, length: int, align_corners: int) -> Expression:
-    margin = 0 if align_corners else 0.5
-    span = max(length - 1 + 2 * margin, 1)
-    shifted = apply("abs", place + margin)
-    return apply("abs", shifted - apply("rint", shifted / (2 * span)) * (2 * span)) - margin
+_TAPS_PER_AXIS = {"nearest": 1, "linear": 2, "cubic": 4}
+_AXES = ("depth", "height", "width")
+_MAX_LENGTH = 1 << 24
+"""Of an image's axis. Up to it, every pixel's place is a float32."""
+_MAX_SAMPLES = 1 << 12
 
 
-def _sampled(
-    x: Tensor, places: Sequence[Value], mode: str, padding: str, align_corners: int = 0
-) -> Value:
-    """[N, C, count], for the places [N, 1, count] along each axis of the image."""
-    require(x.size and 0 < len(places) <= 3, f"cannot sample an image of shape {x.shape}")
-    axes = []
-    for axis, place in enumerate(places, 2):
-        length, taps = x.shape[axis], []
-        for whole, weight in _taps(stored(place), mode):
-            whole = _reflected(whole, length, align_corners) if padding == "reflection" else whole
-            below_end = apply("minimum", whole, length - 1)
-            inside = stored(apply("where", apply("less", 0, whole), below_end, 0))
-            if padding == "zeros":
-                weight = apply("where", apply("equal", inside, whole), weight, 0)
-            offset = lazy(cast(inside, np.int64)) * math.prod(x.shape[axis + 1 :])
-            taps.append((stored(offset), stored(weight)))
-        axes.append(taps)
-    pixels = reshape(x, (*x.shape[:2], math.prod(x.shape[2:])))
-    shape, terms = (*x.shape[:2], places[0].shape[2]), []
-    for first, *others in itertools.product(*axes):
-        index, share = map(lazy, first)
-        for distance, factor in others:
-            index, share = index + distance, share * factor
-        terms.append(share * picked(pixels, 2, stored(index).broadcast(shape)))
-    return sum(terms[1:], terms[0])
+def _sampled(x: Tensor, points: Tensor, filter: str, units: str, padding: str) -> Tensor:
+    """[N, C, count], for points [N, count, axes of the image]."""
+    (images, channels, *size), count = x.shape, points.shape[1]
+    for fits in (
+        len(size) <= len(_AXES),
+        *(n > 0 for n in size),
+        *(n <= _MAX_LENGTH for n in size),
+    ):
+        require(fits, f"cannot sample an image of shape {x.shape}")
+    shape = (_TAPS_PER_AXIS[filter] ** len(size), images, count)
+    indices, weights = Tensor.empty(shape, np.int32), Tensor.empty(shape, x.dtype)
+    lengths = dict(zip(_AXES, (1, 1, *size)[-len(_AXES) :], strict=True))
+    method = {"filter": filter, "units": units, "padding": padding}
+    emit("grid_taps", indices, points, weights=weights, **lengths, **method)
+    pixels = reshape(x, (images, channels, math.prod(size)))
+    return blended(pixels, 2, indices[:, :, None], weights[:, :, None], x.dtype)
 
 
 @lowering("GridSample")
@@ -83,13 +64,24 @@ def grid_sample(
     require_shape(grid, (x.shape[0], *grid.shape[1:-1], x.ndim - 2), "the grid")
     wide = stored(cast(x, np.promote_types(x.dtype, np.float32)))
     count = math.prod(grid.shape[1:-1])
-    points, places = reshape(cast(grid, wide.dtype), (x.shape[0], 1, count, x.ndim - 2)), []
-    for axis, length in enumerate(x.shape[2:]):
-        shifted = lazy(points[..., -1 - axis]) + 1
-        places.append((shifted * (length - 1) if align_corners else shifted * length - 1) / 2)
+    points = reshape(cast(grid, wide.dtype), (x.shape[0], count, x.ndim - 2))[..., ::-1]
     padding = as_choice(padding_mode, "padding_mode", ("zeros", "border", "reflection"))
-    values = _sampled(wide, places, as_choice(mode, "mode", _MODES), padding, align_corners)
+    as_choice(mode, "mode", list(_TAPS_PER_AXIS))
+    values = _sampled(wide, points, mode, "corners" if align_corners else "edges", padding)
     return reshape(cast(values, x.dtype), (*x.shape[:2], *grid.shape[1:-1]))
+
+
+def _moved_taps(shifts: Tensor, window: Window) -> Tensor:
+    """Points [images, taps * windows, axes], for `shifts` [images, taps, axes, windows]."""
+    images, taps, rank, count = shifts.shape
+    points = Tensor.empty((rank, images, taps * count), shifts.dtype)
+    shape = (images, *(axis.size for axis in window.axes), *window.counts)
+    for number, axis in enumerate(window.axes):
+        starts = positions(window.counts[number], rank + number, 2 * rank, axis.stride)
+        within = lazy(positions(axis.size, number, 2 * rank, axis.dilation)) - axis.before
+        usual = cast(within + starts, shifts.dtype)
+        assign(reshape(points[number], shape), lazy(reshape(shifts[:, :, number], shape)) + usual)
+    return points.move_axis(0, -1)
 
 
 @lowering("DeformConv")
@@ -115,16 +107,12 @@ def deformable_conv(
     require(offset_group > 0 and channels % offset_group == 0, "offset_group must divide channels")
     require_shape(offset, (n, offset_group * window.taps * len(size), *window.counts), "offset")
     images, count = n * offset_group, math.prod(window.counts)
-    shifts = reshape(offset, (images, window.taps, len(size), count))
-    places = []
-    for axis, usual in enumerate(tap_places(window)):
-        moved = lazy(shifts[:, :, axis]) + Tensor.constant(usual.T, x.dtype)
-        places.append(reshape(moved, (images, 1, usual.size)))
+    points = _moved_taps(reshape(offset, (images, window.taps, len(size), count)), window)
     by_group = reshape(x, (images, channels // offset_group, *size))
-    columns = _sampled(by_group, places, "linear", "zeros")
+    columns: Value = _sampled(by_group, points, "linear", "pixels", "zeros")
     if mask:
         require_shape(mask, (n, offset_group * window.taps, *window.counts), "mask")
-        columns = lazy(columns) * reshape(mask, places[0].shape)
+        columns = lazy(columns) * reshape(mask, (images, 1, window.taps * count))
     rows, depth = (group, outputs // group), channels // group * window.taps
     sums = product(
         reshape(weight, (*rows, depth)),
@@ -134,23 +122,11 @@ def deformable_conv(
     return reshape(sums, (n, outputs, *window.counts))
 
 
-def _bin_taps(start: float, extent: float, bins: int, samples: int, length: int) -> tuple[Any, Any]:
-    """Indices and weights [bins, 2 * samples], for the samples of each bin along one axis."""
-    centres = np.arange(bins * samples).reshape(bins, samples) + 0.5
-    places = start + centres * extent / bins / samples
-    counts = (places >= -1) & (places <= length)
-    places = places.clip(0, length - 1)
-    below = places.astype(np.int64)
-    share = places - below
-    indices = np.hstack([below, np.minimum(below + 1, length - 1)])
-    return indices, np.hstack([(1 - share) * counts, share * counts])
-
-
-@on_host("RoiAlign")
+@lowering("RoiAlign")
 def roi_align(
-    x: np.ndarray,
-    rois: np.ndarray,
-    images: np.ndarray,
+    x: Tensor,
+    rois: Tensor,
+    images: Tensor,
     *,
     mode: str = "avg",
     output_height: int = 1,
@@ -158,27 +134,29 @@ def roi_align(
     sampling_ratio: int = 0,
     spatial_scale: float = 1.0,
     coordinate_transformation_mode: str = "half_pixel",
-) -> np.ndarray:
+) -> Tensor:
     """The maximum is that of the weighted corners of the samples, as ONNX's own cases have it."""
-    as_choice(mode, "mode", ("avg", "max"))
-    require(x.ndim == 4 and rois.shape == (images.size, 4), f"rois {rois.shape} do not fit")
+    require_rank(x, 4)
+    require_kind(x, "f")
     require_rank(images, 1, "batch_indices")
     require_kind(images, "iu")
-    require(np.all((images >= 0) & (images < len(x))), f"batch_indices must be below {len(x)}")
-    is_centred = coordinate_transformation_mode == "half_pixel"
-    bins = output_height, output_width
-    require_bearable((len(rois), x.shape[1], *bins), x.dtype)
-    result = np.zeros((len(rois), x.shape[1], *bins), x.dtype)
-    corners = rois.astype(np.float32) * np.float32(spatial_scale) - np.float32(is_centred / 2)
-    for pooled, image, (left, top, right, bottom) in zip(result, images, corners, strict=True):
-        extents = [each if is_centred else max(each, 1) for each in (bottom - top, right - left)]
-        samples = [sampling_ratio or math.ceil(a / b) for a, b in zip(extents, bins, strict=True)]
-        if min(samples) > 0:
-            require_bearable((x.shape[1], 4, *bins, *samples), np.dtype(np.float64))
-            taps = map(_bin_taps, (top, left), extents, bins, samples, x.shape[2:])
-            (rows, row_weights), (columns, column_weights) = taps
-            terms = x[image][:, rows][..., columns] * row_weights[..., None, None] * column_weights
-            pooled[...] = (
-                terms.max((2, 4)) if mode == "max" else terms.sum((2, 4)) / math.prod(samples)
-            )
-    return result
+    require_shape(rois, (images.size, 4), "rois")
+    bins = as_sizes((output_height, output_width), "output_height and output_width", least=1)
+    require(
+        sampling_ratio <= _MAX_SAMPLES,
+        f"sampling_ratio may be at most {_MAX_SAMPLES}, not {sampling_ratio}",
+    )
+    result = Tensor.empty((images.size, *bins, x.shape[1]), x.dtype)
+    require(x.size >= minimum(result.size, 1), f"cannot sample an image of shape {x.shape}")
+    emit(
+        "roi_align",
+        result[:, None],
+        with_dense_rows(x.move_axis(1, -1))[:, None],
+        regions=dense(cast(rois, np.float32)),
+        images=dense(cast(images, np.int64)),
+        scale=spatial_scale,
+        samples=max(sampling_ratio, 0),
+        is_centred=coordinate_transformation_mode == "half_pixel",
+        takes_max=as_choice(mode, "mode", ("avg", "max")) == "max",
+    )
+    return result.move_axis(-1, 1)

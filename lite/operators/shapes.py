@@ -32,15 +32,6 @@ def listed_axes(axes: Known | list[int] | None, rank: int) -> list[int]:
     return [axis % rank for axis in listed]
 
 
-@lowering("Dropout")
-def dropout(
-    x: Tensor, ratio: Known | None = None, training_mode: Known | None = None, *, seed: int = 0
-) -> tuple[Tensor, Tensor]:
-    is_training = training_mode is not None and training_mode.item()
-    require(not is_training or ratio == 0, "dropping at random in training mode is not supported")
-    return x, Tensor.constant(True).broadcast(x.shape)
-
-
 @lowering("Reshape")
 def reshape_to(x: Tensor, shape: Known, *, allowzero: int = 0) -> Tensor:
     wanted = integers(shape)

@@ -1,68 +1,93 @@
 """Fourier transforms and mel filters. A complex number is a last axis of length 2."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from lite.compiler.rules import Known
 from lite.compiler.tracer import require_bearable
+from lite.core.graph import Tensor, emit
+from lite.core.lengths import is_zero
 from lite.operators.element_types import dtype_of
-from lite.operators.table import on_host
-from lite.ops.checks import as_axis, require, require_kind
+from lite.operators.shapes import integers
+from lite.operators.table import lowering, on_host
+from lite.ops.checks import as_axis, require, require_kind, require_rank, require_shape
+from lite.program.expressions import Value, cast, dense, reshape, stored
+
+_MAX_LENGTH = 1 << 22
 
 
 def _whole(number: np.ndarray) -> int:
     require_kind(number, "iu")
-    return int(number.item())
+    require(number.size == 1, f"expected one number, not shape {number.shape}")
+    return integers(number)[0]
 
 
-def _as_complex(x: np.ndarray) -> Any:
+def _as_signal(x: Tensor) -> Tensor:
     require(x.ndim >= 2 and x.shape[-1] in (1, 2), f"shape {x.shape} must end in 1 or 2")
-    parts = x if x.dtype == np.float64 else x.astype(np.float32)
-    return parts[..., 0] + 1j * (parts[..., 1] if x.shape[-1] == 2 else 0)
+    return x if x.dtype == np.float64 else stored(cast(x, np.float32))
 
 
-def _transformed(z: np.ndarray, length: int, axis: int, inverse: int, onesided: int) -> Any:
-    require_bearable([*z.shape[:axis], length, *z.shape[axis + 1 :]], np.dtype(complex))
-    if inverse and onesided:
-        return np.fft.irfft(z, length, axis)[..., None]
-    z = (np.fft.ifft if inverse else np.fft.fft)(z, length, axis)
-    z = z.take(range(length // 2 + 1), axis) if onesided else z
-    return np.stack([z.real, z.imag], -1)
+def _bin_count(length: int, is_onesided: int) -> int:
+    for fits in (length > 0, length <= _MAX_LENGTH):
+        require(fits, f"a transform has 1 to {_MAX_LENGTH} terms, not {length}")
+    return length // 2 + 1 if is_onesided else length
 
 
-@on_host("DFT")
+@lowering("DFT")
 def dft(
-    x: np.ndarray,
-    length: np.ndarray | None = None,
-    axis: np.ndarray | None = None,
+    x: Tensor,
+    length: Known | None = None,
+    axis: Known | None = None,
     *,
     inverse: int = 0,
     onesided: int = 0,
-) -> Any:
-    along = as_axis(-2 if axis is None else axis.item(), x.ndim)
+) -> Value:
+    """The inverse of a one-sided transform is real."""
+    along = as_axis(-2 if axis is None else _whole(axis), x.ndim)
     require(along < x.ndim - 1, "the last axis holds the parts of complex numbers")
-    default = 2 * (x.shape[along] - 1) if inverse and onesided else x.shape[along]
-    count = default if length is None else _whole(length)
-    return _transformed(_as_complex(x), count, along, inverse, onesided).astype(x.dtype)
+    before, terms, after = x.shape[:along], x.shape[along], x.shape[along + 1 : -1]
+    gives_reals = inverse and onesided
+    count = _whole(length) if length is not None else 2 * (terms - 1) if gives_reals else terms
+    bins, parts = _bin_count(count, onesided and not inverse), 1 if gives_reals else 2
+    signal, shape = _as_signal(x), (*before, bins, *after, parts)
+    if is_zero(terms):
+        return Tensor.constant(0, x.dtype).broadcast(shape)
+    outer, inner = math.prod(before), math.prod(after)
+    result = Tensor.empty((outer, bins, inner, parts), signal.dtype)
+    lines = reshape(signal, (outer, terms, inner, x.shape[-1])).move_axis(1, 2)
+    emit("fourier", result.move_axis(1, 2), lines, length=count, is_inverse=bool(inverse))
+    return cast(reshape(result, shape), x.dtype)
 
 
-@on_host("STFT")
+@lowering("STFT")
 def stft(
-    x: np.ndarray,
-    step: np.ndarray,
-    window: np.ndarray | None = None,
-    length: np.ndarray | None = None,
+    x: Tensor,
+    step: Known,
+    window: Tensor | None = None,
+    length: Known | None = None,
     *,
     onesided: int = 1,
-) -> Any:
+) -> Value:
     """PyTorch leaves out the last axis of a real signal."""
-    signal = _as_complex(x[..., None] if x.ndim == 2 else x)
-    count = _whole(length) if length is not None else x.shape[1] if window is None else window.size
-    require(_whole(step) > 0, f"frame_step must be at least 1, not {step}")
-    frames = np.lib.stride_tricks.sliding_window_view(signal, count, 1)[:, :: step.item()]
-    require_bearable(frames.shape, frames.dtype)
-    weighted = frames if window is None else frames * window.astype(np.float64)
-    return _transformed(weighted, count, 2, 0, onesided).astype(x.dtype)
+    signal = _as_signal(x[..., None] if x.ndim == 2 else x)
+    require_rank(signal, 3, "the signal")
+    (batch, total, parts), (batch_stride, stride, part_stride) = signal.shape, signal.strides
+    count = _whole(length) if length is not None else total if window is None else window.size
+    hop, bins = _whole(step), _bin_count(count, onesided)
+    require(hop > 0, f"frame_step must be at least 1, not {hop}")
+    require(count <= total, f"a frame of {count} does not fit in a signal of {total}")
+    if window:
+        require_shape(window, [count], "the window")
+        window = dense(cast(window, signal.dtype))
+    frames = signal.restride(
+        (batch, (total - count) // hop + 1, count, parts),
+        (batch_stride, hop * stride, stride, part_stride),
+    )
+    result = Tensor.empty((*frames.shape[:2], bins, 2), signal.dtype)
+    emit("fourier", result, frames, window=window, length=count, is_inverse=False)
+    return cast(result, x.dtype)
 
 
 @on_host("MelWeightMatrix")

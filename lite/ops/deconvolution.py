@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lite.core.graph import Tensor
+from lite.core.lengths import maximum
 from lite.ops.checks import as_sizes, from_channels_last, require, require_shape
 from lite.ops.convolution import convolution_operands, convolve
 from lite.ops.operator import Operator
@@ -31,7 +32,7 @@ def _phases(
         taps = [k for k in range(kernel) if (first + before - k * dilation) % stride == 0]
         start = (first + before - taps[-1] * dilation) // stride if taps else 0
         count, gap = (size - first + stride - 1) // stride, period * dilation // stride
-        after = max(start + count + (len(taps) - 1) * gap - inputs, 0)
+        after = maximum(start + count + (len(taps) - 1) * gap - inputs, 0)
         window = WindowAxis(len(taps) * (start < inputs), 1, gap, max(-start, 0), after)
         picked = slice(taps[-1] if taps else 0, None, -period)
         phases.append(_Phase(slice(first, None, stride), picked, max(start, 0), window))

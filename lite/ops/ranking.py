@@ -6,7 +6,8 @@ import numpy as np
 
 from lite.core.arguments import as_integer
 from lite.core.graph import Tensor, emit
-from lite.ops.checks import as_axis, as_number, require, require_kind, require_rank
+from lite.core.lengths import minimum
+from lite.ops.checks import as_axis, as_number, require, require_equal, require_kind, require_rank
 from lite.ops.operator import Operator
 from lite.ops.selection import gather
 from lite.program.expressions import Value, cast, dense, reshape
@@ -16,7 +17,8 @@ def ranked(x: Tensor, k: int, axis: int, largest: bool) -> tuple[Value, Tensor]:
     axis = as_axis(axis, x.ndim)
     lines = dense(x.move_axis(axis, -1))
     *outer, length = lines.shape
-    require(0 <= k <= length, f"k must be from 0 to {length}, the length of axis {axis}, not {k}")
+    for fits in (k >= 0, k <= length):
+        require(fits, f"k must be from 0 to {length}, the length of axis {axis}, not {k}")
     rows = reshape(lines, (math.prod(outer), length))
     places = Tensor.empty((rows.shape[0], k), np.int64)
     emit("top_k", places, rows, fold="max" if largest else "min")
@@ -45,13 +47,14 @@ def suppressed(
     """Rows of (image, class, box), as many as could be selected, and the number in use."""
     require_rank(scores, 3, "scores")
     images, classes, count = scores.shape
-    require(
-        boxes.shape == (images, count, 4),
+    require_equal(
+        boxes.shape,
+        (images, count, 4),
         f"for scores {scores.shape}, boxes must have shape {(images, count, 4)}, not {boxes.shape}",
     )
     require(iou_threshold.size == score_threshold.size == 1, "a threshold must be one number")
-    capacity = min(max_per_class, count)
-    if capacity <= 0 or not scores.size:
+    capacity = minimum(max_per_class, count)
+    if max_per_class <= 0 or scores.is_empty:
         return Tensor.empty((0, 3), np.int64), Tensor.constant(0, np.int64)
     used = Tensor.empty((), np.int64)
     rows = emit(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.core.graph import Tensor, emit
+from lite.core.lengths import hint, is_one, is_open, is_zero, maximum, whole_part
 from lite.ops.checks import (
     as_choice,
     as_number,
@@ -38,15 +39,15 @@ class Scale(NamedTuple):
     denominator: int = 1
 
     @property
-    def shrinks(self) -> bool:
-        return self.factor < 1 or self.numerator < self.denominator
+    def hint(self) -> float:
+        return self.factor * hint(self.numerator) / max(hint(self.denominator), 1)
 
     @property
     def whole(self) -> int | None:
         """Its value, if that is one whole number whatever the lengths are."""
-        ratio = self.numerator // self.denominator
-        is_whole = isinstance(ratio, int) and ratio * self.denominator == self.numerator
-        return ratio * int(self.factor) if is_whole and self.factor.is_integer() else None
+        ratio, rest = whole_part(self.numerator, self.denominator)
+        is_whole = is_zero(rest) and not is_open(ratio) and self.factor.is_integer()
+        return ratio * int(self.factor) if is_whole else None
 
 
 class Sampling(NamedTuple):
@@ -75,9 +76,10 @@ class Method(NamedTuple):
         if not self.blends:
             return 1
         reach = 2 if self.filter == "cubic" else 1
-        if not (self.antialias and scale.shrinks):
-            return 2 * reach
-        return 2 * -(-math.ceil(reach / scale.factor) * scale.denominator // scale.numerator)
+        if self.antialias:
+            stretched = math.ceil(reach / scale.factor) * scale.denominator
+            reach = maximum(-(-stretched // scale.numerator), reach)
+        return 2 * reach
 
     def only_repeats(self, count: int) -> bool:
         """Whether at this scale, result i is element i // count."""
@@ -108,18 +110,21 @@ def lies_inside(length: int, sampling: Sampling, method: Method) -> Tensor:
     return is_inside
 
 
-def _blended(x: Tensor, axis: int, sampling: Sampling, method: Method, dtype: np.dtype) -> Tensor:
+def blended(x: Tensor, axis: int, indices: Tensor, weights: Tensor, dtype: np.dtype) -> Tensor:
+    """The tables have their taps first, and then broadcast to the result, which lies as x does."""
+    source = along_last(x, axis, [indices.shape[axis - x.ndim]])
+    result = Tensor.empty_in_order(source.shape[:-1], dtype, x.order)
+    shape = (*result.shape, indices.shape[0])
+    indices, weights = (table.move_axis(0, -1).broadcast(shape) for table in (indices, weights))
+    return emit("blend", result, source, index=indices, weights=weights)
+
+
+def _filtered(x: Tensor, axis: int, sampling: Sampling, method: Method, dtype: np.dtype) -> Tensor:
     table_shape = method.tap_count(sampling.scale), sampling.size
     weights = Tensor.empty(table_shape, np.promote_types(x.dtype, np.float32))
     indices = _taps(x.shape[axis], sampling, method, weights=weights)
-    source = along_last(x, axis, [sampling.size])
-    result = Tensor.empty_in_order(source.shape[:-1], dtype, x.order)
-    by_result = (slice(None), *[None] * (x.ndim - 1 - axis))
-    indices, weights = (
-        table.transpose(1, 0)[by_result].broadcast((*result.shape, table.shape[0]))
-        for table in (indices, weights)
-    )
-    return emit("blend", result, source, index=indices, weights=weights)
+    by_result = (..., *[None] * (x.ndim - 1 - axis))
+    return blended(x, axis, indices[by_result], weights[by_result], dtype)
 
 
 def resampled(x: Tensor, axes: Mapping[int, Sampling], method: Method) -> Tensor:
@@ -127,18 +132,18 @@ def resampled(x: Tensor, axes: Mapping[int, Sampling], method: Method) -> Tensor
     repeats, pending, dtype = [1] * x.ndim, [], x.dtype
     for axis, sampling in axes.items():
         count = sampling.scale.whole
-        if isinstance(x.shape[axis], int) and x.shape[axis] == 1 and sampling.crop == _WHOLE_AXIS:
+        if is_one(x.shape[axis]) and sampling.crop == _WHOLE_AXIS:
             repeats[axis] = sampling.size
         elif count and sampling.crop == _WHOLE_AXIS and method.only_repeats(count):
             repeats[axis] = count
         else:
             pending.append(axis)
     # Axes that shrink go first. Of those that grow, the dearer inner ones see the fewer rows.
-    pending.sort(key=lambda a: a - x.ndim if axes[a].scale.shrinks else x.ndim - a)
+    pending.sort(key=lambda a: a - x.ndim if axes[a].scale.hint < 1 else x.ndim - a)
     for axis in pending:
         if method.blends:
             wanted = dtype if axis == pending[-1] else np.promote_types(dtype, np.float32)
-            x = _blended(x, axis, axes[axis], method, wanted)
+            x = _filtered(x, axis, axes[axis], method, wanted)
         else:
             x = taken(x, axis, _taps(x.shape[axis], axes[axis], method)[0], like_input=True)
     return repeated(x, repeats, each_element=True)
@@ -161,8 +166,8 @@ def resize(
     axes = (1, 2) if is_channels_last(layout) else (2, 3)
     lengths = [x.shape[axis] for axis in axes]
     if size is None:
-        is_one = isinstance(scale_factor, numbers.Real)
-        given = [scale_factor] * 2 if is_one else np.ravel(scale_factor or []).tolist()
+        is_single = isinstance(scale_factor, numbers.Real)
+        given = [scale_factor] * 2 if is_single else np.ravel(scale_factor or []).tolist()
         factors = [as_number(factor, "scale_factor") for factor in given]
         require(
             len(factors) == 2 and all(0 < f < math.inf for f in factors),

@@ -7,6 +7,7 @@ import numpy as np
 
 from lite.core.arguments import as_integer
 from lite.core.graph import Tensor, emit
+from lite.core.lengths import minimum
 from lite.ops.checks import (
     as_axis,
     as_sizes,
@@ -47,11 +48,14 @@ def _as_index(index: Tensor) -> Tensor:
     return index if index.dtype == np.int32 else stored(cast(index, np.int64))
 
 
+def _require_elements(length: int, result: Tensor) -> None:
+    require(length >= minimum(result.size, 1), "cannot pick from an axis of length 0")
+
+
 def flat_index(outer: Tensor, length: int, index: Tensor, *, may_count_back: bool = True) -> Tensor:
     """outer * length + index, where an index is checked, and a negative one counts from the end."""
     result = Tensor.empty(broadcast_shape(outer.shape, index.shape), np.int64)
-    if isinstance(length, int) and not length:
-        require(not result.size, "cannot pick from an axis of length 0")
+    _require_elements(length, result)
     index, outer = (x.broadcast(result.shape) for x in (_as_index(index), outer))
     return emit(
         "flat_index", result, index, outer=outer, length=length, may_count_back=may_count_back
@@ -68,7 +72,7 @@ def along_last(x: Tensor, axis: int, shape: Sequence[int]) -> Tensor:
 def _picked(source: Tensor, index: Tensor, order: Sequence[int] | None = None) -> Tensor:
     """`source` has the result's shape, and then the axis to pick along."""
     result = Tensor.empty_in_order(source.shape[:-1], source.dtype, order or range(source.ndim - 1))
-    require(source.shape[-1] or not result.size, "cannot pick from an axis of length 0")
+    _require_elements(source.shape[-1], result)
     return emit("gather", result, source, index=_as_index(index).broadcast(result.shape))
 
 
@@ -86,14 +90,13 @@ def index_select(x: Tensor, axis: int, index: Tensor) -> Value:
 
 
 def require_index_fits(x: Tensor, axis: int, index: Tensor) -> None:
-    fits = index.ndim == x.ndim and all(
-        a == axis or index.shape[a] <= n for a, n in enumerate(x.shape)
-    )
-    require(
-        fits,
+    expectation = (
         f"index of shape {index.shape} must fit in x's {x.shape} on the other axes; "
-        "index_select takes whole slices",
+        "index_select takes whole slices"
     )
+    require(index.ndim == x.ndim, expectation)
+    for other in sorted({*range(x.ndim)} - {axis}):
+        require(index.shape[other] <= x.shape[other], expectation)
 
 
 @Operator

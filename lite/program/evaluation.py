@@ -37,6 +37,8 @@ def evaluate(tensor: Tensor, given: Mapping[Buffer, np.ndarray]) -> np.ndarray:
 
 def _depends_on_constants(buffer: Buffer) -> bool:
     """Or on its own earlier parts."""
+    if any(writer.contract.draws for writer in buffer.writers):
+        return False
     sources = (view.buffer for writer in buffer.writers for view in writer.sources)
     return all(x.constant is not None or x is buffer or not x.size for x in sources)
 

@@ -29,9 +29,13 @@ def _can_stand_for(value: Value, output: Tensor, taken: set[Buffer]) -> bool:
 
 def _schedule(steps: Sequence[Step], naive: bool) -> tuple[list[Step], list[range | Step]]:
     """The steps that C runs; and in order, ranges of those and the host steps between them."""
+
+    def runs_in_c(step: Step) -> bool:
+        return step.contract.draws or (not naive and has_kernel(step))
+
     in_c: list[Step] = []
     order: list[range | Step] = []
-    for is_native, group in itertools.groupby(steps, lambda step: not naive and has_kernel(step)):
+    for is_native, group in itertools.groupby(steps, runs_in_c):
         if is_native:
             first = len(in_c)
             in_c += group

@@ -68,6 +68,28 @@ LITE_INLINE vnum divided(lite_opcode opcode, lite_dtype type, vnum a, vnum b) {
     }
 }
 
+/* By fewer places than the type has bits. */
+LITE_INLINE vnum shifted_left(vnum a, vnum places, size_t width) {
+    if (width == 1) return (vnum)((vnum_u8)a << (vnum_u8)places);
+    if (width == 2) return (vnum)((vnum_u16)a << (vnum_u16)places);
+    return width == 4 ? a << places : (vnum)((vnum_u64)a << (vnum_u64)places);
+}
+
+LITE_INLINE vnum shifted_right(vnum a, vnum places, size_t width) {
+    if (width == 1) return (vnum)((vnum_u8)a >> (vnum_u8)places);
+    if (width == 2) return (vnum)((vnum_u16)a >> (vnum_u16)places);
+    return width == 4 ? a >> places : (vnum)((vnum_u64)a >> (vnum_u64)places);
+}
+
+/* Any other number of places leaves only what is shifted in. */
+LITE_INLINE vnum shifted(lite_opcode opcode, lite_dtype type, vnum a, vnum b) {
+    const size_t width = lite_width_of(type);
+    const vnum places = b & vnum_splat(8 * width - 1, width), fits = vnum_equal(places, b, type);
+    if (opcode == LITE_OP_LEFT_SHIFT) return shifted_left(a, places, width) & fits;
+    const vnum signs = is_negative(a, type);
+    return (shifted_right(a ^ signs, places, width) & fits) ^ signs;
+}
+
 LITE_INLINE vnum is_at_most(vnum a, vnum b, lite_dtype type) {
     return lite_is_real(type) ? (vnum)((vnum_f64)a <= (vnum_f64)b) : ~vnum_less(b, a, type);
 }
@@ -93,6 +115,11 @@ LITE_INLINE vnum compute(lite_opcode opcode, lite_dtype type, vnum a, vnum b, vn
     case LITE_OP_LOGICAL_AND: return one(type) & ~(not_a | not_b);
     case LITE_OP_LOGICAL_OR: return one(type) & ~(not_a & not_b);
     case LITE_OP_LOGICAL_XOR: return one(type) & (not_a ^ not_b);
+    case LITE_OP_BITWISE_AND: return a & b;
+    case LITE_OP_BITWISE_OR: return a | b;
+    case LITE_OP_BITWISE_XOR: return a ^ b;
+    case LITE_OP_LEFT_SHIFT:
+    case LITE_OP_RIGHT_SHIFT: return shifted(opcode, type, a, b);
     case LITE_OP_IDENTITY: return a;
     default: return divided(opcode, type, a, b);
     }
@@ -138,6 +165,15 @@ LITE_NOINLINE void apply_whole(lite_opcode opcode, lite_dtype type, const whole_
     case LITE_OP_LOGICAL_AND: loop_by_width(LITE_OP_LOGICAL_AND, type, strip); break;
     case LITE_OP_LOGICAL_OR: loop_by_width(LITE_OP_LOGICAL_OR, type, strip); break;
     case LITE_OP_LOGICAL_XOR: loop_by_width(LITE_OP_LOGICAL_XOR, type, strip); break;
+    case LITE_OP_BITWISE_AND: loop(LITE_OP_BITWISE_AND, LITE_INT8, strip); break;
+    case LITE_OP_BITWISE_OR: loop(LITE_OP_BITWISE_OR, LITE_INT8, strip); break;
+    case LITE_OP_BITWISE_XOR: loop(LITE_OP_BITWISE_XOR, LITE_INT8, strip); break;
+    case LITE_OP_LEFT_SHIFT:
+        if (!lite_is_real(type)) loop_by_width(LITE_OP_LEFT_SHIFT, type, strip);
+        break;
+    case LITE_OP_RIGHT_SHIFT:
+        if (!lite_is_real(type)) loop_by_type(LITE_OP_RIGHT_SHIFT, type, strip);
+        break;
     case LITE_OP_ABS: loop_by_type(LITE_OP_ABS, type, strip); break;
     case LITE_OP_MAXIMUM: loop_by_type(LITE_OP_MAXIMUM, type, strip); break;
     case LITE_OP_MINIMUM: loop_by_type(LITE_OP_MINIMUM, type, strip); break;
@@ -145,7 +181,7 @@ LITE_NOINLINE void apply_whole(lite_opcode opcode, lite_dtype type, const whole_
     case LITE_OP_LESS_EQUAL: loop_by_type(LITE_OP_LESS_EQUAL, type, strip); break;
     default:
         /* The divisions share a loop, as choosing among them costs little beside dividing. */
-        if (opcode >= LITE_OP_FLOOR_DIVIDE && !lite_is_real(type))
+        if (opcode >= LITE_OP_FLOOR_DIVIDE && opcode <= LITE_OP_QUOTIENT && !lite_is_real(type))
             loop_by_type(opcode, type, strip);
     }
 }

@@ -62,7 +62,7 @@ static void set_up(step_run *r, buffer_pool *pool, uint64_t *random, bool is_tim
 static void run(const void *argument) {
     const step_run *r = argument;
     require_ok(lite_program_run(r->context, r->program, (lite_step_range){0, 1}, r->buffers,
-                                r->scratch, r->scratch_bytes, NULL));
+                                r->scratch, r->scratch_bytes, &(lite_random_source){0}, NULL));
 }
 
 static comparison judge_view(const step_run *r, int v) {

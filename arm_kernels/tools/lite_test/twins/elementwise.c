@@ -36,7 +36,8 @@ static test_step make_integers(uint64_t *random) {
         LITE_OP_LESS,         LITE_OP_LESS_EQUAL,  LITE_OP_EQUAL,        LITE_OP_NOT_EQUAL,
         LITE_OP_MULTIPLY_ADD, LITE_OP_WHERE,       LITE_OP_LOGICAL_NOT,  LITE_OP_LOGICAL_AND,
         LITE_OP_LOGICAL_OR,   LITE_OP_LOGICAL_XOR, LITE_OP_FLOOR_DIVIDE, LITE_OP_FMOD,
-        LITE_OP_REMAINDER,    LITE_OP_QUOTIENT};
+        LITE_OP_REMAINDER,    LITE_OP_QUOTIENT,    LITE_OP_BITWISE_AND,  LITE_OP_BITWISE_OR,
+        LITE_OP_BITWISE_XOR,  LITE_OP_LEFT_SHIFT,  LITE_OP_RIGHT_SHIFT};
     lite_dtype type;
     do type = random_dtype(random, LITE_INT64);
     while (facts_of(type).kind == TRUTHS || facts_of(type).kind == REALS);
@@ -99,6 +100,14 @@ static uint64_t divided(int64_t opcode, value a, value b) {
     return opcode == LITE_OP_REMAINDER && goes_down ? rest + b.bits : rest;
 }
 
+/* One place at a time. */
+static uint64_t shifted(int64_t opcode, value a, value b) {
+    const uint64_t sign = (uint64_t)(a.real < 0) << 63;
+    for (uint64_t i = 0; i < b.bits && i < 64; i++)
+        a.bits = opcode == LITE_OP_LEFT_SHIFT ? a.bits * 2 : a.bits / 2 + sign;
+    return a.bits;
+}
+
 /* Integers and reals are computed side by side. The type says which of the two counts. */
 static value computed(int64_t opcode, value a, value b, value c) {
     const double x = a.real, y = b.real;
@@ -137,6 +146,11 @@ static value computed(int64_t opcode, value a, value b, value c) {
     case LITE_OP_LOGICAL_AND: return real_value(x != 0 && y != 0);
     case LITE_OP_LOGICAL_OR: return real_value(x != 0 || y != 0);
     case LITE_OP_LOGICAL_XOR: return real_value((x != 0) != (y != 0));
+    case LITE_OP_BITWISE_AND: return integer_value(a.type, a.bits & b.bits);
+    case LITE_OP_BITWISE_OR: return integer_value(a.type, a.bits | b.bits);
+    case LITE_OP_BITWISE_XOR: return integer_value(a.type, a.bits ^ b.bits);
+    case LITE_OP_LEFT_SHIFT:
+    case LITE_OP_RIGHT_SHIFT: return integer_value(a.type, shifted(opcode, a, b));
     default: return integer_value(a.type, divided(opcode, a, b));
     }
 }

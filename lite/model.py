@@ -280,7 +280,7 @@ def load(
 
     `constants` fixes inputs. A loop that goes on past `max_iterations` is an error. `signature`
     picks one of a TFLite model's. With the `precision` "fp16", only the layers in `keep_float` and
-    those whose constants need it stay in fp32. A `seed` fixes what random operators give, run by run.
+    those whose constants need it stay in fp32. A `seed` fixes the random numbers of each run.
     """
     source = bytes(path) if isinstance(path, bytes | bytearray | memoryview) else as_path(path)
     format_name = format_of(source)

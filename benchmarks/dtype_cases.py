@@ -47,6 +47,7 @@ class Case:
     inputs: list[Fed | np.ndarray | None]
     attributes: dict[str, Any] = field(default_factory=dict)
     outputs: int = 1
+    opset: int | None = None
 
 
 def _weight(*shape: int, low: float = -1, high: float = 1, dtype: Any = None) -> Fed:
@@ -261,6 +262,6 @@ def build(case: Case, dtype: np.dtype) -> tuple[onnx.ModelProto, dict[str, np.nd
         [helper.make_empty_tensor_value_info(name) for name in results],
         constants,
     )
-    opsets = [helper.make_opsetid("", opset_of(case.operator))]
+    opsets = [helper.make_opsetid("", case.opset or opset_of(case.operator))]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
     return onnx.shape_inference.infer_shapes(model), feeds

@@ -41,7 +41,7 @@ def cases() -> Iterator[tuple[Case, str]]:
         corners = np.random.default_rng(0).uniform(0, 24, (100, 4)) + np.array([0, 0, 25, 25])
         inputs = [Fed((1, 256, 50, 68)), corners.astype("f4"), indices((100,), 1)]
         bins = {"output_height": 7, "output_width": 7, "sampling_ratio": ratio}
-        yield Case("RoiAlign", f"ratio {ratio}", inputs, bins), "f4"
+        yield Case("RoiAlign", f"ratio {ratio}", inputs, bins, opset=16), "f4"
     for rows, width in ((65536, 1), (2048, 128)):
         inputs = [Fed((rows, width)), indices((rows, 1), rows), Fed((rows, width))]
         yield Case("ScatterND", f"add, rows of {width}", inputs, {"reduction": "add"}), "f4"
@@ -57,8 +57,14 @@ def cases() -> Iterator[tuple[Case, str]]:
     for shape in ((64, 1024, 2), (1, 65536, 2), (16, 1009, 2)):
         yield Case("DFT", f"{shape[0]} of {shape[1]}", [Fed(shape)]), "f4"
     # With no spread, the results can be compared.
-    yield Case("RandomNormalLike", "", [Fed((1 << 18,))], {"scale": 1e-9, "mean": 1.0}), "f4"
-    yield Case("RandomUniformLike", "", [Fed((1 << 18,))], {"low": 1.0, "high": 1.0001}), "f4"
+    yield (
+        Case("RandomNormalLike", "", [Fed((1 << 18,))], {"scale": 1e-9, "mean": 1.0}, opset=16),
+        "f4",
+    )
+    yield (
+        Case("RandomUniformLike", "", [Fed((1 << 18,))], {"low": 1.0, "high": 1.0001}, opset=16),
+        "f4",
+    )
 
 
 def main() -> int:

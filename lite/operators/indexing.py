@@ -87,7 +87,7 @@ def gather_elements(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return picked(x, axis, indices)
 
 
-def _flat_places(shape: Sequence[int], indices: Sequence[Tensor]) -> Tensor:
+def flat_places(shape: Sequence[int], indices: Sequence[Tensor]) -> Tensor:
     """The numbers of the elements of an array of this shape, given their indices on each axis."""
     places = Tensor.constant(0, np.int64)
     for length, index in zip(shape, indices, strict=True):
@@ -99,7 +99,7 @@ def _tuple_places(shape: Sequence[int], indices: Tensor, batch_rank: int = 0) ->
     """The same for the tuples along the last axis of the indices."""
     batches = [positions(shape[axis], axis, indices.ndim - 1) for axis in range(batch_rank)]
     given = [indices[..., axis] for axis in range(indices.shape[-1])]
-    return _flat_places(shape, batches + given).broadcast(indices.shape[:-1])
+    return flat_places(shape, batches + given).broadcast(indices.shape[:-1])
 
 
 def _indexed_rank(x: Tensor, indices: Tensor, batch_rank: int = 0) -> int:
@@ -179,7 +179,7 @@ def scatter_elements(
     on_each = [
         indices if a == axis else positions(n, a, x.ndim) for a, n in enumerate(indices.shape)
     ]
-    return _scattered(x, x.ndim, _flat_places(x.shape, on_each), updates, reduction)
+    return _scattered(x, x.ndim, flat_places(x.shape, on_each), updates, reduction)
 
 
 @lowering("TensorScatter")

@@ -9,7 +9,7 @@ import numpy as np
 from lite.compiler.rules import Known
 from lite.core.graph import Tensor
 from lite.operators.arithmetic import raised
-from lite.operators.indexing import picked, positions, scatter_elements
+from lite.operators.indexing import flat_places, picked, positions, scatter_elements
 from lite.operators.shapes import integers
 from lite.operators.table import lowering
 from lite.operators.windows import Ints, PoolGeometry, tap_places, window_of
@@ -29,16 +29,25 @@ def _pool(x: Value, mode: str, window: Window) -> Tensor:
     return pooled(stored(x).move_axis(1, -1), window, mode).move_axis(-1, 1)
 
 
-def _places_of_maxima(x: Tensor, window: Window, is_column_major: int) -> Value:
-    """Counted over the whole of x. A tap in the padding stands for the window's first pixel."""
-    (n, channels, *size), places = x.shape, tap_places(window)
-    is_inside = np.all([(p >= 0) & (p < length) for p, length in zip(places, size, strict=True)], 0)
-    first = is_inside.argmax(1)[:, None]
-    places = [np.where(is_inside, p, np.take_along_axis(p, first, 1)) for p in places]
-    read, told = (
-        Tensor.constant(np.ravel_multi_index(places, size, "clip", "F" if flips else "C"), np.int64)
-        for flips in (False, is_column_major)
+def _pixels_of_taps(window: Window, number: int, length: int) -> Tensor:
+    """Along one axis. A tap in the padding stands for the window's first pixel."""
+    places, last = tap_places(window, number), Tensor.constant(length - 1, np.int64)
+    start = places.narrow(len(window.axes) + number, 0, 1)
+    first = apply("maximum", start, apply("remainder", start, window.axes[number].dilation))
+    inside = apply("minimum", apply("maximum", places, 0), last)
+    return stored(
+        apply("where", apply("equal", inside, places), places, apply("minimum", first, last))
     )
+
+
+def _places_of_maxima(x: Tensor, window: Window, is_column_major: int) -> Value:
+    """Counted over the whole of x."""
+    n, channels, *size = x.shape
+    pixels = [_pixels_of_taps(window, number, length) for number, length in enumerate(size)]
+    by_window = math.prod(window.counts), window.taps
+    read = told = reshape(flat_places(size, pixels), by_window)
+    if is_column_major:
+        told = reshape(flat_places(size[::-1], pixels[::-1]), by_window)
     planes = reshape(x, (n * channels, math.prod(size)))
     taps = arg_reduced("max", taken(planes, 1, read), 2, True, False)
     within = picked(told.broadcast((n * channels, *told.shape)), 2, taps)

@@ -7,9 +7,8 @@ import numpy as np
 from lite.core.graph import Tensor, emit
 from lite.core.lengths import minimum
 from lite.operators.arithmetic import require_one_dtype
-from lite.operators.indexing import positions
 from lite.operators.table import lowering
-from lite.operators.windows import Ints, bias_or_zeros, require_channels, window_of
+from lite.operators.windows import Ints, bias_or_zeros, require_channels, tap_places, window_of
 from lite.ops.checks import as_choice, as_sizes, require, require_kind, require_rank, require_shape
 from lite.ops.linear import product
 from lite.ops.resampling import blended
@@ -76,10 +75,9 @@ def _moved_taps(shifts: Tensor, window: Window) -> Tensor:
     images, taps, rank, count = shifts.shape
     points = Tensor.empty((rank, images, taps * count), shifts.dtype)
     shape = (images, *(axis.size for axis in window.axes), *window.counts)
-    for number, axis in enumerate(window.axes):
-        starts = positions(window.counts[number], rank + number, 2 * rank, axis.stride)
-        within = lazy(positions(axis.size, number, 2 * rank, axis.dilation)) - axis.before
-        usual = cast(within + starts, shifts.dtype)
+    for number in range(rank):
+        places = tap_places(window, number).transpose(*range(rank, 2 * rank), *range(rank))
+        usual = cast(places, shifts.dtype)
         assign(reshape(points[number], shape), lazy(reshape(shifts[:, :, number], shape)) + usual)
     return points.move_axis(0, -1)
 

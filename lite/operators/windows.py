@@ -6,14 +6,17 @@ from typing import Annotated, Any
 import numpy as np
 
 from lite.compiler.rules import attribute_types
-from lite.compiler.tracer import require_bearable
 from lite.core.graph import Shape, Tensor
+from lite.core.lengths import maximum
 from lite.operators.arithmetic import require_one_dtype
+from lite.operators.indexing import positions
 from lite.operators.table import lowering
 from lite.ops.checks import as_choice, as_sizes, require, require_kind, require_rank, require_shape
 from lite.ops.convolution import convolve
 from lite.ops.deconvolution import deconvolve
+from lite.ops.selection import arange
 from lite.ops.windows import Window
+from lite.program.expressions import apply, stored
 
 _MAX_PHASES = 1 << 12
 """A transposed convolution takes a step for each position within its strides."""
@@ -49,15 +52,12 @@ PoolGeometry = Annotated[Any, attribute_types(window_of)]
 Geometry = Annotated[Any, {k: x for k, x in attribute_types(window_of).items() if k != "ceil_mode"}]
 
 
-def tap_places(window: Window) -> list[np.ndarray]:
-    """For each axis of the image, [windows, taps]: where along it each tap of each window lies."""
-    require_bearable([*window.counts, window.taps, len(window.axes)], np.dtype(np.int64))
-    starts = np.indices(window.counts).reshape(len(window.axes), -1, 1)
-    taps = np.indices([axis.size for axis in window.axes]).reshape(len(window.axes), 1, -1)
-    return [
-        start * axis.stride + tap * axis.dilation - axis.before
-        for start, tap, axis in zip(starts, taps, window.axes, strict=True)
-    ]
+def tap_places(window: Window, number: int) -> Tensor:
+    """Where along that axis of the image each tap lies. It broadcasts to [*windows, *kernel]."""
+    axis, rank = window.axes[number], len(window.axes)
+    starts = positions(window.counts[number], number, 2 * rank, axis.stride)
+    within = arange(axis.size, -axis.before, axis.dilation)[(..., *[None] * (rank - 1 - number))]
+    return stored(apply("add", starts, within))
 
 
 def bias_or_zeros(bias: Tensor | None, x: Tensor, outputs: int) -> Tensor:
@@ -141,9 +141,10 @@ def conv_transpose(
         stretched = [length * step for length, step in zip(x.shape[2:], steps, strict=True)]
         size = as_sizes((output_shape or stretched)[-rank:], "output_shape", rank)
         before = tuple(
-            (max(n - wanted, 0) + (named != "same")) // 2
+            (maximum(n - wanted, 0) + (named != "same")) // 2
             for n, wanted in zip(full, size, strict=True)
         )
-    require(min(*size, *x.shape[2:]) > 0, f"the input {x.shape} gives the size {size}")
+    for length in (*size, *x.shape[2:]):
+        require(length > 0, f"the input {x.shape} gives the size {size}")
     image, bias = x.move_axis(1, -1), bias_or_zeros(bias, x, weight.shape[1] * group)
     return deconvolve(image, weight, bias, size, steps, gaps, before, group).move_axis(-1, 1)

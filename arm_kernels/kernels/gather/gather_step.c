@@ -26,10 +26,13 @@ LITE_INLINE void pick(const lite_indexed_call *work, uint8_t *const *at, size_t 
     uint8_t *const result = at[LITE_RESULT], *const values = at[LITE_INPUT],
                    *const indices = at[GATHER_INDEX];
     const bool picks_in_one_row = !source_step && stride == (ptrdiff_t)bytes;
-    if (is_wide && picks_in_one_row && result_step == stride && index_step == sizeof(int64_t)) {
+    const ptrdiff_t index_bytes = is_wide ? sizeof(int64_t) : sizeof(int32_t);
+    if (picks_in_one_row && result_step == stride && index_step == index_bytes) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) {
-            const size_t place = lite_place_of(work, ((const int64_t *)indices)[i], length);
+            const int64_t index =
+                is_wide ? ((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];
+            const size_t place = lite_place_of(work, index, length);
             memmove(result + i * bytes, values + place * bytes, bytes);
         }
         return;

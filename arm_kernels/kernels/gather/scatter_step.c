@@ -3,6 +3,8 @@
 #include "kernels/gather/indices.h"
 #include "kernels/numbers/numbers.h"
 
+enum { ROWS_AHEAD = 4 }; /* are prefetched */
+
 static const lite_opcode OPCODES[LITE_SCATTER_COUNT] = {[LITE_SCATTER_ADD] = LITE_OP_ADD,
                                                         [LITE_SCATTER_MUL] = LITE_OP_MULTIPLY,
                                                         [LITE_SCATTER_MAX] = LITE_OP_MAXIMUM,
@@ -42,7 +44,9 @@ static void replace(const scatter *s) {
 LITE_INLINE double fold_reals(lite_scatter_reduction reduction, double a, double b) {
     if (reduction == LITE_SCATTER_ADD) return a + b;
     if (reduction == LITE_SCATTER_MUL) return a * b;
-    return (reduction == LITE_SCATTER_MAX ? a > b : a < b) || a != a ? a : b;
+    if (__builtin_expect(a != a, 0)) return a;
+    if (reduction == LITE_SCATTER_MAX) return a > b ? a : b;
+    return a < b ? a : b;
 }
 
 LITE_INLINE uint64_t fold_integers(lite_scatter_reduction reduction, int64_t a, int64_t b,
@@ -53,7 +57,7 @@ LITE_INLINE uint64_t fold_integers(lite_scatter_reduction reduction, int64_t a, 
     return (uint64_t)(is_less == (reduction == LITE_SCATTER_MIN) ? a : b);
 }
 
-LITE_INLINE void fold_elements(const scatter s, lite_dtype type) {
+LITE_INLINE void fold_elements(const scatter s, lite_scatter_reduction reduction, lite_dtype type) {
     const size_t width = lite_width_of(type), columns = s.row_bytes / width;
     for (size_t i = 0; i < s.count; i++) {
         uint8_t *row = target_of(&s, i, s.row_bytes);
@@ -61,21 +65,30 @@ LITE_INLINE void fold_elements(const scatter s, lite_dtype type) {
         for (size_t j = 0; j < columns; j++)
             if (lite_is_real(type))
                 lite_set_real(row, j, type,
-                              fold_reals(s.reduction, lite_real_at(row, j, type),
+                              fold_reals(reduction, lite_real_at(row, j, type),
                                          lite_real_at(update, j, type)));
             else
                 lite_set_bits(row, j, width,
-                              fold_integers(s.reduction, lite_integer_at(row, j, type),
+                              fold_integers(reduction, lite_integer_at(row, j, type),
                                             lite_integer_at(update, j, type), type));
     }
 }
 
-static void fold_short_rows(const scatter *s) {
+LITE_INLINE void fold_elements_by(const scatter *s, lite_scatter_reduction reduction) {
     switch (s->type) {
-    case LITE_FLOAT32: fold_elements(*s, LITE_FLOAT32); break;
-    case LITE_INT32: fold_elements(*s, LITE_INT32); break;
-    case LITE_INT64: fold_elements(*s, LITE_INT64); break;
-    default: fold_elements(*s, s->type);
+    case LITE_FLOAT32: fold_elements(*s, reduction, LITE_FLOAT32); break;
+    case LITE_INT32: fold_elements(*s, reduction, LITE_INT32); break;
+    case LITE_INT64: fold_elements(*s, reduction, LITE_INT64); break;
+    default: fold_elements(*s, reduction, s->type);
+    }
+}
+
+static void fold_short_rows(const scatter *s) {
+    switch (s->reduction) {
+    case LITE_SCATTER_ADD: fold_elements_by(s, LITE_SCATTER_ADD); break;
+    case LITE_SCATTER_MUL: fold_elements_by(s, LITE_SCATTER_MUL); break;
+    case LITE_SCATTER_MAX: fold_elements_by(s, LITE_SCATTER_MAX); break;
+    default: fold_elements_by(s, LITE_SCATTER_MIN);
     }
 }
 
@@ -84,7 +97,8 @@ static void fold_long_rows(const scatter *s) {
         uint8_t *row = target_of(s, i, s->row_bytes);
         const lite_operand old = {row, SIZE_MAX};
         const lite_operand update = {s->updates + i * s->row_bytes, SIZE_MAX};
-        const lite_strip_advice advice = {.wanted = (uintptr_t)update.data + LITE_STRIP_LOOKAHEAD};
+        const uint8_t *soon = target_of(s, lite_min(i + ROWS_AHEAD, s->count - 1), s->row_bytes);
+        const lite_strip_advice advice = {.wanted = (uintptr_t)soon};
         s->strips->apply(OPCODES[s->reduction], s->type, row, (lite_operand[]){old, update, old},
                          s->row_bytes, advice);
     }

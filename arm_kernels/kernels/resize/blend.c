@@ -196,6 +196,10 @@ static void blend_tile(const lite_blend *b, const lite_tile *tile) {
         blend_tile_as(b, tile, (dtypes){LITE_FLOAT32, LITE_FLOAT32});
     else if (b->result_type == LITE_FLOAT16 && b->input_type == LITE_FLOAT16)
         blend_tile_as(b, tile, (dtypes){LITE_FLOAT16, LITE_FLOAT16});
+    else if (b->result_type == LITE_UINT8 && b->input_type == LITE_FLOAT32)
+        blend_tile_as(b, tile, (dtypes){LITE_UINT8, LITE_FLOAT32});
+    else if (b->result_type == LITE_INT8 && b->input_type == LITE_FLOAT32)
+        blend_tile_as(b, tile, (dtypes){LITE_INT8, LITE_FLOAT32});
     else
         blend_tile_as(b, tile, (dtypes){b->result_type, b->input_type});
 }

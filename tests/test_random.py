@@ -10,6 +10,7 @@ from onnx_models import fed, graph, loaded, model, node, one_node
 from step_helpers import exported
 
 import lite
+from lite.core.native import check, create, ffi, lib
 from lite.model import naive_twin
 from lite.reference.random_steps import threefry
 
@@ -101,6 +102,23 @@ def test_every_instruction_set_and_thread_count_gives_the_same_bits(isa):
     for threads in (1, 2):
         y = loaded(proto, ctx=lite.KernelContext(threads=threads), seed=0).run({})["y"]
         assert zlib.crc32(y.tobytes()) == 1218377328
+
+
+def test_c_seeds_a_model_and_each_instance(tmp_path):
+    loaded(one_node("RandomNormalLike", X)).save(path := tmp_path / "noise.lite")
+    expected, ctx, y = runs(lite.load(path, seed=5), [X.size] * 2), lite.KernelContext(), X.copy()
+    opened = create("lite_model", lib.lite_model_load, ctx._handle, bytes(path), ffi.NULL)
+    instance = create("lite_instance", lib.lite_instance_create, opened)
+    source = ffi.new("lite_input *", (ffi.from_buffer(X), X.nbytes))
+    target = ffi.new("lite_output *", (ffi.from_buffer(y), y.nbytes))
+    for runner, seed, run in [
+        (opened, lib.lite_model_seed, lib.lite_model_run),
+        *[(instance, lib.lite_instance_seed, lib.lite_instance_run)] * 2,
+    ]:
+        check(seed(runner, 5))
+        for numbers in expected:
+            check(run(runner, 0, source, 1, target, 1))
+            assert y.tobytes() == numbers
 
 
 def test_only_a_seed_makes_loads_alike():

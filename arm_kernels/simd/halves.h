@@ -53,15 +53,18 @@ LITE_INLINE vhalves vf32_to_halves(vf32 x) {
 #endif
 }
 
-/* Without the cost of a whole vector, where that is wider. */
-LITE_INLINE void widen_four_halves(float floats[4], uint64_t four) {
+/* `count` is 4, or 8 if a vector has that many. */
+LITE_INLINE void widen_few_halves(float *floats, const uint16_t *p, int count) {
 #if defined(LITE_ISA_AVX2) || defined(VF32_HAS_MASKS)
-    _mm_storeu_ps(floats, _mm_cvtph_ps(_mm_cvtsi64_si128((long long)four)));
+    if (count == 8)
+        _mm256_storeu_ps(floats, _mm256_cvtph_ps(_mm_loadu_si128((const void *)p)));
+    else
+        _mm_storeu_ps(floats, _mm_cvtph_ps(_mm_loadu_si64(p)));
 #else
     vhalves halves = {0};
-    memcpy(&halves, &four, sizeof four);
+    memcpy(&halves, p, (size_t)count * sizeof *p);
     const vf32 wide = vf32_from_halves(halves);
-    memcpy(floats, &wide, 4 * sizeof *floats);
+    memcpy(floats, &wide, (size_t)count * sizeof *floats);
 #endif
 }
 
@@ -88,6 +91,28 @@ LITE_INLINE void vf32_store_halves(uint16_t *p, vf32 v, size_t count) {
         memcpy(p, &halves, sizeof halves);
     else
         copy_few(p, &halves, count, VF32_COUNT, sizeof *p);
+}
+
+/* AArch64 has instructions for the upper half of a register, and for pairs of registers. */
+LITE_INLINE void widen_two_vectors(float *floats, const uint16_t *halves) {
+#if defined(LITE_ISA_NEON) && defined(__aarch64__)
+    const float16x8_t both = (float16x8_t)vld1q_u16(halves);
+    vf32_store(floats, vcvt_f32_f16(vget_low_f16(both)));
+    vf32_store(floats + VF32_COUNT, vcvt_high_f32_f16(both));
+#else
+    vf32_store(floats, vf32_load_halves(halves, VF32_COUNT));
+    vf32_store(floats + VF32_COUNT, vf32_load_halves(halves + VF32_COUNT, VF32_COUNT));
+#endif
+}
+
+LITE_INLINE void narrow_two_vectors(uint16_t *halves, const float *floats) {
+    const vf32 low = vf32_load(floats), high = vf32_load(floats + VF32_COUNT);
+#if defined(LITE_ISA_NEON) && defined(__aarch64__)
+    vst1q_u16(halves, (uint16x8_t)vcvt_high_f16_f32(vcvt_f16_f32(low), high));
+#else
+    vf32_store_halves(halves, low, VF32_COUNT);
+    vf32_store_halves(halves + VF32_COUNT, high, VF32_COUNT);
+#endif
 }
 
 /* Sets the overflow flag if a lane is too large for a half, and does nothing else. */

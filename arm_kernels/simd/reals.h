@@ -69,6 +69,14 @@ typedef vf32 vreal;
 #define vreal_less vf32_less
 #define vreal_select vf32_select
 
+LITE_INLINE vreal vreal_splat_real(real x) {
+#if defined(LITE_HALF)
+    return vf32_from_halves((vhalves){0} + x);
+#else
+    return vf32_splat(x);
+#endif
+}
+
 /* The floats whose sum is that of its lanes. */
 LITE_INLINE vf32 vreal_as_terms(vreal v) { return v; }
 

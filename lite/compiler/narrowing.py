@@ -76,6 +76,13 @@ class _Narrowing:
             self._convert(converted, source, step.number - _BESIDE, makers[-1] if makers else step)
         return self._converted[source.identity].broadcast(view.shape)
 
+    def _with_channels_last(self, image: Tensor, step: Step) -> Tensor:
+        """Halves come eight to a load, so a window's rows should be as long as can be."""
+        dense = Tensor.empty(image.shape, HALF)
+        copy = Step("copy", {}, {}, step.number - _BESIDE / 2, step.nodes)
+        self._flow.rewire(copy, {"result": dense, "input": image})
+        return dense
+
     def _written_as(self, dtype: np.dtype, view: Tensor, step: Step) -> Tensor:
         written = _laid_out_like(view, dtype)
         self._convert(view, written, step.number + _BESIDE, step)
@@ -124,6 +131,8 @@ class _Narrowing:
             if name in needs and needs[name] != view.dtype:
                 adapt = self._written_as if name in step.contract.written else self._read_as
                 views[name] = adapt(needs[name], view, step)
+        if step.kind == "conv" and step in self._choices.products and not step.input.has_dense_rows:
+            views["input"] = self._with_channels_last(views["input"], step)
         step.is_narrowed = any(views[name].dtype == HALF for name in floats if name in views)
         self._flow.rewire(step, views)
         copies_across = step.kind == "copy" and step.result.dtype != step.input.dtype

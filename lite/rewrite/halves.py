@@ -31,6 +31,7 @@ _TYPED_LIKE: dict[str, tuple[int | None, ...]] = {
     **dict.fromkeys(("CastLike", "DequantizeLinear", "RMSNormalization", "Where"), (1,)),
     "Attention": (0, 1, 2),
     "BatchNormalization": (0, 3, 3),
+    "com.microsoft.GatherBlockQuantized": (2,),
     "LayerNormalization": (0, None, None),
     "LinearAttention": (0, 3, 3),
     "OneHot": (2,),

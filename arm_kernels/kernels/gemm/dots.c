@@ -133,6 +133,7 @@ static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
                                               .lanes = VREAL_COUNT,
                                               .tile_rows = ROWS,
                                               .panel_cols = VREAL_COUNT,
+                                              .product_cost = VREAL_IS_HALF ? 2 : 1,
                                               .multiply = multiply,
                                               .pack = pack};
 

@@ -14,13 +14,15 @@ void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
 
 void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
                       lite_kernel_cursor kernels) {
-    lite_kernel_cursor dots = kernels;
+    lite_kernel_cursor others = kernels;
+    const lite_kernel *dots = lite_kernel_next(&others, "dot");
+    const size_t cost = ((const lite_gemm_functions *)dots->functions)->product_cost;
     const lite_kernel *kernel = lite_kernel_next_for(&kernels, "gemm", cols);
     const size_t lanes = kernel->lanes;
     /* Adding up a vector's lanes takes about as long as two products. */
     const bool uses_dots = cols < lanes && span_depth >= lanes &&
-                           cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
-    if (uses_dots) kernel = lite_kernel_next(&dots, "dot");
+                           cost * cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
+    if (uses_dots) kernel = dots;
     *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, .cols = cols};
     panels->element_bytes = panels->kernel->element_bytes;
     panels->slots = uses_dots ? cols : lite_round_up(cols, lanes);

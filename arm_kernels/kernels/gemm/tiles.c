@@ -14,7 +14,7 @@ enum { BEST_VECTORS = 4, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 6, ROWS_4 = 5, ROWS_5 
 #else
 enum { BEST_VECTORS = 2, ROWS_1 = 4, ROWS_2 = 4, ROWS_3 = 3, ROWS_4 = 0, ROWS_5 = 0 };
 #endif
-enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = VREAL_IS_HALF ? 8 : 4 };
+enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = MOST_FACTORS };
 enum { BEST_COLS = BEST_VECTORS * VREAL_COUNT };
 
 static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, ROWS_5};
@@ -24,13 +24,19 @@ typedef struct {
     int rows, vectors;
 } tile_size;
 
-/* Adds `steps` reals of each row of A, from `offset` bytes on, times as many rows of B. */
-LITE_INLINE void add_products(vreal *sums, const uint8_t *const *a, ptrdiff_t offset, const real *b,
-                              tile_size size, int steps) {
-    factors of_rows[MAX_ROWS];
+LITE_INLINE void load_rows(factors *rows, const uint8_t *const *a, ptrdiff_t offset, tile_size size,
+                           int steps) {
     LITE_UNROLL
     for (int r = 0; r < size.rows; r++)
-        load_factors(&of_rows[r], (const real *)(a[r] + offset), steps);
+        load_factors(&rows[r], (const real *)(a[r] + offset), steps);
+}
+
+/* Adds `steps` reals of each row of A, from `offset` bytes on, times as many rows of B. `loaded`
+ * has those of A, or is NULL. */
+LITE_INLINE void add_products(vreal *sums, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                              tile_size size, int steps, factors *loaded) {
+    factors own[MAX_ROWS], *rows = FACTORS_GO_AHEAD && steps == UNROLL ? loaded : own;
+    if (!(FACTORS_GO_AHEAD && steps == UNROLL)) load_rows(own, a, offset, size, steps);
     LITE_UNROLL
     for (int s = 0; s < steps; s++) {
         vreal row[MAX_VECTORS];
@@ -39,12 +45,8 @@ LITE_INLINE void add_products(vreal *sums, const uint8_t *const *a, ptrdiff_t of
             row[v] = vreal_load(b + (s * size.vectors + v) * VREAL_COUNT);
         LITE_UNROLL
         for (int r = 0; r < size.rows; r++) {
-            const vreal factor = factor_at(&of_rows[r], s);
-            LITE_UNROLL
-            for (int v = 0; v < size.vectors; v++) {
-                vreal *sum = &sums[r * size.vectors + v];
-                *sum = vreal_accumulate(row[v], factor, *sum);
-            }
+            const factor_place at = {(const real *)(a[r] + offset), steps, s};
+            add_multiple(sums + r * size.vectors, row, size.vectors, &rows[r], at);
         }
     }
 }
@@ -71,8 +73,16 @@ LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a
     for (const lite_span *span = t.spans; span != t.end; span++) {
         const real *b = t.panel + span->k * width;
         ptrdiff_t offset = span->offset + t.shift;
-        for (const real *last = b + t.depth / UNROLL * UNROLL * width; b != last;) {
-            add_products(sums, a, offset, b, size, UNROLL);
+        const real *last = b + t.depth / UNROLL * UNROLL * width;
+        factors rounds[2][MAX_ROWS], *now = rounds[0], *next = rounds[1];
+        if (FACTORS_GO_AHEAD && b != last) load_rows(now, a, offset, size, UNROLL);
+        while (b != last) {
+            if (FACTORS_GO_AHEAD && b + UNROLL * width != last)
+                load_rows(next, a, offset + UNROLL * (ptrdiff_t)sizeof(real), size, UNROLL);
+            add_products(sums, a, offset, b, size, UNROLL, now);
+            factors *spent = now;
+            now = next;
+            next = spent;
             __builtin_prefetch((const void *)fetch, 0, 2);
             offset = shared_index(offset + UNROLL * (ptrdiff_t)sizeof(real));
             b += UNROLL * width;
@@ -82,11 +92,11 @@ LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a
         for (int halving = 1; halving < __builtin_ctz(UNROLL); halving++) {
             const int steps = UNROLL >> halving;
             if (!(t.depth & (size_t)steps)) continue;
-            add_products(sums, a, offset, b, size, steps);
+            add_products(sums, a, offset, b, size, steps, NULL);
             offset = shared_index(offset + steps * (ptrdiff_t)sizeof(real));
             b += (size_t)steps * width;
         }
-        if (t.depth & 1) add_products(sums, a, offset, b, size, 1);
+        if (t.depth & 1) add_products(sums, a, offset, b, size, 1, NULL);
     }
     p->fetch = fetch;
 }
@@ -168,7 +178,7 @@ LITE_INLINE void start_sums(vreal *sums, const lite_product *p, tile_place at, t
     } else if (p->row_bias) {
         LITE_UNROLL
         for (int i = 0; i < count; i++)
-            sums[i] = vreal_splat(float_of(((const real *)p->row_bias + at.row)[i / size.vectors]));
+            sums[i] = vreal_splat_real(((const real *)p->row_bias + at.row)[i / size.vectors]);
     } else {
         LITE_UNROLL
         for (int i = 0; i < count; i++) sums[i] = vreal_splat(0);

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
     size_t element_bytes, lanes;  /* of A, B and C, and how many fill a vector */
     size_t tile_rows, panel_cols; /* of the best tile; a last panel may be a vector wider */
+    size_t product_cost;          /* of a "dot" kernel, in the vector products of a "gemm" one */
     void (*multiply)(lite_product *product);
     void (*pack)(void *panel, const lite_panel_source *source);
     /* Applies any epilogue to C in place. */

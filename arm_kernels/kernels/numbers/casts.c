@@ -83,11 +83,7 @@ LITE_INLINE void from_halves(lite_dtype from, float *restrict dst, const uint16_
         return;
     }
     LITE_UNROLL
-    for (size_t i = 0; i < BLOCK; i += VF32_COUNT) {
-        vhalves halves;
-        memcpy(&halves, src + i, sizeof halves);
-        vf32_store(dst + i, vf32_from_halves(halves));
-    }
+    for (size_t i = 0; i < BLOCK; i += 2 * VF32_COUNT) widen_two_vectors(dst + i, src + i);
 }
 
 LITE_INLINE uint16_t to_bfloat16(uint32_t bits) {
@@ -101,10 +97,8 @@ LITE_INLINE void to_halves(lite_dtype to, uint16_t *restrict dst, const float *r
             dst[i] = to_bfloat16((uint32_t)lite_unsigned_at(src, i, sizeof *src));
         return;
     }
-    for (size_t i = 0; i < BLOCK; i += VF32_COUNT) {
-        const vhalves halves = vf32_to_halves(vf32_load(src + i));
-        memcpy(dst + i, &halves, sizeof halves);
-    }
+    LITE_UNROLL
+    for (size_t i = 0; i < BLOCK; i += 2 * VF32_COUNT) narrow_two_vectors(dst + i, src + i);
 }
 
 /* Cuts doubles to a float's digits, of which the last is set if any was lost. Rounding those to

@@ -113,17 +113,19 @@ static void split_epilogue(lite_tap_plan *plan) {
     if (!plan->has_second_pass) plan->in_registers = cheap;
 }
 
-/* Means and long sums are left to a kernel that adds in fp32. */
+/* Means and long sums are left to a kernel that adds in fp32. So are channels too few for a vector
+ * of halves. */
 static const lite_kernel *choose_kernel(const lite_program_step *step, const lite_context *context,
                                         lite_tap_mode mode) {
     const sliding *s = step->state;
     const bool needs_floats =
         mode == LITE_TAPS_MEAN || (mode == LITE_TAPS_WEIGHTED && s->window.taps > LITE_HALF_BLOCK);
+    const size_t channels = step->views[LITE_RESULT].shape[LITE_C];
     for (lite_kernel_cursor cursor = lite_kernels_for(step, context);;) {
-        const lite_kernel *kernel =
-            lite_kernel_next_for(&cursor, "window", step->views[LITE_RESULT].shape[LITE_C]);
+        const lite_kernel *kernel = lite_kernel_next_for(&cursor, "window", channels);
         const lite_tap_functions *functions = kernel->functions;
-        if (!needs_floats || !functions->sums_in_halves) return kernel;
+        if (!functions->sums_in_halves || (!needs_floats && channels >= kernel->lanes))
+            return kernel;
     }
 }
 

@@ -69,15 +69,27 @@ typedef struct {
     int32x4_t low, high;
 } partial;
 
-LITE_INLINE int32x4_t add_half(int32x4_t sum, int8x8_t levels, int8x8_t x, int bits) {
-    if (bits == 4) return (int32x4_t)vmlal_s8((int16x8_t)sum, levels, x);
-    return vpadalq_s16(sum, vmull_s8(levels, x));
-}
-
 LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
     const int8x16_t inputs = (int8x16_t)vdupq_n_s32(x), w = (int8x16_t)levels;
-    sum->low = add_half(sum->low, vget_low_s8(w), vget_low_s8(inputs), bits);
-    sum->high = add_half(sum->high, vget_high_s8(w), vget_high_s8(inputs), bits);
+#if defined(__aarch64__)
+    /* From intrinsics, gcc copies the upper halves and the sums to other registers. */
+    if (bits == 4) {
+        __asm__("smlal %0.8h, %1.8b, %2.8b" : "+w"(sum->low) : "w"(w), "w"(inputs));
+        __asm__("smlal2 %0.8h, %1.16b, %2.16b" : "+w"(sum->high) : "w"(w), "w"(inputs));
+        return;
+    }
+    int16x8_t high;
+    __asm__("smull2 %0.8h, %1.16b, %2.16b" : "=w"(high) : "w"(w), "w"(inputs));
+#else
+    if (bits == 4) {
+        sum->low = (int32x4_t)vmlal_s8((int16x8_t)sum->low, vget_low_s8(w), vget_low_s8(inputs));
+        sum->high = (int32x4_t)vmlal_s8((int16x8_t)sum->high, vget_high_s8(w), vget_low_s8(inputs));
+        return;
+    }
+    const int16x8_t high = vmull_s8(vget_high_s8(w), vget_low_s8(inputs));
+#endif
+    sum->low = vpadalq_s16(sum->low, vmull_s8(vget_low_s8(w), vget_low_s8(inputs)));
+    sum->high = vpadalq_s16(sum->high, high);
 }
 
 LITE_INLINE vi32 whole_sum(partial sum, int bits) {
@@ -166,20 +178,27 @@ LITE_INLINE vf32 sum_of(const span_sums *sums, int row, int vector, tile_form fo
 
 enum { TAKES_ONE_ROW = true };
 
-LITE_INLINE void add_row(partial *sums, const vu32 *levels, const uint8_t *run, int half,
-                         tile_form form) {
+LITE_INLINE void add_row(partial *sums, const vu32 *levels, const uint8_t *inputs, int row,
+                         int half, tile_form form) {
 #if defined(LITE_ISA_DOTPROD)
-    const int8x8_t x = (int8x8_t)vld1_u8(run);
+    /* One load serves both halves of two rows. */
+    const int8x16_t x =
+        (int8x16_t)(form.rows == 1 ? vec_load_half_lanes(inputs, NULL)
+                                   : vec_load(inputs + row / 2 * 2 * LITE_STAGED_RUN));
+    const int lane = row % 2 * 2 + half;
     LITE_UNROLL
     for (int v = 0; v < form.vectors; v++) {
         const int32x4_t sum = (int32x4_t)sums[v];
-        sums[v] = (vsum)(half ? vdotq_lane_s32(sum, (int8x16_t)levels[v], x, 1)
-                              : vdotq_lane_s32(sum, (int8x16_t)levels[v], x, 0));
+        const int8x16_t w = (int8x16_t)levels[v];
+        sums[v] = (vsum)(lane == 0   ? vdotq_laneq_s32(sum, w, x, 0)
+                         : lane == 1 ? vdotq_laneq_s32(sum, w, x, 1)
+                         : lane == 2 ? vdotq_laneq_s32(sum, w, x, 2)
+                                     : vdotq_laneq_s32(sum, w, x, 3));
         vsum_pin(&sums[v]);
     }
 #else
     int32_t x;
-    memcpy(&x, run + (size_t)half * sizeof x, sizeof x);
+    memcpy(&x, inputs + row * LITE_STAGED_RUN + (size_t)half * sizeof x, sizeof x);
     LITE_UNROLL
     for (int v = 0; v < form.vectors; v++) add_four(&sums[v], levels[v], x, form.bits);
 #endif
@@ -193,8 +212,7 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
         LITE_UNROLL
         for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, half, form.bits);
         LITE_UNROLL
-        for (int r = 0; r < form.rows; r++)
-            add_row(sums->of[r], levels, inputs + r * LITE_STAGED_RUN, half, form);
+        for (int r = 0; r < form.rows; r++) add_row(sums->of[r], levels, inputs, r, half, form);
     }
 }
 

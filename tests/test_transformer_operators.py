@@ -57,7 +57,7 @@ def n_bits(rows, depth, outputs, bits, block_size, zeros=None, **attributes):
     }[zeros]
     weights = levels(np.uint8, outputs, blocks, block_size * bits // 8)
     scales = floats(outputs * blocks)
-    inputs = floats(2, rows, depth), weights, scales, zero_points, None, floats(outputs)
+    inputs = floats(rows, 1, depth), weights, scales, zero_points, None, floats(outputs)
     sizes = {"K": depth, "N": outputs, "bits": bits, "block_size": block_size}
     return one("MatMulNBits", inputs, **sizes, **attributes)
 
@@ -69,6 +69,16 @@ def test_matmul_n_bits(depth, block_size, bits, zeros):
     assert assert_as_onnx_runtime(*n_bits(3, depth, 19, bits, block_size, zeros)) == [
         "block_matmul"
     ]
+
+
+@pytest.mark.parametrize("rows", [1, 7, 160])
+@pytest.mark.parametrize(("level", "tolerance"), [(0, 2e-5), (4, 1e-3)])
+@pytest.mark.parametrize("bits", [4, 8])
+def test_each_kernel_on_blocks(ctx, bits, level, tolerance, rows):
+    proto, feeds = n_bits(rows, 600, 35, bits, 32, "bytes", accuracy_level=level)
+    [expected] = run_oracle(proto, feeds)
+    actual = loaded(proto, ctx=ctx).run(feeds)["y"]
+    np.testing.assert_allclose(actual, expected, 0, tolerance * np.abs(expected).max())
 
 
 def test_matmul_n_bits_takes_zero_points_as_floats():

@@ -3,6 +3,7 @@
 
 /* A band stays in L2, yet has rows enough to repay reading the weights again. */
 enum { BAND_BYTES = 128 << 10, LEAST_BAND_ROWS = 48 };
+enum { LEAST_EXPANDED_ROWS = 16 };
 /* In the time that a copy writes a byte. */
 enum { BYTE_PRODUCTS = 4, FLOAT_PRODUCTS = 2, STAGING_COST = 8 };
 
@@ -12,6 +13,7 @@ typedef struct {
     lite_epilogue epilogue;
     lite_stage_row *stage_row;
     const lite_block_functions *kernel;
+    const lite_gemm_functions *gemm; /* if panels are expanded for it, and nothing is staged */
     size_t band_rows, band_work;
 } block_matmul;
 
@@ -59,6 +61,9 @@ static void multiply_panels(const void *argument, size_t begin, size_t end, int 
                             .rows = band->rows,
                             .result_stride = call->step->views[LITE_RESULT].strides[0],
                             .residual_stride = call->step->views[BLOCK_MATMUL_RESIDUAL].strides[0]};
+    const lite_view *input = &call->step->views[LITE_INPUT];
+    const lite_expansion expansion = {
+        m->gemm, {row_of(band, LITE_INPUT, 0), input->strides[0]}, input->shape[1]};
     for (size_t i = 0; i < LITE_PANEL_OUTPUTS; i++) p.scales[i] = 1;
     for (size_t panel = begin; panel < end; panel++) {
         const size_t first = panel * LITE_PANEL_OUTPUTS;
@@ -69,7 +74,10 @@ static void multiply_panels(const void *argument, size_t begin, size_t end, int 
             p.residual = row_of(band, BLOCK_MATMUL_RESIDUAL, 0) + first * sizeof(float);
         read_outputs(p.bias, call, BLOCK_MATMUL_BIAS, first, p.outputs);
         read_outputs(p.scales, call, BLOCK_MATMUL_SCALES, first, p.outputs);
-        m->kernel->multiply(&p);
+        if (m->gemm)
+            m->kernel->multiply_expanded(&p, &expansion);
+        else
+            m->kernel->multiply(&p);
     }
 }
 
@@ -78,8 +86,9 @@ static lite_status run(const lite_call *call) {
     const size_t *shape = call->step->views[LITE_INPUT].shape;
     for (size_t row = 0; row < shape[0]; row += m->band_rows) {
         const row_band band = {call, row, lite_min(m->band_rows, shape[0] - row)};
-        lite_job_loop(call->job, lite_divide_up(band.rows, m->staging.height),
-                      band.rows * shape[1] * STAGING_COST, stage_tiles, &band);
+        if (!m->gemm)
+            lite_job_loop(call->job, lite_divide_up(band.rows, m->staging.height),
+                          band.rows * shape[1] * STAGING_COST, stage_tiles, &band);
         lite_job_loop(call->job, lite_divide_up(m->panels.outputs, LITE_PANEL_OUTPUTS),
                       m->band_work, multiply_panels, &band);
     }
@@ -99,6 +108,10 @@ static void choose_kernels(block_matmul *m, lite_program_step *step, const lite_
         }
         m->stage_row = functions->stage_row;
     }
+    if (rounds || rows < LEAST_EXPANDED_ROWS) return;
+    const lite_gemm_functions *gemm =
+        lite_kernel_next(&(lite_kernel_cursor){.isa = context->isa}, "gemm")->functions;
+    if (gemm->panel_cols >= LITE_PANEL_OUTPUTS) m->gemm = gemm;
 }
 
 static lite_staging staging_for(const lite_block_panels *panels, size_t height, bool rounds) {
@@ -128,7 +141,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
 
     const size_t tiles = lite_divide_up(rows, height);
     const size_t most_tiles =
-        lite_max(BAND_BYTES / m->staging.tile_bytes, LEAST_BAND_ROWS / height);
+        m->gemm ? LITE_MOST_EXPANDED_ROWS / height
+                : lite_max(BAND_BYTES / m->staging.tile_bytes, LEAST_BAND_ROWS / height);
     const size_t bands = lite_divide_up(tiles, most_tiles),
                  band_tiles = lite_divide_up(tiles, bands);
     m->band_rows = band_tiles * height;
@@ -137,7 +151,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     m->band_work = lite_capped_product(weights / (rounds ? BYTE_PRODUCTS : FLOAT_PRODUCTS),
                                        m->band_rows + BYTE_PRODUCTS);
     step->work = lite_capped_product(m->band_work, bands);
-    step->shared_scratch = lite_capped_product(band_tiles, m->staging.tile_bytes);
+    if (!m->gemm) step->shared_scratch = lite_capped_product(band_tiles, m->staging.tile_bytes);
     return LITE_OK;
 }
 

@@ -224,6 +224,8 @@ LITE_INLINE vf32 sum_of(const span_sums *sums, int row, int vector, tile_form fo
 
 #include "kernels/blocks/tile_loops.h"
 
+static const lite_block_functions functions = {TILE_ROWS, TAKES_ONE_ROW, STAGE_ROW, multiply};
+
 const lite_kernel LITE_FOR_ISA(lite_block_bytes_kernels)[] = {
     LITE_KERNEL("block_bytes", "block_bytes", "int8", "any", &functions),
     {{0}},

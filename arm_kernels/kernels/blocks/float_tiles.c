@@ -65,6 +65,66 @@ LITE_INLINE float level_offset(tile_form form) {
 
 #include "kernels/blocks/tile_loops.h"
 
+enum { SLICE = 256 }; /* inputs whose weights are expanded at once, which L1 holds */
+
+/* The weights for one run of inputs, which starts at `first`. */
+LITE_INLINE void expand_run(float to[][LITE_PANEL_OUTPUTS], const lite_block_panels *p,
+                            const uint8_t *block, size_t first, int bits) {
+    const uint8_t *zeros = block + LITE_PANEL_OUTPUTS * p->scale_bytes;
+    const uint8_t *lines =
+        zeros + LITE_PANEL_OUTPUTS * p->zero_bytes + first * (size_t)bits / 32 * LITE_PANEL_LINE;
+    for (int v = 0; v < PANEL_VECTORS; v++) {
+        const size_t output = (size_t)v * VF32_COUNT;
+        const vf32 scale = load_numbers(block, output, p->scale_bytes);
+        const vf32 zero = p->zero_bytes ? load_numbers(zeros, output, p->zero_bytes)
+                                        : vf32_splat(lite_middle_level((size_t)bits));
+        LITE_UNROLL
+        for (int k = 0; k < LITE_STAGED_RUN; k++) {
+            const vu32 words = load_words(lines + k * bits / 32 * LITE_PANEL_LINE, v);
+            const unsigned shift = lite_level_shift((size_t)bits, (size_t)(k % (32 / bits)));
+            const vf32 levels =
+                __builtin_convertvector((vi32)(words >> shift & ((1u << bits) - 1)), vf32);
+            vf32_store(to[k] + output, vf32_mul(vf32_sub(levels, zero), scale));
+        }
+    }
+}
+
+static void multiply_expanded(const lite_block_product *p, const lite_expansion *expansion) {
+    _Alignas(LITE_CACHE_LINE) float weights[SLICE][LITE_PANEL_OUTPUTS];
+    _Alignas(LITE_CACHE_LINE) float results[LITE_MOST_EXPANDED_ROWS][LITE_PANEL_OUTPUTS];
+    assert(p->rows <= LITE_MOST_EXPANDED_ROWS);
+    const lite_rows sums = {(uint8_t *)results, sizeof *results};
+    const uint8_t *block = p->panel;
+    for (size_t first = 0, in_block = 0; first < expansion->depth; first += SLICE) {
+        const size_t count = lite_min(SLICE, expansion->depth - first);
+        for (size_t k = 0; k < count; k += LITE_STAGED_RUN) {
+            if (p->panels->bits == 4)
+                expand_run(weights + k, p->panels, block, in_block, 4);
+            else
+                expand_run(weights + k, p->panels, block, in_block, 8);
+            in_block += LITE_STAGED_RUN;
+            if (in_block < p->panels->block_size) continue;
+            in_block = 0;
+            block += p->panels->block_bytes;
+        }
+        expansion->gemm->multiply(
+            &(lite_product){.rows = p->rows,
+                            .cols = LITE_PANEL_OUTPUTS,
+                            .panels = 1,
+                            .a = expansion->inputs,
+                            .c = sums,
+                            .before = first ? sums : (lite_rows){0},
+                            .spans = &(lite_span){.offset = lite_offset(first, sizeof(float))},
+                            .span_count = 1,
+                            .depth = count,
+                            .b = weights});
+    }
+    finish_rows(results, p, 0, p->rows);
+}
+
+static const lite_block_functions functions = {TILE_ROWS, TAKES_ONE_ROW, STAGE_ROW, multiply,
+                                               multiply_expanded};
+
 const lite_kernel LITE_FOR_ISA(lite_block_floats_kernels)[] = {
     LITE_KERNEL("block_floats", "block_floats", "fp32", "any", &functions),
     {{0}},

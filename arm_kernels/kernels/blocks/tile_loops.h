@@ -135,10 +135,8 @@ static void multiply(const lite_block_product *p) {
 }
 
 #if defined(LITE_ISA_AVX512)
-static const lite_block_functions functions = {TILE_ROWS, TAKES_ONE_ROW, NULL, multiply};
+#define STAGE_ROW NULL
 #else
 #include "kernels/blocks/staging.h"
-
-static const lite_block_functions functions = {
-    TILE_ROWS, TAKES_ONE_ROW, INPUT_BYTES == 1 ? stage_bytes : stage_floats, multiply};
+#define STAGE_ROW (INPUT_BYTES == 1 ? stage_bytes : stage_floats)
 #endif

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/blocks/panels.h"
-#include "kernels/common/epilogue.h"
+#include "kernels/gemm/tiles.h"
 
 enum { LITE_STAGED_RUN = 8, LITE_LONGEST_SPAN = 32 };
 
@@ -33,10 +33,21 @@ typedef struct {
     float scales[LITE_PANEL_OUTPUTS], bias[LITE_PANEL_OUTPUTS];
 } lite_block_product;
 
+/* For many rows of exact inputs, it pays to turn a panel into floats and leave those to a GEMM. */
+enum { LITE_MOST_EXPANDED_ROWS = 144 };
+
+typedef struct {
+    const lite_gemm_functions *gemm; /* it takes a panel's outputs in one tile */
+    lite_rows inputs;                /* in place of the product's tiles */
+    size_t depth;
+} lite_expansion;
+
 /* Of a "block_bytes" or "block_floats" kernel. */
 typedef struct {
     size_t tile_rows;
     bool takes_one_row;        /* as a tile of that height */
     lite_stage_row *stage_row; /* NULL if that of a lesser set is to be used */
     void (*multiply)(const lite_block_product *product);
+    /* Only those on floats have it. */
+    void (*multiply_expanded)(const lite_block_product *product, const lite_expansion *expansion);
 } lite_block_functions;

@@ -52,9 +52,9 @@ static double weight_at(const test_step *step, ptrdiff_t output, ptrdiff_t k) {
 }
 
 static test_step make_block_matmul(uint64_t *random) {
-    const bool is_tall = !random_choice(random, 1, 16);
-    const size_t rows = is_tall                       ? 130
-                        : random_choice(random, 1, 3) ? random_size(random, 48, 14)
+    const bool is_tall = !random_choice(random, 1, 12);
+    const size_t rows = is_tall                       ? 150
+                        : random_choice(random, 1, 3) ? random_size(random, 48, 36)
                                                       : 1;
     const size_t outputs = random_size(random, 128, is_tall ? 3 : 40);
     const size_t depth = is_tall ? 900 : random_size(random, 256, 150);

@@ -9,6 +9,7 @@ import argparse
 import collections
 import importlib.metadata
 import json
+import os
 import re
 import subprocess
 import sys
@@ -30,7 +31,8 @@ from lite.deploy.toolchains import TARGETS, find_toolchain
 HERE = Path(__file__).resolve().parent
 ARM64 = HERE.parent / "build" / "arm64"
 MODELS = ["mobilenetv1_vww", "ppocr_cls", "yunet_n"]
-CPU = "cortex-a76"
+# QEMU_CPU=cortex-a53 has plain NEON, and max has i8mm.
+CPU = os.environ.get("QEMU_CPU", "cortex-a76")
 # The peers crash on the host's listing.
 CPUINFO = """processor\t: 0
 Features\t: fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp cpuid asimdrdm asimddp

@@ -156,6 +156,20 @@ def test_forms_of_weights():
         assert_close(run_lite(lite.load(written(layer)), [X])[0], expected, 1e-6)
 
 
+def test_weights_in_blocks():
+    d = Draw()
+    levels, scales = d.ints(-8, 8, 4, 64, dtype=I8), fixed(abs(d.floats(4, 2)).astype("f2"))
+    weights = T("INT4", (4, 64), value=(levels[:, ::2] & 15 | levels[:, 1::2] << 4).astype(I8))
+    layer = dense_layer(weights, x=fed(x := d.floats(2, 64)))
+    layer.tensors.append(scales)
+    blocks = {"scales": layer.tensors.index(scales), "zero_points": -1, "block_size": 32}
+    details = {"details_type": 2, "details": filled(schema.BlockwiseQuantizationT(), **blocks)}
+    weights.fields["quantization"] = filled(schema.QuantizationParametersT(), **details)
+    [actual] = run_lite(lite.load(written(layer)), [x])
+    assert_close(actual, x @ (levels * np.repeat(scales.value.astype(F32), 32, 1)).T, 1e-5)
+    assert_close(actual, Oracle(written(layer), "xnnpack").run([x])[0], 0.02)  # it rounds x
+
+
 def accumulator():
     """Adds its input to a resource that starts at 5."""
 

@@ -3,7 +3,7 @@
 import pytest
 from shared_data import assert_close
 from tflite_cases import F32, FAMILIES, I8, U8, Draw, cases, post_process
-from tflite_models import Oracle, Subgraph, run_lite, written
+from tflite_models import Oracle, Subgraph, T, op, run_lite, written
 
 import lite
 from lite.formats.tflite.table import entries
@@ -61,6 +61,34 @@ def test_every_operator_has_a_case():
     tested = {op.name for name in FAMILIES for main, *_ in cases(name) for op in main.ops}
     assert entries().keys() - tested == {"DENSIFY", "TFLite_Detection_PostProcess"}
     assert len(entries()) > 130
+
+
+@pytest.mark.parametrize("axis", [-1, 1])
+@pytest.mark.parametrize("converter", ["keras", "pytorch"])
+def test_a_layer_norm_is_one_step(converter, axis):
+    d, ops = Draw(), []
+    x = d.x(F32, 2, 6, 6)
+
+    def add(name, *inputs):
+        options = {"keep_dims": True} if name == "MEAN" else {}
+        table = "Reducer" if options else name.title() if len(name) == 3 else None
+        ops.append(op(name, inputs, T(F32, (2, 6, 1) if options else x.shape), table, **options))
+        return ops[-1].outputs[0]
+
+    mean = add("MEAN", x, [axis])
+    centred = add("SUB", x, mean)
+    squares = (
+        add("SQUARED_DIFFERENCE", x, mean) if converter == "keras" else add("MUL", centred, centred)
+    )
+    factor = add("RSQRT", add("ADD", add("MEAN", squares, [axis]), 0.1))
+    if converter == "keras":
+        s = add("MUL", factor, d.floats(6))
+        add("ADD", add("MUL", x, s), add("SUB", d.floats(6), add("MUL", mean, s)))
+    else:
+        add("MUL", centred, factor)
+    check([Subgraph(ops)], "reference")
+    kinds = step_kinds(lite.load(written(Subgraph(ops))), [x.feed])
+    assert (kinds == {"layer_norm"}) == (axis == -1)
 
 
 @pytest.mark.parametrize("dtype", [F32, U8])

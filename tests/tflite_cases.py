@@ -369,6 +369,33 @@ def products(d):
 
 
 @family
+def dynamic_range(d):
+    """Rows and images differ in size, as each has a grid of its own."""
+
+    def uneven(*shape):
+        sizes = 10.0 ** np.arange(shape[0]).reshape(-1, *[1] * (len(shape) - 1))
+        return fed(((d.floats(*shape) + 1) * sizes).astype(F32))
+
+    options = {"asymmetric_quantize_inputs": True}
+    for rows, by_channel in itertools.product([1, 3], [False, True]):
+        w = d.weights(I8, 37, 50, by_channel=by_channel)
+        inputs = [uneven(rows, 50), w, d.floats(37)]
+        yield op(
+            "FULLY_CONNECTED",
+            inputs,
+            T(),
+            "FullyConnected",
+            **options,
+            fused_activation_function=RELU,
+        )
+        inputs = [uneven(rows, 7, 6, 5), d.weights(I8, 9, 3, 3, 5), d.floats(9)]
+        yield op("CONV_2D", inputs, T(), "Conv2D", **_window(d))
+    for adj_y in False, True:
+        inputs = [uneven(2, 3, 8), d.weights(I8, 8, 8, by_channel=False)]
+        yield op("BATCH_MATMUL", inputs, T(), "BatchMatMul", adj_y=adj_y, **options)
+
+
+@family
 def images(d):
     for kind, dtype in [*itertools.product(["AVERAGE", "MAX"], [F32, I8, U8] * 3), ("L2", F32)]:
         x, size = d.x(dtype, 2, 8, 9, 19), {"filter_height": d.pick(2, 3), "filter_width": 3}

@@ -356,6 +356,13 @@ KIND(quantize, POINTWISE | BY_ROWS,
      VIEW(CONVERSION_SCALE, "scale", FP32, "*", 0)
      VIEW(CONVERSION_ZERO, "zero", BYTES, "*", RESULT_DTYPE), )
 
+/* Each row gets the grid that spans its values and 0. */
+KIND(quantize_rows, 0,
+     RESULT(1 << LITE_INT8, "RL", DENSE_ROWS)
+     INPUT(FP32, "RL", DENSE_ROWS)
+     VIEW(QUANTIZE_ROWS_SCALES, "scales", FP32, "R", WRITTEN)
+     VIEW(QUANTIZE_ROWS_ZEROS, "zeros", 1 << LITE_INT8 | FP32, "R", WRITTEN), )
+
 KIND(dequantize, POINTWISE | BY_ROWS,
      RESULT(FP32, "*", 0)
      INPUT(BYTES, "*", 0)
@@ -395,7 +402,8 @@ KIND(qmultiply, POINTWISE | BY_ROWS,
 /* Also serves depthwise convolutions and matrix products. The weights are [groups, taps, inputs,
  * outputs]. Sums are exact modulo 2^32. An int32 result is the sum, an fp32 one is that times the
  * multiplier, and an 8-bit one is that rounded about its zero point, from `low` to `high`. An int32
- * bias is part of the sum. An fp32 one is added behind the multiplier. */
+ * bias is part of the sum. An fp32 one is added behind the multiplier. The input has one zero point,
+ * or one for each image. */
 KIND(qconv, FLUSHES | CHANNELS_LAST,
      RESULT(BYTES | INT32 | FP32, "N???C", DENSE_ROWS)
      INPUT(BYTES, "N????", DENSE_ROWS)
@@ -403,7 +411,7 @@ KIND(qconv, FLUSHES | CHANNELS_LAST,
      VIEW(QCONV_WEIGHT_ZEROS, "weight_zeros", BYTES, "C", 0)
      VIEW(QCONV_BIAS, "bias", INT32 | FP32, "C", 0)
      VIEW(QCONV_MULTIPLIERS, "multipliers", FP32, "C", 0)
-     VIEW(QCONV_INPUT_ZERO, "input_zero", BYTES, "1", 0)
+     VIEW(QCONV_INPUT_ZERO, "input_zero", BYTES, "?", 0)
      VIEW(QCONV_RESULT_ZERO, "result_zero", BYTES, "1", 0),
      WINDOW(QCONV_WINDOW)
      PARAM(QCONV_LOW, "low", BYTE)

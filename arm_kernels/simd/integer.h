@@ -5,7 +5,13 @@
  * integer_portable.h describes each operation.
  *
  * A set with HAS_LOOK_UP has look_up_vectors(), which replaces bytes by their entries in a table of
- * 256, as far as vectors help, and returns how many it did. */
+ * 256, as far as vectors help, and returns how many it did.
+ *
+ * With HAS_WORD_PAIRS, vwords_pair() puts the elements of two vectors side by side, in the order of
+ * vsum_add_products(), and vsum_add_pairs() adds to each sum the two products of such a pair.
+ *
+ * With HAS_INT8_ROUNDING, vlevels_rounded_to_int8() is a shorter vlevels_rounded() for the whole
+ * range of int8. It takes that type's zero point and gives its bytes. */
 #pragma once
 
 #include "simd/vec.h"
@@ -28,6 +34,16 @@ typedef uint32_t vsum __attribute__((vector_size(sizeof(vf32))));
 #include "simd/integer_neon.h"
 #else
 #include "simd/integer_portable.h"
+#endif
+
+#if defined(HAS_WORD_PAIRS)
+LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
+    vwords values[2], weights[2];
+    vwords_pair(x, (vwords){0}, values);
+    vwords_pair(w, (vwords){0}, weights);
+    sums[0] = vsum_add_pairs(sums[0], values[0], weights[0]);
+    sums[1] = vsum_add_pairs(sums[1], values[1], weights[1]);
+}
 #endif
 
 LITE_INLINE vwords vwords_load(const void *p) {

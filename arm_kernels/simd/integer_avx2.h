@@ -33,12 +33,15 @@ LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limi
     return (vlevels)_mm_max_epu8(_mm_shuffle_epi32(bytes, 0xd8), limits->low);
 }
 
-LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vwords w[2]) {
-    const __m256i x0 = (__m256i)x[0], x1 = (__m256i)x[1], w0 = (__m256i)w[0], w1 = (__m256i)w[1];
-    sums[0] +=
-        (vsum)_mm256_madd_epi16(_mm256_unpacklo_epi16(x0, x1), _mm256_unpacklo_epi16(w0, w1));
-    sums[1] +=
-        (vsum)_mm256_madd_epi16(_mm256_unpackhi_epi16(x0, x1), _mm256_unpackhi_epi16(w0, w1));
+#define HAS_WORD_PAIRS
+
+LITE_INLINE void vwords_pair(vwords a, vwords b, vwords pairs[2]) {
+    pairs[0] = (vwords)_mm256_unpacklo_epi16((__m256i)a, (__m256i)b);
+    pairs[1] = (vwords)_mm256_unpackhi_epi16((__m256i)a, (__m256i)b);
+}
+
+LITE_INLINE vsum vsum_add_pairs(vsum sum, vwords x, vwords w) {
+    return sum + (vsum)_mm256_madd_epi16((__m256i)x, (__m256i)w);
 }
 
 LITE_INLINE void vsum_reorder(vsum sums[2]) {

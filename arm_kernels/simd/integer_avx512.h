@@ -28,12 +28,15 @@ LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limi
     return (vlevels)_mm256_max_epu8(_mm512_castsi512_si256(bytes), limits->low);
 }
 
-LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vwords w[2]) {
-    const __m512i x0 = (__m512i)x[0], x1 = (__m512i)x[1], w0 = (__m512i)w[0], w1 = (__m512i)w[1];
-    sums[0] = (vsum)_mm512_dpwssd_epi32((__m512i)sums[0], _mm512_unpacklo_epi16(x0, x1),
-                                        _mm512_unpacklo_epi16(w0, w1));
-    sums[1] = (vsum)_mm512_dpwssd_epi32((__m512i)sums[1], _mm512_unpackhi_epi16(x0, x1),
-                                        _mm512_unpackhi_epi16(w0, w1));
+#define HAS_WORD_PAIRS
+
+LITE_INLINE void vwords_pair(vwords a, vwords b, vwords pairs[2]) {
+    pairs[0] = (vwords)_mm512_unpacklo_epi16((__m512i)a, (__m512i)b);
+    pairs[1] = (vwords)_mm512_unpackhi_epi16((__m512i)a, (__m512i)b);
+}
+
+LITE_INLINE vsum vsum_add_pairs(vsum sum, vwords x, vwords w) {
+    return (vsum)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)x, (__m512i)w);
 }
 
 LITE_INLINE void vsum_reorder(vsum sums[2]) {

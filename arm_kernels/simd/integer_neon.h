@@ -17,7 +17,7 @@ typedef struct {
     uint8x8_t low, high;
 } vlimits;
 
-LITE_INLINE vlimits vlimits_of(uint8_t zero, uint8_t low, uint8_t high) {
+LITE_INLINE vlimits vlimits_of(int16_t zero, uint8_t low, uint8_t high) {
     return (vlimits){vdupq_n_s16(zero), vdup_n_u8(low), vdup_n_u8(high)};
 }
 
@@ -37,13 +37,22 @@ LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limi
     return (vlevels)vmin_u8(vmax_u8(bytes, limits->low), limits->high);
 }
 
-LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vwords w[2]) {
-    LITE_UNROLL
-    for (int i = 0; i < 2; i++) {
-        const int16x8_t a = (int16x8_t)x[i], b = (int16x8_t)w[i];
-        sums[0] = (vsum)vmlal_s16((int32x4_t)sums[0], vget_low_s16(a), vget_low_s16(b));
-        sums[1] = (vsum)vmlal_s16((int32x4_t)sums[1], vget_high_s16(a), vget_high_s16(b));
-    }
+#define HAS_INT8_ROUNDING
+
+LITE_INLINE vlevels vlevels_rounded_to_int8(vf32 first, vf32 second, const vlimits *limits) {
+    const int16x8_t words = vcombine_s16(nearest_words(first), nearest_words(second));
+    return (vlevels)vqmovn_s16(vqaddq_s16(words, limits->zero));
+}
+
+LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
+#if defined(__aarch64__) /* given the intrinsics, gcc moves the sums from register to register */
+    __asm__("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums[0]) : "w"(x), "w"(w));
+    __asm__("smlal2 %0.4s, %1.8h, %2.8h" : "+w"(sums[1]) : "w"(x), "w"(w));
+#else
+    const int16x8_t a = (int16x8_t)x, b = (int16x8_t)w;
+    sums[0] = (vsum)vmlal_s16((int32x4_t)sums[0], vget_low_s16(a), vget_low_s16(b));
+    sums[1] = (vsum)vmlal_s16((int32x4_t)sums[1], vget_high_s16(a), vget_high_s16(b));
+#endif
 }
 
 LITE_INLINE void vsum_reorder(vsum sums[2]) { (void)sums; }

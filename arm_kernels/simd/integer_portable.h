@@ -42,16 +42,13 @@ LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limi
     return v + limits->zero;
 }
 
-/* Adds x[0] * w[0] + x[1] * w[1] to sums that lie in an order of the set's own. */
-LITE_INLINE void vsum_add_two_products(vsum sums[2], const vwords x[2], const vwords w[2]) {
-    LITE_UNROLL
-    for (int i = 0; i < 2; i++) {
-        vsum values[2], weights[2];
-        vsum_of(x[i], values);
-        vsum_of(w[i], weights);
-        sums[0] += values[0] * weights[0];
-        sums[1] += values[1] * weights[1];
-    }
+/* Adds x * w to sums that lie in an order of the set's own. */
+LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
+    vsum values[2], weights[2];
+    vsum_of(x, values);
+    vsum_of(w, weights);
+    sums[0] += values[0] * weights[0];
+    sums[1] += values[1] * weights[1];
 }
 
 /* Goes from that order to the order of the elements. */

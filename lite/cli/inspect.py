@@ -44,8 +44,15 @@ def _ports(ports: Sequence[Port], arrays: dict[str, Any]) -> list[dict[str, Any]
             "declared": port.shape,
             "shape": getattr(arrays.get(port.name), "shape", None),
         }
+        | ({"scale": port.scale, "zero_point": port.zero_point} if port.scale else {})
         for port in ports
     ]
+
+
+def _describe_dtype(port: dict[str, Any]) -> str:
+    if "scale" in port:
+        return f"{port['dtype']} (scale {port['scale']:g}, zero point {port['zero_point']})"
+    return port["dtype"] or "-"
 
 
 def _print_ports(record: dict[str, Any]) -> None:
@@ -53,7 +60,7 @@ def _print_ports(record: dict[str, Any]) -> None:
         {
             "": role,
             "name": port["name"],
-            "dtype": port["dtype"] or "-",
+            "dtype": _describe_dtype(port),
             "declared": describe_shape(port["declared"]),
             "shape": "-" if port["shape"] is None else describe_shape(port["shape"]),
         }

@@ -27,6 +27,7 @@ MODEL_FLAGS = {
     "constant": repeated(
         "NAME:VALUE fixes an input to a number, a list such as 1,2 or a .npy file"
     ),
+    "signature": flag(str, None, "Which of a TFLite model's signatures to load."),
     "max_iterations": flag(int, MAX_ITERATIONS, "A loop that runs longer is an error.", least=0),
 }
 """For `load_model` and `read_shape_sets`."""
@@ -73,7 +74,13 @@ def read_constants(values: Any) -> dict[str, Any]:
 
 def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Model:
     constants = read_constants(values) or None
-    model = load(path, ctx=ctx, constants=constants, max_iterations=values.max_iterations)
+    model = load(
+        path,
+        ctx=ctx,
+        constants=constants,
+        max_iterations=values.max_iterations,
+        signature=values.signature,
+    )
     if isinstance(model, ExportedModel):
         refuse_flags(values, ["max_iterations"], "on a .lite file")
     protect(values, files_read_by(path), "model")

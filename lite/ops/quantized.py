@@ -30,6 +30,8 @@ class Operand(NamedTuple):
 
     values: Tensor
     zero: Tensor
+    is_by_image: bool = False
+    """Whether that is a vector, with one for each image of a convolution."""
 
 
 class Finish(NamedTuple):
@@ -68,6 +70,17 @@ def _pointwise(kind: str, dtype: Any, sources: dict[str, Tensor], **params: Any)
 
 def quantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
     return _pointwise("quantize", zero.dtype, {"input": x, "scale": scale, "zero": zero})
+
+
+def quantized_rows(x: Tensor, rank: int, zero_dtype: Any) -> tuple[Tensor, Tensor, Tensor]:
+    """int8 on a grid for each place of the first `rank` axes, and their scales and zero points."""
+    count, each = math.prod(x.shape[:rank]), (*x.shape[:rank], *[1] * (x.ndim - rank))
+    rows = with_dense_rows(reshape(x, (count, math.prod(x.shape[rank:]))))
+    scales, zeros = Tensor.empty([count], np.float32), Tensor.empty([count], zero_dtype)
+    levels = emit(
+        "quantize_rows", Tensor.empty(rows.shape, np.int8), rows, scales=scales, zeros=zeros
+    )
+    return reshape(levels, x.shape), reshape(scales, each), reshape(zeros, each)
 
 
 def dequantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
@@ -123,7 +136,7 @@ def _for_each(values: Tensor, count: int, name: str) -> Tensor:
 def _emit_product(
     result: Tensor, x: Operand, weights: Operand, window: WindowAxes, finish: Finish
 ) -> None:
-    for values, zero in (x, weights):
+    for values, zero, _ in (x, weights):
         require(
             values.dtype in BYTE_TYPES and zero.dtype == values.dtype,
             f"an input and its zero point must be both int8 or both uint8, "
@@ -141,7 +154,7 @@ def _emit_product(
         weight_zeros=_for_each(weights.zero, outputs, "the weights' zero point"),
         bias=_for_each(bias, outputs, "the bias"),
         multipliers=_for_each(finish.multipliers or Tensor.constant(1, "f4"), outputs, "the scale"),
-        input_zero=_for_each(x.zero, 1, "the input's zero point"),
+        input_zero=x.zero if x.is_by_image else _for_each(x.zero, 1, "the input's zero point"),
         result_zero=_for_each(result_zero, 1, "the result's zero point"),
         window=window,
         low=low,
@@ -156,7 +169,7 @@ def convolved(x: Operand, weights: Operand, window: Window, groups: int, finish:
     result = Tensor.empty((x.values.shape[0], *window.counts, outputs), finish.dtype)
     _emit_product(
         with_depth(result),
-        Operand(with_depth(with_dense_rows(x.values)), x.zero),
+        x._replace(values=with_depth(with_dense_rows(x.values))),
         Operand(by_group.transpose(0, 3, 2, 1), weights.zero),
         window.in_3d,
         finish,

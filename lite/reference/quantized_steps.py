@@ -28,6 +28,16 @@ def quantize(result: np.ndarray, input: np.ndarray, scale: np.ndarray, zero: np.
     _store_rounded(result, input / scale, zero)
 
 
+def quantize_rows(
+    result: np.ndarray, input: np.ndarray, scales: np.ndarray, zeros: np.ndarray
+) -> None:
+    low, high = input.min(1, initial=0), input.max(1, initial=0)
+    factors = np.where(high == low, np.float32(1), np.float32(255) / (high - low))
+    scales[...] = np.float32(1) / factors
+    zeros[...] = np.rint(np.fmin(-low * factors, 255)) - 128
+    _store_rounded(result, input * factors[:, None], zeros[:, None])
+
+
 def dequantize(result: np.ndarray, input: np.ndarray, scale: np.ndarray, zero: np.ndarray) -> None:
     result[...] = np.subtract(input, zero, dtype=np.float32) * scale
 
@@ -84,7 +94,7 @@ def qconv(
     """float64 holds the sums exactly, and is fast."""
     groups, _, inputs, outputs = weights.shape
     centred = _centred(weights, weight_zeros.reshape(groups, 1, 1, outputs)).astype(np.float64)
-    image = _centred(input, input_zero).astype(np.float64)
+    image = _centred(input, input_zero.reshape(-1, 1, 1, 1, 1)).astype(np.float64)
     total = np.zeros((groups, result.size // result.shape[-1], outputs))
     for tap, values in enumerate(tap_values(image, window, result.shape[1:4], 0, 0)):
         total += values.reshape(-1, groups, inputs).swapaxes(0, 1) @ centred[:, tap]

@@ -29,22 +29,46 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
 
 #elif defined(LITE_ISA_DOTPROD)
 
-enum { TILE_ROWS = 4, TILE_VECTORS = 4, LANE_DEPTH = 4, STEP_BYTES = 8 };
+enum { TILE_ROWS = 6, TILE_VECTORS = 4, LANE_DEPTH = 4, STEP_BYTES = 4 };
 enum { FLIP = 0x80, LOWEST_WEIGHT = -128, SPEED = 32 };
+#define MOST_STEPS_AT_ONCE 4
 
-LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
-                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
-    int8x8_t x[TILE_ROWS];
+/* Given the intrinsic, gcc moves the sums from register to register. The lane must be a literal. */
+#define SDOT(lane) __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sum) : "w"(w), "w"(x))
+
+LITE_INLINE vsum add_products(vsum sum, int8x16_t w, int8x16_t x, int lane) {
+    switch (lane) {
+    case 0: SDOT(0); break;
+    case 1: SDOT(1); break;
+    case 2: SDOT(2); break;
+    default: SDOT(3);
+    }
+    return sum;
+}
+
+LITE_INLINE int8x16_t load_steps(const uint8_t *p, int steps) {
+    if (steps == 4) return (int8x16_t)vld1q_u8(p);
+    if (steps == 2) return (int8x16_t)vcombine_u8(vld1_u8(p), vdup_n_u8(0));
+    float four; /* which is loaded straight into a vector */
+    memcpy(&four, p, sizeof four);
+    int8x16_t x;
+    __asm__("" : "=w"(x) : "0"(four));
+    return x;
+}
+
+LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int steps,
+                                  const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    int8x16_t x[TILE_ROWS];
     LITE_UNROLL
-    for (int r = 0; r < rows; r++) x[r] = (int8x8_t)vld1_u8(inputs[r] + at);
+    for (int r = 0; r < rows; r++) x[r] = load_steps(inputs[r] + at, steps);
     LITE_UNROLL
-    for (int i = 0; i < 2 * TILE_VECTORS; i++) {
-        const int8x16_t w = (int8x16_t)vld1q_u8(weights + 16 * i);
+    for (int i = 0; i < steps * TILE_VECTORS; i += 2) {
+        const int8x16_t w[2] = {(int8x16_t)vld1q_u8(weights + 16 * i),
+                                (int8x16_t)vld1q_u8(weights + 16 * (i + 1))};
         LITE_UNROLL
-        for (int r = 0; r < rows; r++) {
-            vsum *sum = &sums[r][i % TILE_VECTORS];
-            *sum = (vsum)(i < TILE_VECTORS ? vdotq_lane_s32((int32x4_t)*sum, w, x[r], 0)
-                                           : vdotq_lane_s32((int32x4_t)*sum, w, x[r], 1));
+        for (int k = 0; k < 2 * rows; k++) {
+            vsum *sum = &sums[k % rows][i % TILE_VECTORS + k / rows];
+            *sum = add_products(*sum, w[k / rows], x[k % rows], i / TILE_VECTORS);
         }
     }
 }
@@ -75,6 +99,30 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
         LITE_UNROLL
         for (int v = 0; v < TILE_VECTORS; v++)
             sums[r][v] = (vsum)vpadalq_s16((int32x4_t)sums[r][v], products[v]);
+    }
+}
+
+#elif !defined(LITE_ISA_AVXVNNI) && !defined(LITE_ISA_AVX512VNNI)
+
+/* AVX2. It is slower than on words, so it serves layers that wait for their weights. With the
+ * input's signs moved to the weights, two products cannot saturate a word. */
+enum { TILE_ROWS = 4, TILE_VECTORS = 2, LANE_DEPTH = 4, STEP_BYTES = 4 };
+enum { FLIP = 0x80, LOWEST_WEIGHT = -127, SPEED = 22 };
+
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                            const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    LITE_UNROLL
+    for (int r = 0; r < rows; r++) {
+        int32_t four;
+        memcpy(&four, inputs[r] + at, sizeof four);
+        const __m256i x = _mm256_set1_epi32(four), sizes = _mm256_abs_epi8(x);
+        LITE_UNROLL
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            const __m256i w = _mm256_sign_epi8((__m256i)vsum_load(weights + v * sizeof(vsum)), x);
+            sums[r][v] =
+                vsum_add_pairs(sums[r][v], (vwords)_mm256_maddubs_epi16(sizes, w), (vwords){0} + 1);
+            vsum_pin(&sums[r][v]);
+        }
     }
 }
 

@@ -17,6 +17,10 @@ LITE_INLINE void stage_vector(size_t width, uint8_t *dst, const uint8_t *src, li
 LITE_INLINE void stage_pixels(size_t width, uint8_t *dst, const uint8_t *src, size_t pixels,
                               ptrdiff_t stride, size_t channels, lite_levels levels) {
     const size_t lanes = sizeof(vwords) / width;
+    if (width == 1 && !levels.flip && pixels == 1) {
+        memcpy(dst, src, channels);
+        return;
+    }
     for (size_t pixel = 0; pixel < pixels; pixel++, dst += channels * width) {
         const uint8_t *from = src + lite_offset(pixel, stride);
         if (channels >= lanes) {
@@ -35,48 +39,67 @@ LITE_INLINE void stage_pixels(size_t width, uint8_t *dst, const uint8_t *src, si
     }
 }
 
-static inline void stage_words(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
-                               size_t channels, lite_levels levels) {
-    stage_pixels(sizeof(int16_t), dst, src, pixels, stride, channels, levels);
+/* Whether the set has loops of their own for this product: the usual one of an int8 model. */
+LITE_INLINE bool gives_any_int8(const lite_qproduct *p) {
+    return rounding_to_any_int8(p->levels).spans_int8 && p->outcome == LITE_TO_LEVELS &&
+           !p->offsets && p->cols % LEVEL_COUNT == 0 && p->levels.flip && !p->levels.low &&
+           p->levels.high == UINT8_MAX;
 }
 
-/* For each column. The kernels pass a constant NULL where they know that there are no offsets. */
+/* For LEVEL_COUNT columns. The kernels pass a constant where they know that there are no offsets.
+ */
 typedef struct {
-    const float *multipliers, *offsets;
+    vf32 multipliers[2], offsets[2];
+    bool has_offsets;
 } scaling;
 
-LITE_INLINE vf32 scaled_sums(vsum sums, scaling by, size_t col) {
-    const vf32 scaled = vsum_scaled(sums, vf32_load(by.multipliers + col));
-    return by.offsets ? vf32_add(scaled, vf32_load(by.offsets + col)) : scaled;
+LITE_INLINE scaling scaling_from(const lite_qproduct *p, size_t col, bool has_offsets) {
+    scaling by = {.has_offsets = has_offsets};
+    LITE_UNROLL
+    for (size_t i = 0; i < 2; i++) {
+        by.multipliers[i] = vf32_load(p->multipliers + col + i * VF32_COUNT);
+        if (has_offsets) by.offsets[i] = vf32_load(p->offsets + col + i * VF32_COUNT);
+    }
+    return by;
 }
 
-/* Requantises the first `count` of two vectors of sums, which start at `col`. */
-LITE_INLINE void store_levels(uint8_t *result, const vsum sums[2], scaling by, size_t col,
-                              size_t count, const rounding *how) {
-    store_rounded(result, scaled_sums(sums[0], by, col), scaled_sums(sums[1], by, col + VF32_COUNT),
-                  count, how);
+LITE_INLINE vf32 scaled_sums(const vsum sums[2], const scaling *by, int half) {
+    const vf32 scaled = vsum_scaled(sums[half], by->multipliers[half]);
+    return by->has_offsets ? vf32_add(scaled, by->offsets[half]) : scaled;
+}
+
+/* Requantises the first `count` of two vectors of sums. */
+LITE_INLINE void store_levels(uint8_t *result, const vsum sums[2], const scaling *by, size_t count,
+                              const rounding *how) {
+    store_rounded(result, scaled_sums(sums, by, 0), scaled_sums(sums, by, 1), count, how);
+}
+
+LITE_INLINE void store_words(uint8_t *result, vsum first, vsum second, size_t count) {
+    if (count < LEVEL_COUNT) {
+        memcpy(result, (vsum[]){first, second}, count * sizeof(uint32_t));
+        return;
+    }
+    vsum_store(result, first);
+    vsum_store(result + sizeof first, second);
 }
 
 /* Any outcome and number of columns, for `count` pixels whose sums are `vectors` apart. */
 LITE_NOINLINE void store_pixels(const lite_qproduct *p, uint8_t *const *results, size_t count,
                                 vsum *sums, size_t vectors) {
     const rounding how = rounding_to(p->levels);
-    const scaling by = {p->multipliers, p->offsets};
-    const size_t cols = p->cols;
-    for (size_t pixel = 0; pixel < count; pixel++, sums += vectors) {
-        if (p->outcome == LITE_TO_LEVELS) {
-            for (size_t col = 0; col < cols; col += LEVEL_COUNT)
-                store_levels(results[pixel] + col, sums + col / VF32_COUNT, by, col, cols - col,
-                             &how);
-            continue;
-        }
-        for (size_t col = 0; col < cols; col += VF32_COUNT) {
-            vsum values = sums[col / VF32_COUNT];
-            if (p->outcome == LITE_TO_FLOATS) values = (vsum)scaled_sums(values, by, col);
-            if (cols - col >= VF32_COUNT)
-                vsum_store(results[pixel] + col * sizeof(float), values);
+    const lite_outcome outcome = p->outcome;
+    for (size_t col = 0, cols = p->cols; col < cols; col += LEVEL_COUNT) {
+        const scaling by =
+            outcome == LITE_TO_SUMS ? (scaling){0} : scaling_from(p, col, p->offsets);
+        for (size_t pixel = 0; pixel < count; pixel++) {
+            const vsum *pair = sums + pixel * vectors + col / VF32_COUNT;
+            if (outcome == LITE_TO_LEVELS)
+                store_levels(results[pixel] + col, pair, &by, cols - col, &how);
+            else if (outcome == LITE_TO_SUMS)
+                store_words(results[pixel] + col * sizeof(uint32_t), pair[0], pair[1], cols - col);
             else
-                memcpy(results[pixel] + col * sizeof(float), &values, (cols - col) * sizeof(float));
+                store_words(results[pixel] + col * sizeof(float), (vsum)scaled_sums(pair, &by, 0),
+                            (vsum)scaled_sums(pair, &by, 1), cols - col);
         }
     }
 }

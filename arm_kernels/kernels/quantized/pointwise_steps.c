@@ -4,7 +4,7 @@
 #include <float.h>
 #include <string.h>
 
-enum { STRIP = 1024 };
+enum { STRIP = 1024, LONG_COPY = 8 /* bytes, which repay a call */ };
 
 typedef struct {
     lite_loops loops;
@@ -19,6 +19,9 @@ static void copy_strided(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
                          ptrdiff_t src_stride, size_t count, size_t width) {
     if (width == 1 && !src_stride && dst_stride == 1)
         memset(dst, *src, count);
+    else if (count * width >= LONG_COPY && dst_stride == src_stride &&
+             dst_stride == (ptrdiff_t)width)
+        memcpy(dst, src, count * width);
     else if (width == 1)
         for (size_t i = 0; i < count; i++)
             dst[lite_offset(i, dst_stride)] = src[lite_offset(i, src_stride)];
@@ -28,16 +31,43 @@ static void copy_strided(uint8_t *dst, ptrdiff_t dst_stride, const uint8_t *src,
                    sizeof(float));
 }
 
-/* Views that are not dense along the strip go through a buffer. */
-static void run_strip(const lite_program_step *step, uint8_t *const *at, size_t count) {
+/* Short rows are taken several at a time. */
+typedef struct {
+    size_t rows, length;
+} strip_shape;
+
+/* Where a view that is not dense over the strip is gathered. */
+typedef struct {
+    uint8_t elements[STRIP * sizeof(float)];
+    const uint8_t *source; /* of the `count` elements that it holds, if every row repeats them */
+    size_t count;
+} strip_buffer;
+
+static bool is_dense_over(strip_shape strip, const ptrdiff_t *strides, size_t width) {
+    return strides[0] == (ptrdiff_t)width &&
+           (strip.rows == 1 || strides[1] == lite_offset(strip.length, strides[0]));
+}
+
+static void gather(strip_buffer *buffer, const uint8_t *src, strip_shape strip,
+                   const ptrdiff_t *strides, size_t width) {
+    const size_t count = strip.rows * strip.length;
+    if (buffer->source == src && buffer->count >= count) return;
+    for (size_t row = 0; row < strip.rows; row++)
+        copy_strided(buffer->elements + row * strip.length * width, (ptrdiff_t)width,
+                     src + lite_offset(row, strides[1]), strides[0], strip.length, width);
+    buffer->source = strides[1] ? NULL : src;
+    buffer->count = count;
+}
+
+static void run_strip(const lite_program_step *step, uint8_t *const *at, strip_shape strip,
+                      strip_buffer *buffers) {
     const pointwise *p = step->state;
-    uint8_t buffers[3][STRIP * sizeof(float)], *rows[3] = {NULL};
+    uint8_t *dense[3] = {NULL};
     for (int v = 0; v <= p->operands; v++) {
         const size_t width = step->views[v].element_bytes;
-        const ptrdiff_t stride = p->loops.strides[v][0];
-        rows[v] = stride == (ptrdiff_t)width ? at[v] : buffers[v];
-        if (v != LITE_RESULT && rows[v] != at[v])
-            copy_strided(rows[v], (ptrdiff_t)width, at[v], stride, count, width);
+        dense[v] = is_dense_over(strip, p->loops.strides[v], width) ? at[v] : buffers[v].elements;
+        if (v != LITE_RESULT && dense[v] != at[v])
+            gather(&buffers[v], at[v], strip, p->loops.strides[v], width);
     }
     lite_qrow_settings settings = p->settings;
     if (p->converts) {
@@ -47,11 +77,14 @@ static void run_strip(const lite_program_step *step, uint8_t *const *at, size_t 
         settings.result_levels = settings.a_levels; /* only the view of bytes has any */
     }
     settings.table = at[LOOKUP_TABLE];
-    p->kernel->row(rows[LITE_RESULT], rows[LITE_INPUT], rows[QARITHMETIC_OTHER], count, &settings);
+    p->kernel->row(dense[LITE_RESULT], dense[LITE_INPUT], dense[QARITHMETIC_OTHER],
+                   strip.rows * strip.length, &settings);
     const size_t width = step->views[LITE_RESULT].element_bytes;
-    if (rows[LITE_RESULT] != at[LITE_RESULT])
-        copy_strided(at[LITE_RESULT], p->loops.strides[LITE_RESULT][0], rows[LITE_RESULT],
-                     (ptrdiff_t)width, count, width);
+    const ptrdiff_t *strides = p->loops.strides[LITE_RESULT];
+    for (size_t row = 0; dense[LITE_RESULT] != at[LITE_RESULT] && row < strip.rows; row++)
+        copy_strided(at[LITE_RESULT] + lite_offset(row, strides[1]), strides[0],
+                     dense[LITE_RESULT] + row * strip.length * width, (ptrdiff_t)width,
+                     strip.length, width);
 }
 
 static void run_blocks(const void *argument, size_t begin, size_t end, int worker) {
@@ -59,19 +92,25 @@ static void run_blocks(const void *argument, size_t begin, size_t end, int worke
     const lite_call *call = argument;
     const pointwise *p = call->step->state;
     const lite_loops *loops = &p->loops;
+    strip_buffer buffers[3];
+    for (int v = 0; v < 3; v++) buffers[v].source = NULL;
     for (size_t item = begin; item < end; item++) {
         const size_t first = item % p->strips * p->strip, block = item / p->strips;
         const size_t first_row = block % p->row_blocks * p->rows;
-        uint8_t *origins[CONVERSION_ZERO + 1],
-            *at[CONVERSION_ZERO + 1] = {[LOOKUP_TABLE] = call->data[LOOKUP_TABLE]};
-        lite_loops_seek(loops, 2, block / p->row_blocks, call->data, origins);
-        for (size_t row = first_row; row < lite_min(first_row + p->rows, loops->shape[1]); row++) {
-            for (int v = 0; v < loops->views; v++)
-                at[v] = origins[v] + lite_offset(first, loops->strides[v][0]) +
-                        lite_offset(row, loops->strides[v][1]);
-            run_strip(call->step, at, lite_min(p->strip, loops->shape[0] - first));
-        }
+        uint8_t *at[CONVERSION_ZERO + 1] = {[LOOKUP_TABLE] = call->data[LOOKUP_TABLE]};
+        lite_loops_seek(loops, 2, block / p->row_blocks, call->data, at);
+        for (int v = 0; v < loops->views; v++)
+            at[v] += lite_offset(first, loops->strides[v][0]) +
+                     lite_offset(first_row, loops->strides[v][1]);
+        const strip_shape strip = {lite_min(p->rows, loops->shape[1] - first_row),
+                                   lite_min(p->strip, loops->shape[0] - first)};
+        run_strip(call->step, at, strip, buffers);
     }
+}
+
+static bool grid_varies(const pointwise *p, int axis) {
+    return p->converts &&
+           (p->loops.strides[CONVERSION_SCALE][axis] || p->loops.strides[CONVERSION_ZERO][axis]);
 }
 
 static lite_status run(const lite_call *call) {
@@ -89,11 +128,9 @@ static lite_status plan(lite_program_step *step, const lite_context *context,
     p->converts = settings.op == LITE_QROW_QUANTIZE || settings.op == LITE_QROW_DEQUANTIZE;
     p->operands = p->converts || settings.op == LITE_QROW_LOOK_UP ? 1 : 2;
     lite_loops_init(&p->loops, step->views, p->converts ? step->view_count : 1 + p->operands);
-    const bool scale_varies = p->converts && (p->loops.strides[CONVERSION_SCALE][0] ||
-                                              p->loops.strides[CONVERSION_ZERO][0]);
-    p->strip = scale_varies ? 1 : STRIP;
+    p->strip = grid_varies(p, 0) ? 1 : STRIP;
     p->strips = lite_divide_up(p->loops.shape[0], p->strip);
-    p->rows = lite_divide_up(p->strip, p->loops.shape[0]);
+    p->rows = grid_varies(p, 1) ? 1 : lite_max(p->strip / p->loops.shape[0], 1);
     p->row_blocks = lite_divide_up(p->loops.shape[1], p->rows);
     step->work = lite_capped_product(lite_element_count(step->views), sizeof(float));
     return LITE_OK;

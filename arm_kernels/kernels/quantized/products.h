@@ -8,6 +8,9 @@
 #include "kernels/quantized/levels.h"
 
 enum { LITE_WIDEST_PANEL = 32 };
+/* A depthwise kernel reads the inputs of a multiple of so many pixels in each row. Its runs have 1,
+ * 3 or 5 taps, and the longer ones a stride of 1 or 2. */
+enum { LITE_DEPTHWISE_PIXELS = 4, LITE_LONGEST_DEPTHWISE_RUN = 5 };
 
 /* What becomes of a sum once it has its bias. */
 typedef enum { LITE_TO_LEVELS, LITE_TO_SUMS, LITE_TO_FLOATS } lite_outcome;
@@ -25,8 +28,11 @@ typedef struct {
     /* Each sum takes `run_bytes` of input from each of these distances behind its pixel. */
     const uint32_t *runs;
     size_t run_count, run_bytes;
-    const uint8_t *weights; /* [runs][depth / lane_depth][panel_cols][lane_depth] */
-    const uint32_t *bias;   /* this and the next are as wide as a panel */
+    size_t run_taps, stride; /* for a depthwise kernel, whose runs are a multiple of lane_depth */
+    /* [runs][depth / lane_depth][panel_cols][lane_depth], or for a depthwise kernel what it
+     * arranges of [runs / lane_depth][run_taps][lane_depth][panel_cols]. */
+    const uint8_t *weights;
+    const uint32_t *bias; /* this and the next are as wide as a panel */
     const float *multipliers;
     const float *offsets; /* as wide again, and added behind the multipliers; or NULL */
     lite_outcome outcome;
@@ -51,7 +57,8 @@ typedef struct {
     void (*stage)(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
                   size_t channels, lite_levels levels);
     void (*multiply)(const lite_qproduct *product);
-    /* Only kernels on words have these. */
+    void (*arrange)(uint8_t *weights, size_t bytes); /* only depthwise kernels have it */
+    /* Only other kernels on words have these. */
     void (*to_points)(const lite_qproduct *band, const lite_qpoints *points);
     void (*from_points)(const lite_qproduct *band, const lite_qpoints *points);
 } lite_qproduct_functions;

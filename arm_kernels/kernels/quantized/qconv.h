@@ -16,6 +16,12 @@ typedef struct {
     size_t panels, panel_bytes;
 } lite_qform;
 
+/* A depthwise kernel takes several at a time. Those that fill up the last have weights of 0. */
+static inline size_t lite_qform_run_count(const lite_qform *form) {
+    return lite_round_up(form->runs * form->passes,
+                         form->is_depthwise ? form->kernel->lane_depth : 1);
+}
+
 enum { LITE_PANEL_HEADER = LITE_WIDEST_PANEL * sizeof(uint32_t) };
 
 /* How one of H and W is staged. A window of one tap needs only every `skip`th position. */
@@ -36,6 +42,9 @@ typedef struct {
     size_t channels, staged_cols;
     size_t pixel_bytes, row_bytes, plane_bytes, staged_bytes;
     lite_qpoints inputs, sums; /* for Winograd; they follow the staged band */
+    bool reads_directly;       /* without staging */
+    /* If they are constant: each panel's bias, multipliers and offsets, as wide as a panel. */
+    const uint32_t *columns;
     uint32_t runs[];
 } lite_qconv;
 
@@ -49,6 +58,11 @@ typedef struct {
 lite_weight_range lite_qconv_weight_range(const lite_program_step *step);
 void lite_qconv_pack(const lite_program_step *step, uint8_t *const *data, size_t panel,
                      uint8_t *whole);
+/* The parts of `columns`. */
+enum { LITE_COLUMN_BIAS, LITE_COLUMN_MULTIPLIERS, LITE_COLUMN_OFFSETS, LITE_COLUMN_PARTS };
+/* Writes the columns of one panel, which is counted over all groups. `packed` is the whole. */
+void lite_qconv_columns(const lite_program_step *step, uint8_t *const *data, const uint8_t *packed,
+                        size_t panel, uint8_t input_zero, uint32_t *columns);
 lite_status lite_qconv_run(const lite_call *call);
 
 static inline size_t lite_staged_length(const lite_staged_axis *axis, size_t results) {

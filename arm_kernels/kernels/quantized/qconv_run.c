@@ -3,15 +3,26 @@
 
 #include <string.h>
 
-static lite_levels input_levels(const lite_call *call) {
-    return lite_levels_of(call->step, LITE_INPUT, *call->data[QCONV_INPUT_ZERO]);
+static uint8_t input_zero(const lite_call *call, const lite_block *b) {
+    const lite_qconv *c = call->step->state;
+    const lite_view *zeros = &call->step->views[QCONV_INPUT_ZERO];
+    const size_t image = zeros->shape[0] > 1 ? b->image / (size_t)c->window.depth.out : 0;
+    return call->data[QCONV_INPUT_ZERO][lite_offset(image, zeros->strides[0])];
+}
+
+/* The first channel of the block's group, in its image. */
+static const uint8_t *image_of(const lite_call *call, const lite_block *b) {
+    const lite_qconv *c = call->step->state;
+    const ptrdiff_t image = (ptrdiff_t)b->image / c->window.depth.out;
+    return call->data[LITE_INPUT] + lite_distance(&call->step->views[LITE_INPUT], LITE_N, image) +
+           b->group * c->channels;
 }
 
 /* `src` is NULL for a row of padding. */
-static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, lite_range cols) {
+static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, lite_range cols,
+                      lite_levels levels) {
     const lite_qconv *c = call->step->state;
     const lite_qproduct_functions *kernel = c->form.kernel;
-    const lite_levels levels = input_levels(call);
     const int padding = kernel->element_bytes == 1 ? levels.zero ^ kernel->flip : 0;
     const size_t begin = src ? (size_t)cols.begin : 0, end = src ? (size_t)cols.end : 0;
     if (begin) memset(dst, padding, begin * c->pixel_bytes);
@@ -36,9 +47,8 @@ static void stage_band(const lite_call *call, const lite_block *b, uint8_t *stag
         lite_range_within(-w->pad_before, c->cols.skip, (ptrdiff_t)c->staged_cols, 0, w->in);
     const size_t rows =
         lite_staged_length(&c->rows, lite_round_up(lite_length(b->lines), c->form.side));
-    const uint8_t *image = call->data[LITE_INPUT] +
-                           lite_distance(input, LITE_N, (ptrdiff_t)b->image / c->window.depth.out) +
-                           b->group * c->channels;
+    const uint8_t *image = image_of(call, b);
+    const lite_levels levels = lite_levels_of(call->step, LITE_INPUT, input_zero(call, b));
     for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
         const ptrdiff_t z = lite_window_position(d, (ptrdiff_t)b->image % c->window.depth.out, tap);
         ptrdiff_t y = lite_window_position(h, b->lines.begin, 0);
@@ -46,7 +56,7 @@ static void stage_band(const lite_call *call, const lite_block *b, uint8_t *stag
             const bool is_on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
             const uint8_t *src =
                 image + lite_distance(input, LITE_D, z) + lite_distance(input, LITE_H, y);
-            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols);
+            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols, levels);
         }
     }
 }
@@ -67,12 +77,41 @@ static lite_qproduct product_of(const lite_call *call, const lite_block *b, cons
                         lite_offset(c->pixel_bytes, c->cols.stride)},
         .result_steps = {lite_distance(result, LITE_H, 1), lite_distance(result, LITE_W, 1)},
         .runs = c->runs,
-        .run_count = c->form.runs * c->form.passes,
+        .run_count = lite_qform_run_count(&c->form),
         .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
+        .run_taps = c->form.run_taps,
+        .stride = (size_t)c->cols.stride,
         .outcome = c->outcome,
         .levels = c->result_levels};
     product.levels.zero = *call->data[QCONV_RESULT_ZERO] ^ product.levels.flip;
     return product;
+}
+
+static void point_at_input(const lite_call *call, const lite_block *b, lite_qproduct *product) {
+    const lite_qconv *c = call->step->state;
+    const lite_view *input = &call->step->views[LITE_INPUT];
+    const lite_window_axis *d = &c->window.depth, *h = &c->window.height;
+    const ptrdiff_t z = lite_window_position(d, (ptrdiff_t)b->image % d->out, 0);
+    product->input = image_of(call, b) + lite_distance(input, LITE_D, z) +
+                     lite_distance(input, LITE_H, lite_window_position(h, b->lines.begin, 0));
+    product->input_steps = (lite_band_steps){lite_distance(input, LITE_H, h->stride),
+                                             lite_distance(input, LITE_W, c->window.width.stride)};
+}
+
+static bool rows_follow_on(lite_band_steps steps, size_t width) {
+    return steps.row == lite_offset(width, steps.pixel);
+}
+
+/* Tiles are quicker within a row. */
+static void join_rows(lite_qproduct *p) {
+    if (p->width == 1) {
+        p->input_steps.pixel = p->input_steps.row;
+        p->result_steps.pixel = p->result_steps.row;
+    }
+    if (!rows_follow_on(p->input_steps, p->width) || !rows_follow_on(p->result_steps, p->width))
+        return;
+    p->width *= p->height;
+    p->height = 1;
 }
 
 static lite_qpoints input_points(const lite_qconv *c, uint8_t *staged) {
@@ -107,55 +146,49 @@ static void multiply_points(const lite_qconv *c, const lite_qproduct *product, u
     kernel->from_points(product, &sums);
 }
 
-static void multiply_panel(const lite_call *call, lite_qproduct product, size_t group, size_t panel,
-                           uint8_t *staged) {
+static void multiply_panels(const lite_call *call, const lite_block *band, lite_qproduct *product,
+                            uint8_t *staged) {
     const lite_qconv *c = call->step->state;
-    const lite_view *views = call->step->views;
     const lite_qform *p = &c->form;
-    const lite_qproduct_functions *kernel = p->kernel;
-    const uint8_t *packed =
-        lite_packed(&c->packing, call) + (group * p->panels + panel) * p->panel_bytes;
-    const size_t first = panel * kernel->panel_cols, output = group * p->outputs + first;
-    const uint32_t staged_zero =
-        kernel->element_bytes == 1 ? (uint32_t)(input_levels(call).zero - kernel->flip) : 0;
-    uint32_t bias[LITE_WIDEST_PANEL] = {0};
-    float multipliers[LITE_WIDEST_PANEL] = {0}, offsets[LITE_WIDEST_PANEL] = {0};
-    const bool has_offsets = views[QCONV_BIAS].dtype == LITE_FLOAT32;
-    product.cols = lite_min(kernel->panel_cols, p->outputs - first);
-    for (size_t i = 0; i < product.cols; i++) {
-        const uint8_t *given =
-            call->data[QCONV_BIAS] + lite_offset(output + i, views[QCONV_BIAS].strides[0]);
-        if (has_offsets)
-            offsets[i] = lite_finite_multiplier(lite_load_float(given));
+    const lite_view *views = call->step->views;
+    const size_t cols = p->kernel->panel_cols, result_bytes = views[LITE_RESULT].element_bytes;
+    const uint8_t *packed = lite_packed(&c->packing, call), *input = product->input;
+    uint8_t *result = product->result + band->group * p->outputs * result_bytes;
+    uint32_t own[LITE_COLUMN_PARTS * LITE_WIDEST_PANEL];
+    for (size_t i = band->first_panel; i < band->end_panel; i++) {
+        const size_t panel = band->group * p->panels + i, first = i * cols;
+        if (!c->columns)
+            lite_qconv_columns(call->step, call->data, packed, panel, input_zero(call, band), own);
+        const uint32_t *columns = c->columns ? c->columns + panel * LITE_COLUMN_PARTS * cols : own;
+        product->cols = lite_min(cols, p->outputs - first);
+        product->bias = columns + LITE_COLUMN_BIAS * cols;
+        product->multipliers = (const float *)(columns + LITE_COLUMN_MULTIPLIERS * cols);
+        if (views[QCONV_BIAS].dtype == LITE_FLOAT32)
+            product->offsets = (const float *)(columns + LITE_COLUMN_OFFSETS * cols);
+        product->weights = packed + panel * p->panel_bytes + LITE_PANEL_HEADER;
+        product->result = result + first * result_bytes;
+        if (p->is_depthwise) product->input = input + first * p->kernel->element_bytes;
+        if (p->side > 1)
+            multiply_points(c, product, staged);
         else
-            memcpy(&bias[i], given, sizeof *bias);
-        bias[i] -= staged_zero * ((const uint32_t *)packed)[i];
-        multipliers[i] = lite_finite_multiplier(
-            lite_load_float(call->data[QCONV_MULTIPLIERS] +
-                            lite_offset(output + i, views[QCONV_MULTIPLIERS].strides[0])));
+            p->kernel->multiply(product);
     }
-    product.bias = bias;
-    product.multipliers = multipliers;
-    product.offsets = has_offsets ? offsets : NULL;
-    product.weights = packed + LITE_PANEL_HEADER;
-    product.result += output * views[LITE_RESULT].element_bytes;
-    if (p->is_depthwise) product.input += first * kernel->element_bytes;
-    if (p->side > 1)
-        multiply_points(c, &product, staged);
-    else
-        kernel->multiply(&product);
 }
 
 static void convolve_band(const lite_call *call, const lite_block *band, uint8_t *staged) {
     const lite_qconv *c = call->step->state;
-    stage_band(call, band, staged);
-    const lite_qproduct product = product_of(call, band, staged);
+    lite_qproduct product = product_of(call, band, staged);
+    if (c->reads_directly)
+        point_at_input(call, band, &product);
+    else
+        stage_band(call, band, staged);
     if (c->form.side > 1) {
         const lite_qpoints inputs = input_points(c, staged);
         c->form.kernel->to_points(&product, &inputs);
+    } else if (!c->form.is_depthwise) {
+        join_rows(&product);
     }
-    for (size_t panel = band->first_panel; panel < band->end_panel; panel++)
-        multiply_panel(call, product, band->group, panel, staged);
+    multiply_panels(call, band, &product, staged);
 }
 
 lite_status lite_qconv_run(const lite_call *call) {

@@ -42,7 +42,9 @@ static lite_qform form_for(const lite_qconv *c, const lite_qproduct_functions *k
     lite_qform p = c->form;
     p.kernel = kernel;
     p.side = side;
-    p.run_taps = w->dilation > 1 || p.is_depthwise || side > 1 ? 1 : (size_t)w->size;
+    const bool has_line_tiles = (w->size == 3 || w->size == 5) && w->stride <= 2;
+    const bool joins_taps = w->dilation == 1 && side == 1 && (!p.is_depthwise || has_line_tiles);
+    p.run_taps = joins_taps ? (size_t)w->size : 1;
     p.run_depth = lite_round_up(p.run_taps * p.inputs, kernel->step_depth);
     p.runs = side > 1 ? lite_squares_over(&c->window, side).points : c->window.taps / p.run_taps;
     p.passes = 1;
@@ -51,8 +53,9 @@ static lite_qform form_for(const lite_qconv *c, const lite_qproduct_functions *k
                range.low < (int)p.passes * kernel->lowest_weight)
             p.passes++;
     p.panels = lite_divide_up(p.outputs, kernel->panel_cols);
-    const size_t bytes = lite_capped_product(lite_capped_product(p.runs * p.passes, p.run_depth),
-                                             kernel->panel_cols * kernel->element_bytes);
+    const size_t bytes =
+        lite_capped_product(lite_capped_product(lite_qform_run_count(&p), p.run_depth),
+                            kernel->panel_cols * kernel->element_bytes);
     p.panel_bytes = LITE_PANEL_HEADER + lite_round_up(lite_min(bytes, MOST_BYTES), LITE_CACHE_LINE);
     return p;
 }
@@ -64,7 +67,7 @@ static double cost_of(const lite_qconv *c, const lite_qform *p) {
     enum { PER_WEIGHT_BYTE = 2 }; /* as does fetching it */
     const double cols = (double)(p->panels * p->kernel->panel_cols), depth = (double)p->run_depth;
     const double transforms = (depth + PER_OUTPUT) * (cols + PER_INPUT) - depth * cols;
-    const lite_workload work = {.products = (double)(p->runs * p->passes),
+    const lite_workload work = {.products = (double)lite_qform_run_count(p),
                                 .rows = (double)lite_squares_over(&c->window, p->side).count,
                                 .weights = depth * cols,
                                 .row_cost = p->side > 1 ? transforms : 0,
@@ -110,7 +113,8 @@ static uint64_t plan_bands(lite_qconv *c) {
     const size_t side = p->side, across = lite_squares_over(&c->window, side).across;
     c->rows = staged_axis(&c->window.height);
     c->cols = staged_axis(&c->window.width);
-    c->staged_cols = lite_staged_length(&c->cols, across * side);
+    c->staged_cols = lite_staged_length(
+        &c->cols, p->is_depthwise ? lite_round_up(across, LITE_DEPTHWISE_PIXELS) : across * side);
     c->pixel_bytes = lite_capped_product(c->channels, p->kernel->element_bytes);
     c->row_bytes = lite_capped_product(c->pixel_bytes, c->staged_cols);
     if (c->row_bytes > MOST_BYTES) return UINT64_MAX;
@@ -140,7 +144,7 @@ static uint64_t plan_bands(lite_qconv *c) {
 static void locate_runs(lite_qconv *c) {
     const lite_qform *p = &c->form;
     const lite_window_axis *h = &c->window.height, *w = &c->window.width;
-    for (size_t i = 0; p->side == 1 && i < p->runs * p->passes; i++) {
+    for (size_t i = 0; p->side == 1 && i < lite_qform_run_count(p); i++) {
         const size_t tap = i % p->runs * p->run_taps, line = tap / (size_t)w->size;
         c->runs[i] = (uint32_t)(line / (size_t)h->size * c->plane_bytes +
                                 line % (size_t)h->size * (size_t)h->dilation * c->row_bytes +
@@ -148,11 +152,39 @@ static void locate_runs(lite_qconv *c) {
     }
 }
 
+/* A window of one tap needs no copy, if the kernel takes the input's bytes as they are. */
+static bool can_read_directly(const lite_qconv *c, const lite_program_step *step) {
+    const lite_qform *p = &c->form;
+    for (const lite_window_axis *axis = c->window.axes; axis < c->window.axes + 3; axis++)
+        if (axis->size > 1 || lite_length(axis->interior) != (size_t)axis->out) return false;
+    return !p->is_depthwise && p->kernel->element_bytes == 1 && p->run_depth == p->inputs &&
+           p->kernel->flip == lite_levels_of(step, LITE_INPUT, 0).flip;
+}
+
+static bool has_constant_columns(const lite_program_step *step) {
+    for (int v = QCONV_WEIGHTS; v <= QCONV_INPUT_ZERO; v++)
+        if (!step->views[v].constant) return false;
+    return step->views[QCONV_INPUT_ZERO].shape[0] == 1;
+}
+
+static void keep_columns(lite_qconv *c, const lite_program_step *step, uint32_t *columns) {
+    uint8_t *data[LITE_STEP_MAX_VIEWS];
+    for (int v = 0; v < LITE_STEP_MAX_VIEWS; v++) data[v] = (uint8_t *)step->views[v].constant;
+    const size_t panel_words = LITE_COLUMN_PARTS * c->form.kernel->panel_cols;
+    for (size_t panel = 0; panel < c->packing.parts; panel++)
+        lite_qconv_columns(step, data, c->packing.constant, panel, *data[QCONV_INPUT_ZERO],
+                           columns + panel * panel_words);
+    c->columns = columns;
+}
+
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     lite_qconv plan = {0};
     lite_status status =
         lite_convolution_window_init(&plan.window, step, QCONV_WINDOW, QCONV_WEIGHTS);
     if (!status) status = read_outcome(&plan, step);
+    if (!status && step->views[QCONV_INPUT_ZERO].shape[0] != 1)
+        status =
+            lite_require_length(step, QCONV_INPUT_ZERO, 0, step->views[LITE_INPUT].shape[LITE_N]);
     if (status) return status;
     const lite_view *weights = &step->views[QCONV_WEIGHTS];
     const size_t groups = weights->shape[LITE_FILTER_GROUPS],
@@ -175,11 +207,16 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const uint64_t scratch = packed_bytes > MOST_BYTES ? UINT64_MAX : plan_bands(&plan);
     if (scratch > MOST_BYTES) return lite_no_memory();
 
-    lite_qconv *c = lite_new_state(step, sizeof *c + p->runs * p->passes * sizeof(uint32_t));
+    const size_t runs = lite_qform_run_count(p);
+    const size_t columns =
+        has_constant_columns(step) * p->groups * p->panels * p->kernel->panel_cols;
+    lite_qconv *c =
+        lite_new_state(step, sizeof *c + (runs + LITE_COLUMN_PARTS * columns) * sizeof(uint32_t));
     if (!c) return lite_no_memory();
     *c = plan;
     locate_runs(c);
-    step->worker_scratch = (size_t)scratch;
+    c->reads_directly = can_read_directly(c, step);
+    step->worker_scratch = c->reads_directly ? 0 : (size_t)scratch;
     step->work =
         lite_capped_product(lite_element_count(step->views), 4 + plan.window.taps * inputs / 4);
     const size_t *shape = step->views[LITE_RESULT].shape;
@@ -192,7 +229,9 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
                                 .bytes = packed_bytes,
                                 .parts = p->groups * p->panels,
                                 .pack = lite_qconv_pack};
-    return lite_packing_prepare(&c->packing, step, p, sizeof *p);
+    status = lite_packing_prepare(&c->packing, step, p, sizeof *p);
+    if (!status && columns) keep_columns(c, step, c->runs + runs);
+    return status;
 }
 
 const lite_step_functions lite_qconv_step = {prepare, lite_qconv_run};

@@ -82,6 +82,13 @@ lite_weight_range lite_qconv_weight_range(const lite_program_step *step) {
     return range;
 }
 
+/* Takes from a weight as much as a byte of the kernel holds. */
+LITE_INLINE uint8_t take_byte(int *weight, int lowest) {
+    const int part = *weight > INT8_MAX ? INT8_MAX : *weight < lowest ? lowest : *weight;
+    *weight -= part;
+    return (uint8_t)part;
+}
+
 /* Packs one tap of a column from place `k` of a run on, and returns its sum. Weights that pass a
  * byte's range leave the rest to later passes, `pass_bytes` apart. `width` is a constant. */
 LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t k, uint8_t *run,
@@ -99,11 +106,8 @@ LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t k, uint8_
         }
         sum += (uint32_t)weight;
         /* Bounded by the passes, since weights that are fed may change while they are read. */
-        for (size_t pass = 0; pass < passes; pass++) {
-            const int part = weight > INT8_MAX ? INT8_MAX : weight < lowest ? lowest : weight;
-            run[at + pass * pass_bytes] = (uint8_t)part;
-            weight -= part;
-        }
+        for (size_t pass = 0; pass < passes; pass++)
+            run[at + pass * pass_bytes] = take_byte(&weight, lowest);
     }
     return sum;
 }
@@ -120,6 +124,26 @@ static uint32_t pack_column(const lite_qform *form, column c, size_t taps, uint8
         c.first = first + lite_offset(tap, c.tap_stride);
         sum += width == 1 ? pack_tap(form, c, k, run, form->runs * run_bytes, 1)
                           : pack_tap(form, c, k, run, 0, sizeof(int16_t));
+    }
+    return sum;
+}
+
+static uint32_t pack_channel(const lite_qform *form, column c, size_t taps, uint8_t *packed) {
+    const lite_qproduct_functions *kernel = form->kernel;
+    const size_t lines = kernel->lane_depth;
+    uint32_t sum = 0;
+    for (size_t tap = 0; tap < taps; tap++) {
+        int weight = (c.first[lite_offset(tap, c.tap_stride)] ^ c.levels.flip) - c.levels.zero;
+        sum += (uint32_t)weight;
+        for (size_t run = tap / form->run_taps; run < form->runs * form->passes;
+             run += form->runs) {
+            const size_t stack = run / lines * form->run_taps + tap % form->run_taps;
+            const size_t at = (stack * lines + run % lines) * kernel->panel_cols;
+            if (kernel->element_bytes == 1)
+                packed[at] = take_byte(&weight, kernel->lowest_weight);
+            else
+                ((int16_t *)packed)[at] = (int16_t)weight;
+        }
     }
     return sum;
 }
@@ -167,13 +191,50 @@ void lite_qconv_pack(const lite_program_step *step, uint8_t *const *data, size_t
     const size_t group = panel / form->panels;
     const size_t first = panel % form->panels * kernel->panel_cols;
     uint8_t *packed = memset(whole + panel * form->panel_bytes, 0, form->panel_bytes);
+    uint8_t *weights = packed + LITE_PANEL_HEADER;
     for (size_t col = 0; col < lite_min(kernel->panel_cols, form->outputs - first); col++) {
         const column c = column_of(step, data[QCONV_WEIGHTS], data[QCONV_WEIGHT_ZEROS],
                                    group * form->outputs + first + col);
-        uint8_t *start =
-            packed + LITE_PANEL_HEADER + col * kernel->lane_depth * kernel->element_bytes;
+        const size_t taps = step->views[QCONV_WEIGHTS].shape[LITE_FILTER_TAPS];
+        const size_t at = col * kernel->element_bytes;
         ((uint32_t *)packed)[col] =
-            pack_column(form, c, step->views[QCONV_WEIGHTS].shape[LITE_FILTER_TAPS], start);
+            form->is_depthwise ? pack_channel(form, c, taps, weights + at)
+                               : pack_column(form, c, taps, weights + at * kernel->lane_depth);
     }
-    if (form->side > 1) spread_panel(form, (words *)(packed + LITE_PANEL_HEADER));
+    if (form->is_depthwise)
+        kernel->arrange(weights, lite_qform_run_count(form) * form->run_depth * kernel->panel_cols *
+                                     kernel->element_bytes);
+    if (form->side > 1) spread_panel(form, (words *)weights);
+}
+
+static float multiplier_at(const lite_program_step *step, uint8_t *const *data, int view,
+                           size_t output) {
+    const uint8_t *at = data[view] + lite_offset(output, step->views[view].strides[0]);
+    return lite_finite_multiplier(lite_load_float(at));
+}
+
+void lite_qconv_columns(const lite_program_step *step, uint8_t *const *data, const uint8_t *packed,
+                        size_t panel, uint8_t input_zero, uint32_t *columns) {
+    const lite_qform *form = &((const lite_qconv *)step->state)->form;
+    const lite_qproduct_functions *kernel = form->kernel;
+    const lite_view *given_bias = &step->views[QCONV_BIAS];
+    const size_t cols = kernel->panel_cols, first = panel % form->panels * cols;
+    const uint32_t *weight_sums = (const uint32_t *)(packed + panel * form->panel_bytes);
+    const uint8_t level = lite_levels_of(step, LITE_INPUT, input_zero).zero;
+    const uint32_t staged_zero = kernel->element_bytes == 1 ? (uint32_t)(level - kernel->flip) : 0;
+    memset(columns, 0, LITE_COLUMN_PARTS * cols * sizeof *columns);
+    for (size_t i = 0; i < lite_min(cols, form->outputs - first); i++) {
+        const size_t output = panel / form->panels * form->outputs + first + i;
+        const float multiplier = multiplier_at(step, data, QCONV_MULTIPLIERS, output);
+        float offset = 0;
+        uint32_t bias = 0;
+        if (given_bias->dtype == LITE_FLOAT32)
+            offset = multiplier_at(step, data, QCONV_BIAS, output);
+        else
+            memcpy(&bias, data[QCONV_BIAS] + lite_offset(output, given_bias->strides[0]),
+                   sizeof bias);
+        columns[LITE_COLUMN_BIAS * cols + i] = bias - staged_zero * weight_sums[i];
+        memcpy(&columns[LITE_COLUMN_MULTIPLIERS * cols + i], &multiplier, sizeof multiplier);
+        memcpy(&columns[LITE_COLUMN_OFFSETS * cols + i], &offset, sizeof offset);
+    }
 }

@@ -1,8 +1,7 @@
 #include "kernels/quantized/rows.h"
 
 #include "kernels/quantized/vectors.h"
-
-#include <math.h>
+#include "simd/lanes.h"
 
 LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lite_levels levels,
                              float scale) {
@@ -23,10 +22,9 @@ LITE_INLINE void compute(lite_qrow_op op, uint8_t *result, const uint8_t *a, con
         for (int i = 0; i < 2; i++)
             values[i] = without_nan(vf32_div(values[i], vf32_splat(s->scale)));
     } else if (op == LITE_QROW_MULTIPLY) {
-        const vwords zeros = {0}, x[2] = {load_centred(a + at, count, s->a_levels), zeros},
-                     y[2] = {load_centred(b + at, count, s->b_levels), zeros};
         vsum products[2] = {{0}, {0}};
-        vsum_add_two_products(products, x, y);
+        vsum_add_products(products, load_centred(a + at, count, s->a_levels),
+                          load_centred(b + at, count, s->b_levels));
         vsum_reorder(products);
         LITE_UNROLL
         for (int i = 0; i < 2; i++) values[i] = vsum_scaled(products[i], vf32_splat(s->scale));
@@ -139,7 +137,33 @@ static void pool_sum(const lite_qpool_run *run) {
     pool(false, run, run->taps[LITE_DEPTH], run->taps[LITE_HEIGHT], run->taps[LITE_WIDTH]);
 }
 
-static const lite_qrow_functions functions = {compute_row, pool_max, pool_sum};
+LITE_INLINE void widen_range(vf32 lows[2], vf32 highs[2], const float *x, size_t count) {
+    vf32 values[2];
+    load_floats(values, x, count);
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++) {
+        lows[i] = vf32_min(lows[i], values[i]);
+        highs[i] = vf32_max(highs[i], values[i]);
+    }
+}
+
+static lite_float_range range_of(const float *x, size_t count) {
+    vf32 lows[2] = {vf32_splat(0), vf32_splat(0)}, highs[2] = {vf32_splat(0), vf32_splat(0)};
+    size_t at = 0;
+    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
+        widen_range(lows, highs, x + at, LEVEL_COUNT);
+    if (at < count) widen_range(lows, highs, x + at, count % LEVEL_COUNT);
+    return (lite_float_range){vf32_fold_lanes(vf32_min(lows[0], lows[1]), vf32_min)[0],
+                              vf32_fold_lanes(vf32_max(highs[0], highs[1]), vf32_max)[0]};
+}
+
+static void round_floats(uint8_t *result, const float *x, size_t count, float factor,
+                         lite_levels levels) {
+    round_row(result, x, count, factor, levels);
+}
+
+static const lite_qrow_functions functions = {compute_row, pool_max, pool_sum, range_of,
+                                              round_floats};
 
 const lite_kernel LITE_FOR_ISA(lite_qrows_kernels)[] = {
     LITE_KERNEL("qrows", "qrows", "int8", "any", &functions),

@@ -31,7 +31,14 @@ typedef struct {
 } lite_qpool_run;
 
 typedef struct {
+    float low, high;
+} lite_float_range;
+
+typedef struct {
     void (*row)(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
                 const lite_qrow_settings *settings);
     void (*pool_max)(const lite_qpool_run *run), (*pool_sum)(const lite_qpool_run *run);
+    /* That of the values and 0. NaN in one makes both NaN. */
+    lite_float_range (*range)(const float *x, size_t count);
+    void (*round)(uint8_t *result, const float *x, size_t count, float factor, lite_levels levels);
 } lite_qrow_functions;

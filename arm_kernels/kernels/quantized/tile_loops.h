@@ -2,6 +2,7 @@
  * and two functions on a tile's sums:
  *
  * accumulate(sums, rows, inputs, at, weights) adds the products of STEP_BYTES of each row.
+ *     A set with MOST_STEPS_AT_ONCE has accumulate_steps() instead, for 1, 2 or 4 steps.
  * regroup(sums) goes between the order that it wants and a row for each pixel, either way. */
 #pragma once
 
@@ -16,6 +17,21 @@ enum { FETCHES_AHEAD = VF32_COUNT == 16, FETCH_BYTES = 8192 };
 /* A panel that serves few tiles waits for memory, so those tiles share out fetching the next. The
  * extra instruction would slow down a band of many. */
 enum { SHARES_FETCHES = VF32_COUNT == 8, MOST_SHARING_TILES = 16 };
+
+#if !defined(MOST_STEPS_AT_ONCE)
+#define MOST_STEPS_AT_ONCE 1
+
+LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int steps,
+                                  const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    (void)steps;
+    accumulate(sums, rows, inputs, at, weights);
+}
+#endif
+
+/* Constant in the loops. The sums of a panel's other vectors are never used, so never computed. */
+typedef struct {
+    int rows, vectors;
+} tile_shape;
 
 typedef struct {
     uintptr_t next;
@@ -64,44 +80,75 @@ LITE_INLINE void locate_rows(const lite_qproduct *p, int rows, cursor *next, con
     }
 }
 
-LITE_INLINE void store_tile_levels(const lite_qproduct *p, int rows, uint8_t *const *results,
-                                   vsum sums[TILE_ROWS][TILE_VECTORS], const float *offsets,
+LITE_INLINE void store_tile_levels(const lite_qproduct *p, tile_shape tile, uint8_t *const *results,
+                                   vsum sums[TILE_ROWS][TILE_VECTORS], bool has_offsets,
                                    const rounding *how) {
     const size_t count = HAS_MASKED_STORES ? p->cols : LEVEL_COUNT;
-    const scaling by = {p->multipliers, offsets};
     LITE_UNROLL
-    for (int r = 0; r < rows; r++) {
+    for (int v = 0; v < tile.vectors; v += 2) {
+        const scaling by = scaling_from(p, (size_t)v * VF32_COUNT, has_offsets);
         LITE_UNROLL
-        for (size_t v = 0; v < TILE_VECTORS; v += 2)
-            store_levels(results[r] + v * VF32_COUNT, sums[r] + v, by, v * VF32_COUNT, count, how);
+        for (int r = 0; r < tile.rows; r++)
+            store_levels(results[r] + v * VF32_COUNT, sums[r] + v, &by, count, how);
     }
 }
 
-LITE_INLINE void store_tile(const lite_qproduct *p, int rows, uint8_t *const *results,
+LITE_INLINE void store_tile(const lite_qproduct *p, tile_shape tile, uint8_t *const *results,
                             vsum sums[TILE_ROWS][TILE_VECTORS], const rounding *how) {
-    if ((HAS_MASKED_STORES || p->cols == PANEL_COLS) && p->outcome == LITE_TO_LEVELS) {
-        if (p->offsets)
-            store_tile_levels(p, rows, results, sums, p->offsets, how);
+    const bool is_whole = p->cols == (size_t)tile.vectors * VF32_COUNT;
+    if (how->spans_int8 || ((HAS_MASKED_STORES || is_whole) && p->outcome == LITE_TO_LEVELS)) {
+        if (!how->spans_int8 && p->offsets)
+            store_tile_levels(p, tile, results, sums, true, how);
         else
-            store_tile_levels(p, rows, results, sums, NULL, how);
+            store_tile_levels(p, tile, results, sums, false, how);
         return;
     }
-    const bool is_plain = p->cols == PANEL_COLS && p->outcome == LITE_TO_SUMS;
+    const bool is_plain = is_whole && p->outcome == LITE_TO_SUMS;
     vsum spilled[TILE_ROWS][TILE_VECTORS];
+    uint8_t *rows[TILE_ROWS];
     LITE_UNROLL
-    for (int r = 0; r < rows; r++) {
+    for (int r = 0; r < tile.rows; r++) {
         uint8_t *row = is_plain ? results[r] : (uint8_t *)spilled[r];
+        rows[r] = results[r];
         LITE_UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++) vsum_store(row + v * sizeof(vsum), sums[r][v]);
+        for (int v = 0; v < tile.vectors; v++) vsum_store(row + v * sizeof(vsum), sums[r][v]);
     }
-    if (!is_plain) store_pixels(p, results, (size_t)rows, (vsum *)spilled, TILE_VECTORS);
+    if (!is_plain) store_pixels(p, rows, (size_t)tile.rows, (vsum *)spilled, TILE_VECTORS);
 }
 
-LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next, fetch_share *share,
-                               const rounding *how) {
+/* Returns the weights behind the run's. */
+LITE_INLINE const uint8_t *add_run(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+                                   const uint8_t *const *inputs, size_t at, size_t bytes,
+                                   const uint8_t *weights, fetch_share *share) {
+    enum { TURN_BYTES = MOST_STEPS_AT_ONCE * STEP_BYTES };
+    const size_t end = at + bytes / TURN_BYTES * TURN_BYTES;
+    if (MOST_STEPS_AT_ONCE == 1 || at != end) {
+        do {
+            accumulate_steps(sums, rows, MOST_STEPS_AT_ONCE, inputs, at, weights);
+            LITE_UNROLL
+            for (size_t i = 0; FETCHES_AHEAD && i < TURN_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
+                fetch_to_l2((uintptr_t)weights + FETCH_BYTES + i);
+            if (share) fetch_to_l2(share->next += share->step);
+            weights += TURN_BYTES * PANEL_COLS;
+        } while ((at += TURN_BYTES) != end);
+    }
+    if (MOST_STEPS_AT_ONCE > 2 && bytes & 2 * STEP_BYTES) {
+        accumulate_steps(sums, rows, 2, inputs, at, weights);
+        weights += 2 * STEP_BYTES * PANEL_COLS;
+        at += 2 * STEP_BYTES;
+    }
+    if (MOST_STEPS_AT_ONCE > 1 && bytes & STEP_BYTES) {
+        accumulate_steps(sums, rows, 1, inputs, at, weights);
+        weights += STEP_BYTES * PANEL_COLS;
+    }
+    return weights;
+}
+
+LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, cursor *next,
+                               fetch_share *share, const rounding *how) {
     const uint8_t *inputs[TILE_ROWS], *weights = p->weights;
     uint8_t *results[TILE_ROWS];
-    locate_rows(p, rows, next, inputs, results);
+    locate_rows(p, tile.rows, next, inputs, results);
     vsum sums[TILE_ROWS][TILE_VECTORS];
     LITE_UNROLL
     for (int v = 0; v < TILE_VECTORS; v++) {
@@ -110,41 +157,36 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, int rows, cursor *next, f
     }
     regroup(sums);
     const uint32_t *run = p->runs;
-    do {
-        size_t at = *run;
-        const size_t end = at + p->run_bytes;
-        do {
-            accumulate(sums, rows, inputs, at, weights);
-            LITE_UNROLL
-            for (size_t i = 0; FETCHES_AHEAD && i < STEP_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
-                fetch_to_l2((uintptr_t)weights + FETCH_BYTES + i);
-            if (share) fetch_to_l2(share->next += share->step);
-            weights += STEP_BYTES * PANEL_COLS;
-        } while ((at += STEP_BYTES) != end);
-    } while (++run != p->runs + p->run_count);
+    do weights = add_run(sums, tile.rows, inputs, *run, p->run_bytes, weights, share);
+    while (++run != p->runs + p->run_count);
     LITE_UNROLL
-    for (int i = 0; i < rows * TILE_VECTORS; i++)
-        vsum_pin(&sums[i / TILE_VECTORS][i % TILE_VECTORS]);
+    for (int i = 0; i < tile.rows * tile.vectors; i++)
+        vsum_pin(&sums[i / tile.vectors][i % tile.vectors]);
     regroup(sums);
-    store_tile(p, rows, results, sums, how);
+    store_tile(p, tile, results, sums, how);
 }
 
-LITE_INLINE void multiply_tiles(const lite_qproduct *p, fetch_share *share) {
-    const rounding how = rounding_to(p->levels);
+LITE_INLINE void multiply_tiles(const lite_qproduct *p, int vectors, fetch_share *share,
+                                rounding how) {
+    const tile_shape whole = {TILE_ROWS, vectors}, two = {2, vectors}, one = {1, vectors};
     cursor next = {.left_in_row = p->width};
     size_t left = p->height * p->width;
-    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, TILE_ROWS, &next, share, &how);
-    for (; left >= 2; left -= 2) multiply_tile(p, 2, &next, share, &how);
-    if (left) multiply_tile(p, 1, &next, share, &how);
+    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, whole, &next, share, &how);
+    for (; left >= 2; left -= 2) multiply_tile(p, two, &next, share, &how);
+    if (left) multiply_tile(p, one, &next, share, &how);
 }
 
 static void multiply(const lite_qproduct *p) {
     const size_t tiles = lite_divide_up(p->height * p->width, TILE_ROWS);
-    if (!SHARES_FETCHES || tiles > MOST_SHARING_TILES) {
-        multiply_tiles(p, NULL);
-        return;
+    if (gives_any_int8(p) && p->cols == PANEL_COLS) {
+        multiply_tiles(p, TILE_VECTORS, NULL, rounding_to_any_int8(p->levels));
+    } else if (TILE_VECTORS == 4 && gives_any_int8(p)) {
+        multiply_tiles(p, 2, NULL, rounding_to_any_int8(p->levels));
+    } else if (!SHARES_FETCHES || tiles > MOST_SHARING_TILES) {
+        multiply_tiles(p, TILE_VECTORS, NULL, rounding_to(p->levels));
+    } else {
+        const size_t ahead = lite_max(p->run_count * p->run_bytes * PANEL_COLS, FETCH_BYTES);
+        fetch_share share = {(uintptr_t)p->weights + ahead, STEP_BYTES * PANEL_COLS / tiles};
+        multiply_tiles(p, TILE_VECTORS, &share, rounding_to(p->levels));
     }
-    const size_t ahead = lite_max(p->run_count * p->run_bytes * PANEL_COLS, FETCH_BYTES);
-    fetch_share share = {(uintptr_t)p->weights + ahead, STEP_BYTES * PANEL_COLS / tiles};
-    multiply_tiles(p, &share);
 }

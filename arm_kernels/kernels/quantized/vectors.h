@@ -12,14 +12,30 @@ LITE_INLINE vwords load_centred(const uint8_t *p, size_t count, lite_levels leve
 typedef struct {
     vlimits limits;
     vlevels flip;
+    bool spans_int8; /* constant in the loops */
 } rounding;
 
 LITE_INLINE rounding rounding_to(lite_levels levels) {
     return (rounding){vlimits_of(levels.zero, levels.low, levels.high), (vlevels){0} + levels.flip};
 }
 
+/* For results that may be any int8. Only some sets have a quicker way for those. */
+LITE_INLINE rounding rounding_to_any_int8(lite_levels levels) {
+#if defined(HAS_INT8_ROUNDING)
+    return (rounding){vlimits_of((int8_t)(levels.zero ^ 0x80), 0, 0), .spans_int8 = true};
+#else
+    return rounding_to(levels);
+#endif
+}
+
 LITE_INLINE void store_rounded(uint8_t *p, vf32 first, vf32 second, size_t count,
                                const rounding *how) {
+#if defined(HAS_INT8_ROUNDING)
+    if (how->spans_int8) {
+        vlevels_store(p, vlevels_rounded_to_int8(first, second, &how->limits), count);
+        return;
+    }
+#endif
     vlevels_store(p, vlevels_rounded(first, second, &how->limits) ^ how->flip, count);
 }
 

@@ -98,7 +98,7 @@ LITE_INLINE void finish_square(int side, const lite_qproduct *p, const uint8_t *
                         reach * point_bytes);
     }
     const size_t count = p->cols - col;
-    const scaling by = {p->multipliers, p->offsets};
+    const scaling by = scaling_from(p, col, p->offsets);
     for (size_t y = 0; y < height; y++) {
         vsum lines[2][LITE_LARGE_SQUARE];
         LITE_UNROLL
@@ -115,7 +115,7 @@ LITE_INLINE void finish_square(int side, const lite_qproduct *p, const uint8_t *
         for (int x = 0; x < side; x++)
             if ((size_t)x < width)
                 store_levels(row + x * p->result_steps.pixel, (vsum[]){lines[0][x], lines[1][x]},
-                             by, col, count, how);
+                             &by, count, how);
     }
 }
 

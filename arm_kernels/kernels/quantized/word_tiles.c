@@ -100,12 +100,17 @@ LITE_INLINE void regroup(vsum sums[TILE_ROWS][TILE_VECTORS]) { (void)sums; }
 #include "kernels/quantized/tile_loops.h"
 #include "kernels/quantized/winograd.h"
 
+static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
+                  size_t channels, lite_levels levels) {
+    stage_pixels(sizeof(int16_t), dst, src, pixels, stride, channels, levels);
+}
+
 static const lite_qproduct_functions functions = {.panel_cols = PANEL_COLS,
                                                   .element_bytes = sizeof(int16_t),
                                                   .lane_depth = LANE_DEPTH,
                                                   .step_depth = STEP_BYTES / sizeof(int16_t),
                                                   .speed = SPEED,
-                                                  .stage = stage_words,
+                                                  .stage = stage,
                                                   .multiply = multiply,
                                                   .to_points = to_points,
                                                   .from_points = from_points};

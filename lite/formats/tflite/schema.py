@@ -5,11 +5,12 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import tflite
+from flatbuffers.number_types import Int32Flags
 
 from lite.core.errors import LiteError, LiteValueError
 from lite.formats.tflite.sparsity import Level, Sparsity, densified
@@ -22,6 +23,8 @@ ABSENT = -1
 _STORED_AS = {"INT4": "int8", "BFLOAT16": "float32"}
 """Constants of these types are widened as they are read."""
 _NUMPY_TYPES = re.compile(r"BOOL|U?INT(8|16|32|64)|FLOAT(16|32|64)|COMPLEX(64|128)")
+_IN_BLOCKS = 2
+"""The kind of QuantizationDetails that names the tensors of scales and zero points, and a size."""
 _BYTES_PER_ITEM, _READS_PER_BYTE = 16, 4
 """Tables may share their parts, so a small file could otherwise take any time to read."""
 
@@ -42,6 +45,8 @@ class Tensor:
     grid: Grid | None = None
     grid_axis: int = 0
     """Where there are several scales."""
+    block_size: int = 0
+    """If not 0, it is a matrix, and each row has a scale for every so many elements."""
     is_variable: bool = False
     value: np.ndarray | None = None
 
@@ -119,6 +124,22 @@ def _elements(stored: np.ndarray, type_name: str) -> np.ndarray:
     if type_name == "BFLOAT16":
         return (stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     return stored != 0 if type_name == "BOOL" else stored.view(type_name.lower())
+
+
+def _in_blocks(tensor: Tensor, quantization: Any, tensors: Sequence[Tensor]) -> Tensor:
+    """The package `tflite` is older than this table, so it is read by its slots."""
+    if not quantization or quantization.DetailsType() != _IN_BLOCKS:
+        return tensor
+    details, levels = quantization.Details(), tensor.value
+    scales, zeros, size = (details.GetSlot(4 + 2 * i, 0, Int32Flags) for i in range(3))
+    scale = tensors[scales].value
+    if levels is None or scale is None or levels.ndim != 2 or size < 1:
+        raise LiteValueError(f"only a constant matrix can be in blocks, unlike {tensor.name!r}")
+    scale = scale.astype(np.float32).reshape(len(levels), -1)
+    given = tensors[zeros].value if zeros >= 0 else None
+    zero = np.zeros(scale.shape, levels.dtype) if given is None else given.astype(levels.dtype)
+    grid = Grid(scale, zero.reshape(scale.shape))
+    return replace(tensor, grid=grid, grid_axis=1, block_size=size)
 
 
 class _Decoder:
@@ -214,9 +235,7 @@ class _Decoder:
         """Old files give ranges alone, or a scale of 0, to tensors that are not quantised."""
         if given is None or dtype is None or dtype.kind not in "iu":
             return None
-        require(
-            not given.DetailsType(), "quantisation in blocks or of a custom kind is unsupported"
-        )
+        require(given.DetailsType() in (0, _IN_BLOCKS), "its kind of quantisation is unsupported")
         scale, zero = self._vector(given.ScaleAsNumpy), self._vector(given.ZeroPointAsNumpy)
         if not scale.any():
             return None
@@ -244,8 +263,8 @@ class _Decoder:
             bool(lengths or tensor.HasRank()),
             grid,
             quantization.QuantizedDimension() if grid else 0,
-            tensor.IsVariable(),
-            value,
+            is_variable=tensor.IsVariable(),
+            value=value,
         )
 
     def _options(self, operator: Any) -> Iterator[tuple[str, Any]]:
@@ -279,7 +298,12 @@ class _Decoder:
         )
 
     def _subgraph(self, subgraph: Any) -> Subgraph:
-        tensors = list(map(self._tensor, self._tables(subgraph, "Tensors")))
+        tables = list(self._tables(subgraph, "Tensors"))
+        tensors = list(map(self._tensor, tables))
+        tensors = [
+            _in_blocks(x, table.Quantization(), tensors)
+            for x, table in zip(tensors, tables, strict=True)
+        ]
         return Subgraph(
             tensors,
             self._indices(subgraph.InputsAsNumpy, len(tensors)),

@@ -48,8 +48,8 @@ class Importer:
         self._spellings_left = 2 * own + MAX_REPEATED_OPERATORS
         self._uses: Counter[str] = Counter()
         self.declared: dict[str, Tensor] = {}
-        self.writers: dict[str, tuple[str, Names]] = {}
-        """For each value, the name and the inputs of the operator that gives it."""
+        self.writers: dict[str, tuple[Operator, Names]] = {}
+        """For each value, the operator that gives it and the names of its inputs."""
         self.variables = Variables(self)
 
     def fresh(self, name: str) -> str:
@@ -135,6 +135,6 @@ class Importer:
                         if name in t.updates and tensors[i].is_variable:
                             names[i] = self.variables.replace(name, t.updates[name])
             names.update(zip(operator.outputs, outputs, strict=True))
-            self.writers.update(dict.fromkeys(outputs, (operator.name, inputs)))
+            self.writers.update(dict.fromkeys(outputs, (operator, inputs)))
         self._depth -= 1
         return nodes, read(subgraph.outputs)

@@ -66,6 +66,12 @@ class Translation(Speller):
         require(len(lengths) == len(shape) == rank, f"{x!r} needs {rank} fixed axes, not {shape}")
         return lengths
 
+    def operands(self, x: str, operator: str) -> Names:
+        """Its inputs, if that operator gives x and has no activation. What `real` made has none."""
+        writer, inputs = self.importer.writers.get(x, (None, ()))
+        is_plain = writer and not writer.options.get("fused_activation_function") and all(inputs)
+        return inputs if writer and is_plain and writer.name == operator else ()
+
     def known(self, x: str) -> list[int] | None:
         """The integers in a constant."""
         value = self.declared(x).value
@@ -110,16 +116,19 @@ class Translation(Speller):
         """Wider integers with a scale are biases, or else indices that were given one."""
         return bool(x and self.declared(x).grid) and self.dtype(x).itemsize <= 2
 
-    def dequantized(self, x: Input, grid: Grid, axis: int = 0) -> str:
-        return self.add("DequantizeLinear", x, *grid, axis=axis)
+    def dequantized(self, x: Input, grid: Grid, axis: int = 0, block_size: int = 0) -> str:
+        return self.add("DequantizeLinear", x, *grid, axis=axis, block_size=block_size)
 
     def real(self, x: str, order: Sequence[int] | None = None) -> str:
         """The numbers that an input stands for, with its axes in this order."""
         tensor, moved = self.declared(x), self.transposed(x, order)
         if not tensor.grid or not self.is_quantized(x):
             return moved
+        require(not (order and tensor.block_size), f"{x!r} cannot have scales in blocks here")
         axis = tensor.grid_axis
-        floats = self.dequantized(moved, tensor.grid, order.index(axis) if order else axis)
+        floats = self.dequantized(
+            moved, tensor.grid, order.index(axis) if order else axis, tensor.block_size
+        )
         self.importer.declared[floats] = Tensor(floats, "FLOAT32", tensor.shape)
         return floats
 

@@ -102,6 +102,40 @@ static double dequantize(const test_step *step, const place at) {
            float_at(step, CONVERSION_SCALE, at);
 }
 
+static test_step make_quantize_rows(uint64_t *random) {
+    const size_t shape[] = {random_size(random, 64, 5), random_size(random, 512, 70)};
+    const lite_dtype zeros = random_choice(random, 0, 2) ? LITE_FLOAT32 : LITE_INT8;
+    test_step step = {0};
+    step.views[LITE_RESULT] = typed_view(LITE_INT8, 2, shape, random_choice(random, 0, 2));
+    step.views[LITE_INPUT] = view_of(2, shape, random_choice(random, 0, 2));
+    step.views[QUANTIZE_ROWS_SCALES] = view_of(1, shape, 0);
+    step.views[QUANTIZE_ROWS_ZEROS] = typed_view(zeros, 1, shape, 0);
+    return exact(step);
+}
+
+static void quantize_rows(const test_step *step) {
+    const ptrdiff_t length = length_of(step, LITE_INPUT, 1);
+    for (place row = {0}; row[0] < length_of(step, LITE_INPUT, 0); row[0]++) {
+        const float *x = element_at(&step->views[LITE_INPUT], row);
+        float low = 0, high = 0;
+        for (ptrdiff_t i = 0; i < length; i++) {
+            low = fminf(low, x[i]);
+            high = fmaxf(high, x[i]);
+        }
+        const float factor = high > low ? 255 / (high - low) : 1;
+        const int zero = (int)rintf(-low * factor) - 128;
+        int8_t *levels = element_at(&step->views[LITE_RESULT], row);
+        for (ptrdiff_t i = 0; i < length; i++)
+            levels[i] = (int8_t)rounded(step, x[i] * factor, zero, NULL);
+        *(float *)element_at(&step->views[QUANTIZE_ROWS_SCALES], row) = 1 / factor;
+        void *written = element_at(&step->views[QUANTIZE_ROWS_ZEROS], row);
+        if (step->views[QUANTIZE_ROWS_ZEROS].dtype == LITE_INT8)
+            *(int8_t *)written = (int8_t)zero;
+        else
+            *(float *)written = (float)zero;
+    }
+}
+
 static test_step make_lookup(uint64_t *random) {
     const lite_dtype type = byte_type(random);
     test_step step = like_views(random, 2, (lite_dtype[]){type, byte_type(random)});
@@ -148,40 +182,68 @@ static double qmultiply(const test_step *step, const place at) {
 
 /* ---- Windows ---- */
 
-static test_step make_images(uint64_t *random, size_t inputs, size_t outputs, lite_dtype from,
-                             lite_dtype to, bool is_wide) {
-    test_step step = {0};
-    const size_t batch = is_wide ? 1 : random_size(random, 1, 2);
-    size_t in[5] = {batch, 1, 0, 0, inputs}, out[5] = {batch, 1, 0, 0, outputs};
-    if (!is_wide) add_window(random, &step, in + 1, out + 1);
-    for (int axis = 1; is_wide && axis < 4; axis++) { /* what Winograd takes */
-        const bool before = axis > 1 && random_choice(random, 1, 4);
-        set_window_axis(&step, axis - 1, axis > 1 ? 3 : 1, 1, 1, before, axis > 1);
-        if (axis > 1) out[axis] = 12 + random_size(random, 16, axis == 2 ? 22 : 5);
-        if (axis > 1) in[axis] = out[axis] + 1 - (size_t)before;
-        step.products = 9;
+/* Any; 3x3 as Winograd takes it; one tap, on few pixels; rows long enough for depthwise tiles. */
+typedef enum { ANY_WINDOW, WIDE_WINDOW, ONE_TAP, LONG_ROWS } window_kind;
+
+static size_t add_usual_window(uint64_t *random, test_step *step, window_kind kind, size_t *in,
+                               size_t *out) {
+    const size_t side = kind == ONE_TAP                                    ? 1
+                        : kind == LONG_ROWS && random_choice(random, 0, 2) ? 5
+                                                                           : 3;
+    set_window_axis(step, 0, 1, 1, 1, 0, 0);
+    for (int axis = 1; axis < 3; axis++) {
+        const size_t stride = kind == WIDE_WINDOW ? 1 : random_size(random, 1, 2);
+        const size_t after = side / 2, before = random_choice(random, 1, 4) ? after : 0;
+        set_window_axis(step, axis, side, stride, 1, before, after);
+        out[axis] = kind == WIDE_WINDOW ? 12 + random_size(random, 16, axis == 1 ? 22 : 5)
+                                        : random_size(random, 16,
+                                                      axis == 1         ? 2
+                                                      : kind == ONE_TAP ? 8
+                                                                        : 21);
+        in[axis] = (out[axis] - 1) * stride + side - before - after;
     }
+    return side * side;
+}
+
+static test_step make_images(uint64_t *random, size_t inputs, size_t outputs, lite_dtype from,
+                             lite_dtype to, window_kind kind) {
+    test_step step = {0};
+    const size_t batch = kind == WIDE_WINDOW ? 1 : random_size(random, 1, 2);
+    size_t in[5] = {batch, 1, 0, 0, inputs}, out[5] = {batch, 1, 0, 0, outputs};
+    step.products = kind == ANY_WINDOW ? add_window(random, &step, in + 1, out + 1)
+                                       : add_usual_window(random, &step, kind, in + 1, out + 1);
     step.views[LITE_RESULT] = typed_view(to, 5, out, random_choice(random, 0, 2));
     step.views[LITE_INPUT] = typed_view(from, 5, in, random_choice(random, 0, 2));
     return step;
 }
 
 static test_step make_qconv(uint64_t *random) {
-    const size_t kind = random_choice(random, 9, 40), outcome = random_choice(random, 2, 8);
-    const bool is_wide = kind < 2, is_depthwise = kind >= 28;
+    const size_t kind = random_choice(random, 9, 56), outcome = random_choice(random, 2, 8);
+    const bool is_wide = kind < 3, is_depthwise = kind >= 36;
+    const window_kind window = is_wide                       ? WIDE_WINDOW
+                               : kind >= 46                  ? LONG_ROWS
+                               : kind >= 24 && !is_depthwise ? ONE_TAP
+                                                             : ANY_WINDOW;
     /* Unknown zero points leave weights too wide for bytes, so the widest words get their turn. */
-    const bool suits_words = kind >= 2 && kind < 5;
-    const size_t groups = is_depthwise ? random_size(random, 1, 40)
+    const bool suits_words = kind >= 3 && kind < 7;
+    /* Models mostly have int8, and channels in eights. */
+    const bool is_usual = window >= ONE_TAP && random_choice(random, 0, 2);
+    const size_t unit = is_usual ? 8 : 1;
+    const size_t groups = is_depthwise ? lite_round_up(random_size(random, 1, 40), unit)
                           : is_wide    ? 1
                                        : random_size(random, 1, 2);
     const size_t inputs =
-        is_depthwise ? 1 : 8 * is_wide + random_size(random, 64, is_wide ? 10 : 36);
-    const size_t outputs = is_depthwise  ? 1
-                           : suits_words ? 32 - random_choice(random, 0, 8)
-                                         : random_size(random, 64, is_wide ? 18 : 36);
-    const lite_dtype x = byte_type(random), w = byte_type(random), y = byte_type(random);
+        is_depthwise
+            ? 1
+            : lite_round_up(8 * is_wide + random_size(random, 64, is_wide ? 10 : 36), unit);
+    const size_t outputs = is_depthwise ? 1
+                           : suits_words
+                               ? 32 - random_choice(random, 0, 8)
+                               : lite_round_up(random_size(random, 64, is_wide ? 18 : 36), unit);
+    const lite_dtype x = byte_type(random), w = byte_type(random),
+                     y = is_usual ? LITE_INT8 : byte_type(random);
     const lite_dtype written = !outcome ? LITE_INT32 : outcome == 1 ? LITE_FLOAT32 : y;
-    test_step step = make_images(random, groups * inputs, groups * outputs, x, written, is_wide);
+    test_step step = make_images(random, groups * inputs, groups * outputs, x, written, window);
     step.views[QCONV_WEIGHTS] =
         swapped(typed_view(w, 4, (size_t[]){groups, outputs, inputs, step.products}, 0), 1, 3);
     const bool are_constant = random_choice(random, 1, 5);
@@ -192,7 +254,10 @@ static test_step make_qconv(uint64_t *random) {
                                 [QCONV_INPUT_ZERO] = x,
                                 [QCONV_RESULT_ZERO] = y};
     for (int v = QCONV_WEIGHTS; v <= QCONV_RESULT_ZERO; v++) {
-        const size_t count = v < QCONV_INPUT_ZERO ? groups * outputs : 1;
+        const bool is_by_image = v == QCONV_INPUT_ZERO && !random_choice(random, 1, 4);
+        const size_t count = v < QCONV_INPUT_ZERO ? groups * outputs
+                             : is_by_image        ? step.views[LITE_INPUT].shape[0]
+                                                  : 1;
         if (v > QCONV_WEIGHTS) step.views[v] = typed_view(types[v], 1, &count, 0);
         if (v > QCONV_WEIGHTS && !random_choice(random, 1, 3)) step.views[v].strides[0] = 0;
         step.views[v].is_constant = are_constant || random_choice(random, 1, 2);
@@ -229,7 +294,8 @@ static void fill_qconv(const test_step *step, uint64_t *random, bool is_timed) {
 static double qconv(const test_step *step, const place at) {
     const ptrdiff_t inputs = length_of(step, QCONV_WEIGHTS, 2),
                     outputs = length_of(step, QCONV_WEIGHTS, 3);
-    const int64_t input_zero = integer_at(step, QCONV_INPUT_ZERO, (place){0});
+    const int64_t input_zero =
+        integer_at(step, QCONV_INPUT_ZERO, (place){at[0] % length_of(step, QCONV_INPUT_ZERO, 0)});
     const bool is_x_signed = step->views[LITE_INPUT].dtype == LITE_INT8,
                is_w_signed = step->views[QCONV_WEIGHTS].dtype == LITE_INT8,
                is_bias_whole = step->views[QCONV_BIAS].dtype == LITE_INT32;
@@ -259,7 +325,7 @@ static test_step make_qpool(uint64_t *random) {
     const size_t channels = random_size(random, 256, 45);
     const int64_t mode = (int64_t)random_choice(random, LITE_POOL_MAX, LITE_POOL_COUNT);
     const lite_dtype x = byte_type(random), y = mode == LITE_POOL_MAX ? x : byte_type(random);
-    test_step step = make_images(random, channels, channels, x, y, false);
+    test_step step = make_images(random, channels, channels, x, y, ANY_WINDOW);
     step.params[QPOOL_MODE] = mode;
     step.params[QPOOL_RESULT_ZERO] = value_of(random, y);
     step.params[QPOOL_INPUT_ZERO] = value_of(random, x);
@@ -286,6 +352,7 @@ static double qpool(const test_step *step, const place at) {
 
 const step_maker quantized_steps[] = {
     {"quantize", make_quantize, quantize, .fill = fill_quantize},
+    {"quantize_rows", make_quantize_rows, .whole = quantize_rows},
     {"dequantize", make_dequantize, dequantize, .fill = fill_levels},
     {"lookup", make_lookup, lookup},
     {"qadd", make_qadd, qadd, .fill = fill_levels},

@@ -32,7 +32,7 @@ _SAME_NAMES = "Abs Ceil Cos Elu Exp Floor Log Neg Relu Round Sign Sin Sqrt Tanh"
 spell_each(unary, is_raw=False, **{name.upper(): name for name in _SAME_NAMES.split()})
 spell_each(unary, HARD_SWISH="HardSwish", LOGISTIC="Sigmoid", LOGICAL_NOT="Not")
 spell_each(unary, QUANTIZE="Identity", DENSIFY="Identity")
-spell_each(binary, ADD="Add", SUB="Sub", MUL="Mul", DIV="Div", POW="Pow", PRELU="PRelu")
+spell_each(binary, SUB="Sub", DIV="Div", POW="Pow", PRELU="PRelu")
 spell_each(binary, EQUAL="Equal", LESS="Less", LESS_EQUAL="LessOrEqual")
 spell_each(binary, GREATER="Greater", GREATER_EQUAL="GreaterOrEqual")
 spell_each(binary, LOGICAL_AND="And", LOGICAL_OR="Or", BITWISE_XOR="BitwiseXor")

@@ -39,6 +39,8 @@ def gather_nd(t: Translation, x: str, indices: str) -> str:
 @raw_spelling("EMBEDDING_LOOKUP")
 def embedding(t: Translation, indices: str, table: str) -> str:
     """A quantised table stays so, and may have a scale for each row."""
+    if t.declared(table).block_size:
+        return t.add("Gather", t.real(table), indices)
     rows, grid = t.add("Gather", table, indices), t.declared(table).grid
     if not grid or t.dtype(t.outputs[0]).kind != "f":
         return rows

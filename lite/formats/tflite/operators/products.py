@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from tflite import Padding
 
+from lite.formats.tflite.operators.dynamic_range import dynamic_convolution, dynamic_product
 from lite.formats.tflite.operators.images import TO_NCHW, TO_NHWC, auto_pad
 from lite.formats.tflite.table import raw_spelling
 from lite.formats.tflite.translation import Translation
@@ -27,8 +28,8 @@ def real_bias(t: Translation, bias: str, x: str, weights: str) -> str:
 def _behind_padding(t: Translation, x: str) -> tuple[str, list[int]]:
     """The image that a PAD with zeros made x of, and ONNX's pads for it. Converters put one
     wherever a convolution's padding is not SAME."""
-    operator, inputs = t.importer.writers.get(x, ("", ()))
-    widths = t.known(inputs[1]) if operator == "PAD" and len(inputs) == 2 else None
+    inputs = t.operands(x, "PAD")
+    widths = t.known(inputs[1]) if len(inputs) == 2 else None
     if not widths or len(widths) != 8 or any(widths[:2] + widths[6:]) or min(widths) < 0:
         return x, []
     before, after = t.declared(inputs[0]).grid, t.declared(x).grid
@@ -47,6 +48,8 @@ def _convolved(
 ) -> str:
     x, pads = _behind_padding(t, x) if padding == Padding.VALID else (x, [])
     attributes.update(pads=pads or None, auto_pad="NOTSET" if pads else auto_pad(padding))
+    if t.operator.name == "CONV_2D" and (y := dynamic_convolution(t, x, weights, bias, attributes)):
+        return t.result(y)
     there, back = (TO_NCHW, TO_NHWC) if len(weight_order) == 4 else (TO_NCDHW, TO_NDHWC)
     operands = t.real(x, there), t.real(weights, weight_order), real_bias(t, bias, x, weights)
     return t.transposed(t.result(t.add("Conv", *operands, **attributes)), back)
@@ -230,6 +233,11 @@ def fully_connected(
     if not keep_num_dims:
         depth = t.add("Shape", weights, start=-1)
         rows = t.add("Reshape", rows, t.add("Concat", [-1], depth, axis=0))
+    if product := dynamic_product(t, x, rows, weights, 0, bias):
+        return t.result(product)
+    if t.declared(weights).block_size:  # in the form that keeps them in their blocks
+        product = t.add("MatMul", rows, t.transposed(t.real(weights), (1, 0)))
+        return t.result(t.add("Add", product, bias) if bias else product)
     return t.result(t.add("Gemm", rows, t.real(weights), real_bias(t, bias, x, weights), transB=1))
 
 
@@ -243,4 +251,6 @@ def _flipped(t: Translation, x: str, flips: bool) -> str:
 def batch_matmul(
     t: Translation, a: str, b: str, *, adj_x: bool = False, adj_y: bool = False
 ) -> str:
-    return t.result(t.add("MatMul", _flipped(t, a, adj_x), _flipped(t, b, adj_y)))
+    rows = _flipped(t, a, adj_x)
+    product = dynamic_product(t, a, rows, b, 0 if adj_y else 1)
+    return t.result(product or t.add("MatMul", rows, _flipped(t, b, adj_y)))

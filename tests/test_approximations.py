@@ -38,6 +38,7 @@ def assert_same_specials(actual, rounded):
         ("sigmoid", lambda x: 1 / (1 + np.exp(-x)), 3),
         ("erf", erf, 2),
         ("sqrt", np.sqrt, 0.5),
+        ("arctan", np.arctan, 2),
         ("sin", np.sin, 2.5),
         ("cos", np.cos, 2.5),
         *((name, getattr(np, name), 0) for name in ("floor", "ceil", "rint", "trunc")),

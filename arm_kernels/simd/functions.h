@@ -156,6 +156,20 @@ LITE_INLINE vf32 vf32_gelu(vf32 x) {
     return vf32_fma(a, vf32_sub(half, tail), vf32_mul(x, half));
 }
 
+/* Beyond 1, it is a quarter of a turn less that of the reciprocal. */
+LITE_INLINE vf32 vf32_arctan(vf32 x) {
+    static const float up_to_1[] = {0.00284232424f, -0.0160532709f, 0.0426987396f, -0.075086834f,
+                                    0.106455983f,   -0.142058963f,  0.199931457f,  -0.333331262f};
+    const vf32 a = vf32_abs(x), is_near = vf32_below(a, 1);
+    const vf32 far = vf32_clamp(a, vf32_splat(1), vf32_splat(1 / NEGLIGIBLE));
+    const vf32 t = vf32_select(is_near, vf32_at_least(a, vf32_splat(NEGLIGIBLE)),
+                               vf32_div(vf32_splat(1), far));
+    const vf32 z = vf32_mul(t, t), near = vf32_fma(vf32_mul(t, z), polynomial(z, up_to_1, 8), t);
+    const vf32 y =
+        vf32_select(is_near, vf32_at_most(near, a), vf32_sub(vf32_splat(1.57079633f), near));
+    return vf32_with_sign_of(y, x);
+}
+
 LITE_INLINE vf32 vf32_rint(vf32 x) {
     const vf32 a = vf32_abs(x), whole = vf32_splat(0x1p23f); /* from here on, all floats are */
     return vf32_with_sign_of(

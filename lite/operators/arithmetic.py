@@ -39,17 +39,6 @@ _IN_NUMPY = {
     "Log1p": "log1p",
 }
 _BITWISE = {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"}
-_ARCTANGENT_SERIES = (
-    -0.00469539616,
-    0.0242877696,
-    -0.0595882523,
-    0.0992657307,
-    -0.140267714,
-    0.199718563,
-    -0.333322609,
-    1,
-)
-"""A fit of atan(t) / t in t * t up to 1, within 1.4e-7, highest power first."""
 
 
 def require_one_dtype(*values: Value | np.ndarray | None) -> None:
@@ -101,7 +90,7 @@ def bitwise(operation: str, a: Tensor, b: Tensor) -> Value:
     return binary(f"bitwise_{operation}", a, b)
 
 
-register_each(functools.partial(unary, "f"), {**_ON_FLOATS, "Round": "rint"})
+register_each(functools.partial(unary, "f"), {**_ON_FLOATS, "Round": "rint", "Atan": "arctan"})
 register_each(functools.partial(unary, "iuf"), _ON_NUMBERS)
 register_each(functools.partial(unary, "biuf"), {"Not": "logical_not"})
 register_each(binary, _BINARY)
@@ -168,22 +157,6 @@ def reciprocal(x: Tensor) -> Value:
 def tangent(x: Tensor) -> Value:
     require_kind(x, "f")
     return apply("sin", x) / apply("cos", x)
-
-
-@lowering("Atan")
-def arctangent(x: Tensor) -> Value:
-    """Beyond 1, it is a quarter turn less that of the reciprocal."""
-    require_kind(x, "f")
-    if x.dtype == np.float64:
-        return apply("arctan", x)
-    t = lazy(stored(apply("where", apply("less", 1, apply("abs", x)), apply("divide", -1, x), x)))
-    squared, (highest, second, *others) = t * t, _ARCTANGENT_SERIES
-    series = apply("multiply_add", squared, highest, second)
-    for coefficient in others:
-        series = apply("multiply_add", series, squared, coefficient)
-    near = stored(series * t)
-    below = apply("where", apply("less", x, -1), lazy(near) - math.pi / 2, near)
-    return apply("where", apply("less", 1, x), lazy(near) + math.pi / 2, below)
 
 
 @lowering("Sign")

@@ -19,6 +19,7 @@ typedef struct {
 
 static inline int lite_operand_count(lite_opcode opcode) {
     if (opcode == LITE_OP_MULTIPLY_ADD || opcode == LITE_OP_WHERE) return 3;
+    if (opcode == LITE_OP_ARCTAN) return 1;
     if (opcode >= LITE_OP_SIN) return opcode >= LITE_OP_LOGICAL_AND ? 2 : 1;
     return opcode >= LITE_OP_ADD ? 2 : opcode != LITE_OP_CONSTANT;
 }

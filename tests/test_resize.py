@@ -132,11 +132,13 @@ def test_taps_from_c_are_those_that_are_folded(rule, arithmetic):
 
 
 @pytest.mark.parametrize("arithmetic", ["exact", "divided", "multiplied"])
-def test_a_copy_stands_only_for_taps_that_repeat(arithmetic):
-    for rule, kind, count in itertools.product(PLACES, ROUNDINGS, (1, 2, 3, 4, 7, 41)):
-        method, indices = Method(rule, kind, arithmetic), np.empty((1, 23 * count), "i4")
-        twin("resize_taps")(indices, np.array([0.0, 1.0]), 23, Scale(float(count)), method)
-        assert not method.only_repeats(count) or (indices == np.arange(23).repeat(count)).all()
+@pytest.mark.parametrize(("length", "counts"), [(23, (1, 3, 4, 7, 41)), (1024, [2]), (9001, [2])])
+def test_a_copy_stands_only_for_taps_that_repeat(length, counts, arithmetic):
+    for rule, kind, count in itertools.product(PLACES, ROUNDINGS, counts):
+        method, indices = Method(rule, kind, arithmetic), np.empty((1, length * count), "i4")
+        if method.only_repeats(count, length):
+            twin("resize_taps")(indices, np.array([0.0, 1.0]), length, Scale(float(count)), method)
+            assert (indices == np.arange(length).repeat(count)).all(), (method, count)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f4", "f8"])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.core.graph import Tensor, emit
-from lite.core.lengths import hint, is_one, is_open, is_zero, maximum, whole_part
+from lite.core.lengths import hint, is_one, is_open, is_zero, maximum, provably, whole_part
 from lite.ops.checks import (
     as_choice,
     as_number,
@@ -29,6 +29,8 @@ MAX_TAPS = 1 << 24
 
 _HALF_PIXEL_RULES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
 _WHOLE_AXIS = 0.0, 1.0
+_LONGEST_CLEAR_OF_TIES = 1024
+"""When a longer axis doubles between its corners, float32 may round a place onto a half."""
 
 
 class Scale(NamedTuple):
@@ -81,13 +83,14 @@ class Method(NamedTuple):
             reach = maximum(-(-stretched // scale.numerator), reach)
         return 2 * reach
 
-    def only_repeats(self, count: int) -> bool:
+    def only_repeats(self, count: int, length: int) -> bool:
         """Whether at this scale, result i is element i // count."""
         if count == 1:
             return True
         if self.filter.startswith("round"):
             ties_go_back = self.rule == "asymmetric" and self.filter == "round_prefer_floor"
-            suits_doubling = ties_go_back or self.rule == "align_corners"
+            is_sure = self.arithmetic == "exact" or provably(length <= _LONGEST_CLEAR_OF_TIES)
+            suits_doubling = ties_go_back or (self.rule == "align_corners" and is_sure)
             return self.rule in _HALF_PIXEL_RULES or (count == 2 and suits_doubling)
         falls_short = self.arithmetic == "multiplied" and float(np.float32(1 / count)) * count < 1
         is_asymmetric = self.rule == "asymmetric" and not falls_short
@@ -134,7 +137,7 @@ def resampled(x: Tensor, axes: Mapping[int, Sampling], method: Method) -> Tensor
         count = sampling.scale.whole
         if is_one(x.shape[axis]) and sampling.crop == _WHOLE_AXIS:
             repeats[axis] = sampling.size
-        elif count and sampling.crop == _WHOLE_AXIS and method.only_repeats(count):
+        elif count and sampling.crop == _WHOLE_AXIS and method.only_repeats(count, x.shape[axis]):
             repeats[axis] = count
         else:
             pending.append(axis)

@@ -42,3 +42,10 @@ static inline uint8_t *lite_tile_row(const lite_loops *loops, const lite_tile *t
                                      size_t row) {
     return tile->corner[view] + lite_offset(row, loops->strides[view][1]);
 }
+
+/* One of the tile's elements in each view. */
+LITE_INLINE void lite_tile_element(const lite_loops *loops, const lite_tile *tile, int views,
+                                   size_t row, size_t col, uint8_t **at) {
+    for (int v = 0; v < views; v++)
+        at[v] = lite_tile_row(loops, tile, v, row) + lite_offset(col, loops->strides[v][0]);
+}

@@ -168,9 +168,7 @@ LITE_NOINLINE void blend_singly(const lite_blend *b, const lite_tile *tile) {
     for (size_t row = 0; row < tile->rows; row++)
         for (size_t col = 0; col < tile->cols; col++) {
             uint8_t *at[VIEWS];
-            for (int v = 0; v < VIEWS; v++)
-                at[v] = lite_tile_row(&b->loops, tile, v, row) +
-                        lite_offset(col, b->loops.strides[v][0]);
+            lite_tile_element(&b->loops, tile, VIEWS, row, col, at);
             blend_across(b, at, 0, 1, 1, (dtypes){b->result_type, b->input_type});
         }
 }

@@ -7,9 +7,7 @@ static void blend_doubles(const lite_blend *b, const lite_tile *tile) {
     for (size_t row = 0; row < tile->rows; row++)
         for (size_t col = 0; col < tile->cols; col++) {
             uint8_t *at[VIEWS];
-            for (int v = 0; v < VIEWS; v++)
-                at[v] = lite_tile_row(&b->loops, tile, v, row) +
-                        lite_offset(col, b->loops.strides[v][0]);
+            lite_tile_element(&b->loops, tile, VIEWS, row, col, at);
             double sum = 0;
             for (size_t tap = 0; tap < b->taps; tap++)
                 sum +=

@@ -1,6 +1,7 @@
 """`lite compare --model`."""
 
 import dataclasses
+import shlex
 from typing import Any
 
 from lite.bench.layout import make_context
@@ -9,10 +10,14 @@ from lite.cli.options import flag, read_settings
 from lite.cli.output import describe_nodes, joined, print_json, print_table, printable
 from lite.core.errors import LiteValueError
 from lite.model import ExportedModel, Model, load
+from lite.verify.halves import HalfComparison, compare_halves
 from lite.verify.layers import ModelComparison, compare_layers, compare_outputs
-from lite.verify.outputs import QUANTIZED_TOLERANCE, TOLERANCE, Agreement, default_tolerance
+from lite.verify.outputs import HALF_TOLERANCE, QUANTIZED_TOLERANCE, TOLERANCE, Agreement, default_tolerance
 
-_HELP = f"A tensor's relative RMS error; by default {TOLERANCE}, or {QUANTIZED_TOLERANCE} in int8."
+_HELP = (
+    f"A tensor's relative RMS error; by default {TOLERANCE}, "
+    f"or {HALF_TOLERANCE} in fp16 and {QUANTIZED_TOLERANCE} in int8."
+)
 MAX_ERROR = flag(float, None, _HELP, least=0)
 
 
@@ -28,7 +33,7 @@ def agreement_cells(agreement: Agreement) -> dict[str, object]:
     }
 
 
-def _compare(values: Any) -> tuple[ModelComparison, float]:
+def _compare(values: Any) -> tuple[ModelComparison | HalfComparison, float]:
     settings = read_settings(values)
     if len(settings.threads) > 1:
         raise LiteValueError("compare --model takes one thread count")
@@ -43,7 +48,33 @@ def _compare(values: Any) -> tuple[ModelComparison, float]:
         if values.source:
             outputs = compare_outputs(model.run(feeds), source, feeds, tolerance)
             return ModelComparison(outputs, []), tolerance
-        return compare_layers(model, feeds, tolerance), tolerance
+        compare = compare_halves if values.precision == "fp16" else compare_layers
+        return compare(model, feeds, tolerance), tolerance
+
+
+def _print_tables(layers: list[dict[str, object]], outputs: dict[str, Agreement]) -> None:
+    rows = [{"output": name} | agreement_cells(x) for name, x in outputs.items()]
+    for table in filter(None, (layers, rows)):
+        print_table(table)
+        print()
+
+
+def _print_halves(comparison: HalfComparison, tolerance: float) -> None:
+    layers = [
+        describe_nodes(layer.nodes, layer.operators)
+        | {"error": f"{layer.error:.2g}", "own error": f"{layer.own_error:.2g}"}
+        | {"headroom": f"{layer.headroom:.3g}x"}
+        for layer in comparison.layers
+    ]
+    _print_tables(layers, comparison.outputs)
+    share = f"{comparison.kept_share:.1%} of the multiply-adds in fp32"
+    if comparison.passed:
+        print(f"passed: the outputs are within {tolerance:g} of fp32's, with {share}")
+        return
+    cause = comparison.overflow or f"the outputs differ from fp32's by more than {tolerance:g}"
+    print(printable(f"FAILED: {cause}"))
+    print(f"They are within {tolerance:g} with this flag, which has {share}:")
+    print(printable(f"--keep_float={shlex.quote(','.join(comparison.keep_float))}"))
 
 
 def _print(comparison: ModelComparison, tolerance: float) -> None:
@@ -53,24 +84,27 @@ def _print(comparison: ModelComparison, tolerance: float) -> None:
         | agreement_cells(layer.agreement)
         for layer in comparison.layers
     ]
-    outputs = [{"output": name} | agreement_cells(x) for name, x in comparison.outputs.items()]
-    for rows in filter(None, (layers, outputs)):
-        print_table(rows)
-        print()
+    _print_tables(layers, comparison.outputs)
     if first := comparison.first_difference:
         nodes = ", ".join(map("{} {!r}".format, first.operators, first.nodes))
         print(printable(f"FAILED: the first layer that differs is {nodes}, at {first.tensor!r}"))
     elif comparison.passed:
-        print(f"passed: {len(layers)} layers and {len(outputs)} outputs are within {tolerance:g}")
+        counts = f"{len(layers)} layers and {len(comparison.outputs)} outputs"
+        print(f"passed: {counts} are within {tolerance:g}")
     else:
         print(f"FAILED: the outputs differ by more than {tolerance:g}")
 
 
 def compare_model(values: Any) -> bool:
     comparison, tolerance = _compare(values)
-    if values.json:
+    verdict = {"passed": comparison.passed, "max_error": tolerance}
+    if isinstance(comparison, HalfComparison):
+        if values.json:
+            print_json(verdict | dataclasses.asdict(comparison))
+        else:
+            _print_halves(comparison, tolerance)
+    elif values.json:
         first = comparison.first_difference
-        verdict = {"passed": comparison.passed, "max_error": tolerance}
         difference = {"first_difference": first and dataclasses.asdict(first)}
         print_json(verdict | difference | dataclasses.asdict(comparison))
     else:

@@ -1,6 +1,7 @@
 """The precision that a model computes in."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lite.compiler.nodes import Graph, Node
@@ -18,6 +19,11 @@ def _names_in(graph: Graph) -> Iterator[str]:
         yield from _names_of(node)
         for inner in node.graphs:
             yield from _names_in(inner)
+
+
+def _names_listed(entry: str, known: Container[str]) -> list[str]:
+    """Flags have commas between names, and errors " + " between those of fused nodes."""
+    return [entry] if entry in known else list(filter(None, re.split(r",| \+ ", entry)))
 
 
 class Precision(NamedTuple):
@@ -41,9 +47,11 @@ def checked_precision(graph: Graph, name: Any, keep_float: Any) -> Precision:
         raise LiteTypeError(f"keep_float must be a list of names, not {keep_float!r}")
     if kept and name == "fp32":
         raise LiteValueError("keep_float goes with the precision fp16; in fp32 every layer is kept")
-    if unknown := kept and sorted(set(kept).difference(_names_in(graph))):
+    known = set(_names_in(graph) if kept else ())
+    names = {name for entry in kept for name in _names_listed(entry, known)}
+    if unknown := sorted(names - known):
         raise LiteValueError(
             f"keep_float names {', '.join(map(repr, unknown))}, but the model has no such node; "
             "`lite inspect` lists its layers"
         )
-    return Precision(name, frozenset(kept))
+    return Precision(name, frozenset(names))

@@ -11,7 +11,8 @@ from typing import Any
 
 from lite.compiler.feeds import checked_feeds
 from lite.compiler.nodes import Graph, Node, needed_for
-from lite.compiler.parts import CompiledPart
+from lite.compiler.parts import CompiledPart, RunLog
+from lite.compiler.session import Session
 from lite.model import Model, naive_twin, parts_of, traced_run
 from lite.verify.outputs import Agreement, judge
 
@@ -40,7 +41,7 @@ class ModelComparison:
         return all(each.passed for each in self.outputs.values()) and not self.first_difference
 
 
-def _kernels_and_fused(parts: Sequence[CompiledPart]) -> tuple[dict[Node, list[str]], set[Node]]:
+def kernels_and_fused(parts: Sequence[CompiledPart]) -> tuple[dict[Node, list[str]], set[Node]]:
     """The kernels of each node that has work to do, and the nodes that end in mid-step."""
     kernels: dict[Node, list[str]] = {}
     fused: set[Node] = set()
@@ -55,7 +56,7 @@ def _kernels_and_fused(parts: Sequence[CompiledPart]) -> tuple[dict[Node, list[s
     return kernels, fused
 
 
-def _layer_ends(graph: Graph, kernels: Mapping[Node, Any], fused: set[Node]) -> list[str]:
+def layer_ends(graph: Graph, kernels: Mapping[Node, Any], fused: set[Node]) -> list[str]:
     """A branch or a loop is one layer, as the tensors inside it cannot be fetched."""
     outputs = {port.name for port in graph.outputs}
     nodes = needed_for(graph.nodes, outputs)[0]
@@ -67,6 +68,23 @@ def _layer_ends(graph: Graph, kernels: Mapping[Node, Any], fused: set[Node]) -> 
         if name in outputs
         or (name in read and node not in fused and (node in kernels or node.captures))
     ]
+
+
+def run_alone(
+    session: Session, graph: Graph, name: str, known: Mapping[str, Any], log: RunLog | None = None
+) -> Any:
+    """A tensor, from the nearest of the known ones."""
+    inputs = needed_for(graph.nodes, [name], known)[1]
+    given = {each: known[each] for each in sorted(inputs) if each in known}
+    return session.run(graph, given, [name], log)[name]
+
+
+def working_nodes(
+    graph: Graph, name: str, known: Mapping[str, Any], kernels: Mapping[Node, Any]
+) -> list[Node]:
+    """Those between the known tensors and this one."""
+    nodes = needed_for(graph.nodes, [name], known)[0]
+    return [node for node in nodes if node in kernels] or nodes[-1:]
 
 
 def compare_outputs(
@@ -82,14 +100,12 @@ def compare_layers(model: Model, feeds: Any, tolerance: float) -> ModelCompariso
     graph, twin_session = parts_of(twin)
     results, log = traced_run(model, feeds)
     outputs = compare_outputs(results, model, feeds, tolerance)
-    kernels, fused = _kernels_and_fused(log.parts)
-    ends = _layer_ends(graph, kernels, fused)
+    kernels, fused = kernels_and_fused(log.parts)
+    ends = layer_ends(graph, kernels, fused)
     actual, known, layers = model.run(feeds, ends), checked_feeds(graph, feeds), []
     for name in ends:
-        nodes, inputs = needed_for(graph.nodes, [name], known)
-        given = {each: known[each] for each in sorted(inputs) if each in known}
-        expected = twin_session.run(graph, given, [name])[name]
-        working = [node for node in nodes if node in kernels] or nodes[-1:]
+        expected = run_alone(twin_session, graph, name, known)
+        working = working_nodes(graph, name, known, kernels)
         layers.append(
             Layer(
                 name,

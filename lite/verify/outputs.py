@@ -11,6 +11,7 @@ from lite.model import Model, parts_of
 from lite.verify.comparator import errors
 
 TOLERANCE = 1e-3
+HALF_TOLERANCE = 1e-2
 QUANTIZED_TOLERANCE = 0.05
 """A sum that lies between two steps of int8 may round either way, and later layers follow it."""
 
@@ -30,9 +31,10 @@ _EQUAL, _UNLIKE = Agreement(True, 0.0, 0.0), Agreement(False, math.inf, math.inf
 
 
 def default_tolerance(model: Model) -> float:
-    operators = {node.operator for node in parts_of(model)[0].nodes}
-    is_quantized = any("Quantize" in name or "QLinear" in name for name in operators)
-    return QUANTIZED_TOLERANCE if is_quantized else TOLERANCE
+    graph, session = parts_of(model)
+    if any("Quantize" in node.operator or "QLinear" in node.operator for node in graph.nodes):
+        return QUANTIZED_TOLERANCE
+    return HALF_TOLERANCE if session.precision.name == "fp16" else TOLERANCE
 
 
 def _rms(x: np.ndarray) -> float:

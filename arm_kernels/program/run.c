@@ -3,8 +3,6 @@
 #include "runtime/clock.h"
 #include "runtime/overflow.h"
 
-#include <string.h>
-
 /* Within a job the workers are awake, so a step needs only this part of the parallel floor. */
 enum { STEPS_PER_FLOOR = 4 };
 
@@ -24,12 +22,10 @@ const char *lite_program_kernel(const lite_program *program, size_t step) {
 
 static lite_status report_overflow(const lite_program_step *step) {
     const char *layers = step->layers && *step->layers ? step->layers : step->kind->name;
-    const char *others = strstr(layers, " + ");
-    const int first = (int)lite_min(others ? (size_t)(others - layers) : strlen(layers), 160);
     return lite_fail(LITE_OVERFLOW,
-                     "layer '%.200s' overflows fp16, whose largest number is 65504; add '%.*s' to "
-                     "keep_float (--keep_float) when you load or export the model",
-                     layers, first, layers);
+                     "layer '%.380s' overflows fp16, which ends at 65504; name it in keep_float "
+                     "(--keep_float) when you load or export the model",
+                     layers);
 }
 
 static lite_status run_step(const lite_program_step *step, lite_job job, void *const *buffers,

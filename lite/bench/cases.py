@@ -13,7 +13,11 @@ from lite.layout.transpose import TO_NCHW, TO_NHWC, as_permutation
 SWEEP_SIZES = ((1, 3), (1, 3, 5, 32), (3, 16, 20, 32), (3, 4, 32, 112))
 SWEEP_THREADS = (1, 2, 4)
 
-_DTYPES: dict[str, np.dtype] = {"fp32": np.dtype(np.float32), "int8": np.dtype(np.int8)}
+_DTYPES: dict[str, np.dtype] = {
+    "fp32": np.dtype("f4"),
+    "fp16": np.dtype("f2"),
+    "int8": np.dtype("i1"),
+}
 _MAX_RANK = 31  # NumPy 1 allows 32 axes, and comparing bytes takes one
 
 
@@ -28,7 +32,8 @@ class Case(NamedTuple):
 def _precisions(settings: Settings) -> dict[str, np.dtype]:
     if width := settings.element_bytes:
         return {f"x{8 * width}": np.dtype(f"u{width}" if width in (1, 2, 4, 8) else f"V{width}")}
-    return {name: dtype for name, dtype in _DTYPES.items() if settings.precision in (name, "all")}
+    names = ("fp32", "int8") if settings.precision == "all" else (settings.precision,)
+    return {name: _DTYPES[name] for name in names}
 
 
 def _permutes(settings: Settings) -> list[tuple[str, tuple[int, ...], tuple[int, ...]]]:

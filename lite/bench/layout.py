@@ -45,7 +45,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def fill_randomly(array: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if array.dtype.kind == "f":
+    if array.dtype.kind == "f" and array.itemsize >= 4:
         rng.random(dtype=array.dtype, out=array)
         array -= 0.5
     else:

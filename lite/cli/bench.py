@@ -16,9 +16,8 @@ from lite.bench.operators import run_operator_cases
 from lite.bench.results import Report
 from lite.bench.settings import Settings
 from lite.cli.bench_model import bench_model
-from lite.cli.model_options import FEED_FLAGS
+from lite.cli.model_options import KERNEL_ONLY_FLAGS, MODEL_ONLY_FLAGS
 from lite.cli.options import (
-    CASE_FLAGS,
     LAYOUT_FLAGS,
     SETTINGS_FLAGS,
     flag,
@@ -47,7 +46,7 @@ FLAGS = {
     "model": input_path("Time this model."),
     "profile": switch("Also time each node, operator and kernel."),
     "trace": output_path("Write the profile to this file as a Chrome trace."),
-    **FEED_FLAGS,
+    **MODEL_ONLY_FLAGS,
 }
 
 
@@ -81,14 +80,14 @@ def run(values: Any, arguments: list[str]) -> int:
             raise LiteValueError(
                 "--model does not go with --suite, --op, --basic_test or --baseline"
             )
-        refuse_flags(values, (*CASE_FLAGS, "buffers", "tolerance"), "with --model")
+        refuse_flags(values, (*KERNEL_ONLY_FLAGS, "buffers", "tolerance"), "with --model")
         report = bench_model(values)
         if values.plot:
             plot_report(values.plot, report)
         return 0
     if values.profile or values.trace or values.input:
         raise LiteValueError("--profile, --trace and --input go with --model")
-    refuse_flags(values, FEED_FLAGS, "without --model")
+    refuse_flags(values, MODEL_ONLY_FLAGS, "without --model")
     device, baseline = describe_device(), read_baseline(values)
     if baseline:
         baseline.require_like(device)

@@ -12,9 +12,8 @@ from typing import Any
 from lite.bench.layout import run_layout_cases
 from lite.bench.operators import run_operator_cases
 from lite.cli.compare_model import MAX_ERROR, compare_model
-from lite.cli.model_options import FEED_FLAGS
+from lite.cli.model_options import KERNEL_ONLY_FLAGS, MODEL_ONLY_FLAGS
 from lite.cli.options import (
-    CASE_FLAGS,
     SETTINGS_FLAGS,
     TIMING_FLAGS,
     flag,
@@ -40,7 +39,7 @@ FLAGS = {
     "model": input_path("Compare this model with its naive twin."),
     "source": input_path("The model that a .lite file was exported from."),
     "max_error": MAX_ERROR,
-    **FEED_FLAGS,
+    **MODEL_ONLY_FLAGS,
 }
 
 
@@ -68,7 +67,7 @@ def _compare_files(values: Any, paths: list[str]) -> bool:
 
 def _compare_kernels(values: Any) -> bool:
     timing = (*TIMING_FLAGS, "sweep_plans")
-    unused = (*_FILE_TOLERANCES, *timing, *FEED_FLAGS, "max_error", "check_result")
+    unused = (*_FILE_TOLERANCES, *timing, *MODEL_ONLY_FLAGS, "max_error", "check_result")
     refuse_flags(values, unused, "on a kernel's comparison")
     records, settings = [], read_settings(values)
     for outcome in (
@@ -92,7 +91,7 @@ def _compare_kernels(values: Any) -> bool:
 def run(values: Any, arguments: list[str]) -> int:
     if values.model:
         refuse_arguments(arguments)
-        refuse_flags(values, (*CASE_FLAGS, *TIMING_FLAGS, *_FILE_TOLERANCES), "with --model")
+        refuse_flags(values, (*KERNEL_ONLY_FLAGS, *TIMING_FLAGS, *_FILE_TOLERANCES), "with --model")
         return int(not compare_model(values))
     if values.input or values.source:
         raise LiteValueError("--input and --source go with --model")

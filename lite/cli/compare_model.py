@@ -12,7 +12,13 @@ from lite.core.errors import LiteValueError
 from lite.model import ExportedModel, Model, load
 from lite.verify.halves import HalfComparison, compare_halves
 from lite.verify.layers import ModelComparison, compare_layers, compare_outputs
-from lite.verify.outputs import HALF_TOLERANCE, QUANTIZED_TOLERANCE, TOLERANCE, Agreement, default_tolerance
+from lite.verify.outputs import (
+    HALF_TOLERANCE,
+    QUANTIZED_TOLERANCE,
+    TOLERANCE,
+    Agreement,
+    default_tolerance,
+)
 
 _HELP = (
     f"A tensor's relative RMS error; by default {TOLERANCE}, "

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from lite.bench.feeds import random_feed
-from lite.cli.options import PIXEL_FLAGS, flag, numbers, refuse_flags, repeated
+from lite.cli.options import CASE_FLAGS, PIXEL_FLAGS, flag, numbers, refuse_flags, repeated
 from lite.cli.output import print_note, printable
 from lite.cli.paths import expand_home, protect
 from lite.compiler.feeds import describe_shape
 from lite.compiler.nodes import Port
+from lite.compiler.precision import PRECISIONS
 from lite.compiler.session import MAX_ITERATIONS
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
@@ -28,6 +29,10 @@ MODEL_FLAGS = {
         "NAME:VALUE fixes an input to a number, a list such as 1,2 or a .npy file"
     ),
     "signature": flag(str, None, "Which of a TFLite model's signatures to load."),
+    "precision": flag(PRECISIONS, PRECISIONS[0], "What the model computes in."),
+    "keep_float": repeated(
+        "With fp16, leave these nodes in fp32, by their names or their outputs'"
+    ),
     "max_iterations": flag(int, MAX_ITERATIONS, "A loop that runs longer is an error.", least=0),
 }
 """For `load_model` and `read_shape_sets`."""
@@ -42,6 +47,9 @@ FEED_FLAGS = {
     **PHOTO_FLAGS,
 }
 """For `read_feeds`."""
+MODEL_ONLY_FLAGS = {name: each for name, each in FEED_FLAGS.items() if name != "precision"}
+KERNEL_ONLY_FLAGS = [name for name in CASE_FLAGS if name != "precision"]
+"""For the commands that take a model or a kernel's case, and --precision with either."""
 
 
 def model_argument(arguments: list[str], command: str) -> str:
@@ -73,6 +81,8 @@ def read_constants(values: Any) -> dict[str, Any]:
 
 
 def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Model:
+    if values.precision == "int8":
+        raise LiteValueError("--precision=int8 has no effect on a model; see lite quantize")
     constants = read_constants(values) or None
     model = load(
         path,
@@ -80,6 +90,8 @@ def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Mode
         constants=constants,
         max_iterations=values.max_iterations,
         signature=values.signature,
+        precision=PRECISIONS[0] if values.precision == "all" else values.precision,
+        keep_float=values.keep_float,
     )
     if isinstance(model, ExportedModel):
         refuse_flags(values, ["max_iterations"], "on a .lite file")

@@ -93,7 +93,11 @@ LAYOUT_FLAGS = _SIZE_FLAGS | {
     "shape": numbers("Time a permute of this shape.", signed=False),
     "axes": numbers("The permutation; by default the axes are reversed."),
     "basic_test": switch("Sweep 1,536 small cases in place of one shape."),
-    "precision": flag(("fp32", "int8", "all"), Settings.precision, "Types."),
+    "precision": flag(
+        ("fp32", "fp16", "int8", "all"),
+        Settings.precision,
+        "Types: all is fp32 and int8, or for a model fp32.",
+    ),
     "element_bytes": _count(0, "Element width, in place of --precision.", most=_MAX_ELEMENT_BYTES),
     "sweep_plans": switch("Also time every candidate that the search for a plan chooses among."),
 }

@@ -84,7 +84,7 @@ def _costliest_first(log: RunLog) -> list[str]:
 
 
 def _released(kept: set[str], names: Sequence[str], passes: Callable[[set[str]], bool]) -> set[str]:
-    """Without those of the names that it passes without. They are tried together, then by halves."""
+    """Less those of the names that it can do without, tried together and then by halves."""
     if passes(rest := kept.difference(names)):
         return rest
     middle = len(names) // 2

@@ -33,7 +33,8 @@ static const flag flags[] = {
     {"in_height", FLAG_NUMBER, &options.in_height, "H."},
     {"in_width", FLAG_NUMBER, &options.in_width, "W."},
     {"flag_nchw", FLAG_BOOL, &options.flag_nchw, "The input is NCHW, else NHWC."},
-    {"precision", FLAG_TEXT, &options.precision, "fp32, int8 or all."},
+    {"precision", FLAG_TEXT, &options.precision,
+     "fp32, fp16, int8, or all for the first and the last."},
     {"seed", FLAG_NUMBER, &options.seed, "Seed of the random input."},
     {"kernel", FLAG_TEXT, &options.kernel, "Run only this kernel."},
     {"shape", FLAG_LIST, &options.shape, "Time a permute of this shape."},
@@ -50,8 +51,9 @@ static const flag flags[] = {
 };
 
 static void check_choices(void) {
-    static const char *const precisions[] = {"fp32", "int8", "all"};
-    options.precision = precisions[choice_of("precision", options.precision, "fp32 int8 all ")];
+    static const char *const precisions[] = {"fp32", "fp16", "int8", "all"};
+    options.precision =
+        precisions[choice_of("precision", options.precision, "fp32 fp16 int8 all ")];
     if (*options.fault)
         choice_of("fault", options.fault, "skip_last flip_bit nan over_read under_write ");
     if (!options.threads.count) fail_usage("--threads: the list is empty");

@@ -167,8 +167,11 @@ static void run_precisions(bench *b, result entry) {
         run_case(b, entry, name, LITE_OPAQUE, (size_t)options->element_bytes);
         return;
     }
-    if (strcmp(options->precision, "int8")) run_case(b, entry, "fp32", LITE_FLOAT32, 4);
-    if (strcmp(options->precision, "fp32")) run_case(b, entry, "int8", LITE_INT8, 1);
+    const char *chosen = options->precision;
+    const bool takes_all = !strcmp(chosen, "all");
+    if (takes_all || !strcmp(chosen, "fp32")) run_case(b, entry, "fp32", LITE_FLOAT32, 4);
+    if (!strcmp(chosen, "fp16")) run_case(b, entry, "fp16", LITE_FLOAT16, 2);
+    if (takes_all || !strcmp(chosen, "int8")) run_case(b, entry, "int8", LITE_INT8, 1);
 }
 
 static result layout_change(bool from_nchw, size_t a, size_t b, size_t c, size_t d) {

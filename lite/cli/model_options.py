@@ -82,7 +82,7 @@ def read_constants(values: Any) -> dict[str, Any]:
 
 def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Model:
     if values.precision == "int8":
-        raise LiteValueError("--precision=int8 has no effect on a model; see lite quantize")
+        raise LiteValueError("--precision has no effect with int8; lite quantize makes such models")
     constants = read_constants(values) or None
     model = load(
         path,

@@ -18,7 +18,7 @@ from lite.compiler.half_constants import (
     floats_of,
     largest_finite,
     largest_in,
-    scaled_half_weights,
+    half_weights,
 )
 from lite.compiler.precision import Precision
 from lite.core.graph import Buffer, Step, Tensor
@@ -114,26 +114,40 @@ def keeps_sizes(step: Step) -> bool:
 # ---- What is kept ----
 
 
-def _product_fits(step: Step) -> bool:
+def _product_fits(step: Step, may_have_epsilon: bool) -> bool:
     constants = {name: view for name, view in step.views.items() if _is_constant(view)}
-    sizes = {name: largest_in(view.buffer) for name, view in constants.items()}
-    if "scales" in step.views:
-        if not {"weights", "scales"} <= constants.keys():
-            return False
-        sizes |= {"weights": scaled_half_weights(step)[1], "scales": 0}
+    if "scales" in step.views and not {"weights", "scales"} <= constants.keys():
+        return False
+    sizes = [
+        largest_in(constants[name].buffer) for name in constants.keys() - {"weights", "scales"}
+    ]
+    if "weights" in constants:
+        sizes.append(half_weights(step)[1])
     epilogue = step.params["epilogue"]
-    numbers = [epilogue.a, epilogue.b, epilogue.gain, epilogue.offset]
+    factors, terms = [epilogue.gain, epilogue.a, epilogue.b], [epilogue.offset]
     if epilogue.activation == "clamp":  # bounds that no half reaches are as good as none
-        numbers[:2] = max(epilogue.a, -LARGEST_HALF), min(epilogue.b, LARGEST_HALF)
+        del factors[1:]
+        terms += max(epilogue.a, -LARGEST_HALF), min(epilogue.b, LARGEST_HALF)
     if "bias" in constants and np.ptp(floats_of(constants["bias"].buffer)) == 0:
-        numbers.append(sizes["bias"])  # an epsilon, maybe
-    too_large = max(sizes.values(), default=0) > LARGEST_HALF
-    return not too_large and not any(_misfits(abs(number)) for number in numbers)
+        terms.append(largest_in(constants["bias"].buffer))
+    numbers = [abs(x) for x in factors + terms if np.isfinite(x)]
+    is_tiny = any(_is_tiny(abs(x)) for x in factors + terms * may_have_epsilon)
+    return max(sizes + numbers) <= LARGEST_HALF and not is_tiny
 
 
-def _has_unfit_constant(step: Step) -> bool:
+def _magnified(steps: Sequence[Step]) -> set[Buffer]:
+    """Those in which a tiny term may matter, as a quotient or a logarithm follows."""
+    found: set[Buffer] = set()
+    for step in reversed(steps):
+        magnifies = step.kind == "elementwise" and not keeps_sizes(step)
+        if magnifies or (not is_product(step) and step.result.buffer in found):
+            found.update(view.buffer for view in step.sources)
+    return found
+
+
+def _has_unfit_constant(step: Step, magnified: set[Buffer]) -> bool:
     if is_product(step):
-        return not _product_fits(step)
+        return not _product_fits(step, step.result.buffer in magnified)
     if step.kind == "elementwise":
         uses = _constant_uses(step)
         return any(use.size > _LARGEST_TERM and use.opcode not in _SELECTING for use in uses)
@@ -144,8 +158,9 @@ def _has_unfit_constant(step: Step) -> bool:
 def _kept(steps: Sequence[Step], precision: Precision) -> set[Step]:
     kept: set[Step] = set()
     unbounded: set[Buffer] = set()
+    magnified = _magnified(steps)
     for step in steps:
-        is_cause = precision.keeps(step.nodes) or _has_unfit_constant(step)
+        is_cause = precision.keeps(step.nodes) or _has_unfit_constant(step, magnified)
         is_reached = any(view.buffer in unbounded for view in step.sources)
         if is_cause or (is_reached and step.kind not in _NORMALISE):
             kept.add(step)

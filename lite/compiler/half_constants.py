@@ -13,6 +13,8 @@ from lite.core.lengths import is_zero, minimum
 HALF, FLOAT = np.dtype(np.float16), np.dtype(np.float32)
 LARGEST_HALF = 65504.0
 
+_HALF_OF_LAST_PLACE = 2.0**-11
+_FEW_INPUTS, _MOST_TAPS = 4, 4096
 _SAMPLE = 64
 _derived: weakref.WeakKeyDictionary[Buffer, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
 
@@ -63,19 +65,52 @@ def half_constant(view: Tensor) -> Tensor:
     return halved(view, _once(source, HALF, lambda: _as_halves(floats_of(source), source)).buffer)
 
 
-def scaled_half_weights(step: Step) -> tuple[Tensor, float]:
-    """Its weights times its scales, rounded only once, and the largest of those before that."""
-    view, scales = step.views["weights"], step.views["scales"].value
+def _rounded_together(taps: np.ndarray) -> np.ndarray:
+    """Rounds each up or down so that the errors along the first axis cancel.
+
+    Neighbouring inputs are alike, so a filter's response to their mean must stay as it was.
+    """
+    order = np.argsort(-np.abs(taps), axis=0, kind="stable")
+    rounded, owed = np.take_along_axis(taps, order, 0), np.zeros(taps.shape[1:], FLOAT)
+    for tap in rounded:
+        reach = np.nan_to_num(np.abs(tap), posinf=0) * _HALF_OF_LAST_PLACE
+        half = (tap + np.clip(owed, -reach, reach)).astype(HALF)
+        half = np.where(np.isfinite(half), half, tap.astype(HALF))
+        owed += np.nan_to_num(tap - half)
+        tap[...] = half
+    result = np.empty_like(taps)
+    np.put_along_axis(result, order, rounded, 0)
+    return result
+
+
+def _tap_axis(step: Step) -> int | None:
+    """Of weights whose errors do not average out over many channels."""
+    shape = step.views["weights"].shape
+    axis = 3 if step.kind == "depthwise" else 2
+    has_few_inputs = step.kind == "depthwise" or (step.kind == "conv" and shape[3] <= _FEW_INPUTS)
+    return axis if has_few_inputs and 1 < shape[axis] <= _MOST_TAPS else None
+
+
+def half_weights(step: Step) -> tuple[Tensor, float]:
+    """Its constant weights times any scales, and the largest of those before they are rounded."""
+    view, scales, tap_axis = step.views["weights"], step.views.get("scales"), _tap_axis(step)
     weights = unrepeated(view)
-    assert scales is not None
+    if weights.is_open or (scales is None and tap_axis is None):
+        assert scales is None
+        return half_constant(view), largest_in(view.buffer)
+    factors = np.ones(view.shape[-1], FLOAT) if scales is None else scales.value
+    assert factors is not None
 
     def derive() -> tuple[Tensor, float]:
         by_group = (-1, 1, 1) if step.kind == "conv" else ()
-        products = weights.value * scales.reshape(*by_group, view.shape[-1])
-        laid_out = _as_halves(products.transpose(weights.order), view.buffer)
-        return laid_out.transpose(*np.argsort(weights.order)), largest_finite(products)
+        values = weights.value * factors.reshape(*by_group, view.shape[-1])
+        largest = largest_finite(values)
+        if tap_axis is not None:
+            values = _rounded_together(values.swapaxes(0, tap_axis)).swapaxes(0, tap_axis)
+        laid_out = _as_halves(values.transpose(weights.order), view.buffer)
+        return laid_out.transpose(*np.argsort(weights.order)), largest
 
-    halves, largest = _once(view.buffer, (weights.arrangement, scales.tobytes()), derive)
+    halves, largest = _once(view.buffer, (weights.arrangement, factors.tobytes()), derive)
     return halves.broadcast(view.shape), largest
 
 

@@ -9,7 +9,7 @@ from lite.compiler.half_constants import (
     HALF,
     half_constant,
     halved,
-    scaled_half_weights,
+    half_weights,
     unrepeated,
 )
 from lite.compiler.precision import Precision
@@ -124,9 +124,9 @@ class _Narrowing:
         needs = self._needs(step, floats)
         gives_halves = step.result.buffer in self._buffers
         views = {name: self._stored(view) for name, view in step.views.items()}
-        if step in self._choices.products and "scales" in views:
-            del views["scales"]
-            views["weights"] = scaled_half_weights(step)[0]
+        if step in self._choices.products and views["weights"].buffer.constant is not None:
+            views.pop("scales", "")
+            views["weights"] = half_weights(step)[0]
         for name, view in views.items():
             if name in needs and needs[name] != view.dtype:
                 adapt = self._written_as if name in step.contract.written else self._read_as

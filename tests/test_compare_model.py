@@ -36,8 +36,8 @@ def chain(tmp_path):
 def plant_fault(monkeypatch, when=lambda outputs: True):
     """Spoils the second activation where it is fused, and leaves it right where it stands alone."""
 
-    def spoiled(inputs, outputs):
-        steps = optimise(inputs, outputs)
+    def spoiled(inputs, outputs, precision):
+        steps = optimise(inputs, outputs, precision)
         for step in steps:
             is_fused = [each.name for each in step.nodes][:2] == ["conv1", "leaky1"]
             if is_fused and step.kind == "conv" and when(outputs):

@@ -16,9 +16,9 @@ from lite.compiler.half_constants import (
     FLOAT,
     LARGEST_HALF,
     floats_of,
+    half_weights,
     largest_finite,
     largest_in,
-    half_weights,
 )
 from lite.compiler.precision import Precision
 from lite.core.graph import Buffer, Step, Tensor

@@ -8,8 +8,8 @@ from lite.compiler.half_constants import (
     FLOAT,
     HALF,
     half_constant,
-    halved,
     half_weights,
+    halved,
     unrepeated,
 )
 from lite.compiler.precision import Precision

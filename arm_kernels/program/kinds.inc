@@ -356,13 +356,6 @@ KIND(quantize, POINTWISE | BY_ROWS,
      VIEW(CONVERSION_SCALE, "scale", FP32, "*", 0)
      VIEW(CONVERSION_ZERO, "zero", BYTES, "*", RESULT_DTYPE), )
 
-/* Each row gets the grid that spans its values and 0. */
-KIND(quantize_rows, 0,
-     RESULT(1 << LITE_INT8, "RL", DENSE_ROWS)
-     INPUT(FP32, "RL", DENSE_ROWS)
-     VIEW(QUANTIZE_ROWS_SCALES, "scales", FP32, "R", WRITTEN)
-     VIEW(QUANTIZE_ROWS_ZEROS, "zeros", 1 << LITE_INT8 | FP32, "R", WRITTEN), )
-
 KIND(dequantize, POINTWISE | BY_ROWS,
      RESULT(FP32, "*", 0)
      INPUT(BYTES, "*", 0)
@@ -402,8 +395,7 @@ KIND(qmultiply, POINTWISE | BY_ROWS,
 /* Also serves depthwise convolutions and matrix products. The weights are [groups, taps, inputs,
  * outputs]. Sums are exact modulo 2^32. An int32 result is the sum, an fp32 one is that times the
  * multiplier, and an 8-bit one is that rounded about its zero point, from `low` to `high`. An int32
- * bias is part of the sum. An fp32 one is added behind the multiplier. The input has one zero point,
- * or one for each image. */
+ * bias is part of the sum. An fp32 one is added behind the multiplier. */
 KIND(qconv, FLUSHES | CHANNELS_LAST,
      RESULT(BYTES | INT32 | FP32, "N???C", DENSE_ROWS)
      INPUT(BYTES, "N????", DENSE_ROWS)
@@ -411,11 +403,27 @@ KIND(qconv, FLUSHES | CHANNELS_LAST,
      VIEW(QCONV_WEIGHT_ZEROS, "weight_zeros", BYTES, "C", 0)
      VIEW(QCONV_BIAS, "bias", INT32 | FP32, "C", 0)
      VIEW(QCONV_MULTIPLIERS, "multipliers", FP32, "C", 0)
-     VIEW(QCONV_INPUT_ZERO, "input_zero", BYTES, "?", 0)
+     VIEW(QCONV_INPUT_ZERO, "input_zero", BYTES, "1", 0)
      VIEW(QCONV_RESULT_ZERO, "result_zero", BYTES, "1", 0),
      WINDOW(QCONV_WINDOW)
      PARAM(QCONV_LOW, "low", BYTE)
      PARAM(QCONV_HIGH, "high", BYTE))
+
+/* A qconv of floats, on the uint8 grid that spans 0 and the values of each image, or of each row of
+ * a matrix [N, 1, rows, 1, C]. Only the input and the residual may vary. Sums are scaled before
+ * they get the bias. */
+KIND(dynamic_qconv, FLUSHES | CHANNELS_LAST,
+     RESULT(FP32, "NDHWC", DENSE_ROWS)
+     INPUT(FP32, "N????", DENSE)
+     VIEW(DYNAMIC_WEIGHTS, "weights", BYTES, "????", 0)
+     VIEW(DYNAMIC_WEIGHT_ZEROS, "weight_zeros", BYTES, "C", 0)
+     VIEW(DYNAMIC_BIAS, "bias", FP32, "C", 0)
+     VIEW(DYNAMIC_MULTIPLIERS, "multipliers", FP32, "C", 0)
+     VIEW(DYNAMIC_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL)
+     VIEW(DYNAMIC_SCALES, "scales", FP32, "C", OPTIONAL),
+     WINDOW(DYNAMIC_WINDOW)
+     PARAM(DYNAMIC_BY_ROW, "by_row", TRUTH)
+     EPILOGUE(DYNAMIC_EPILOGUE))
 
 /* A maximum is copied as it is. For a mean, the sum about the input's zero point is requantised by
  * the multiplier over the number of taps. */

@@ -138,7 +138,7 @@ def integer_convolution(
 ) -> Tensor:
     require_weight_shape(x.values, weight.values, 1, group, kernel_shape)
     window = window_of(x.values, weight.values.shape[2:], **geometry)
-    image = x._replace(values=x.values.move_axis(1, -1))
+    image = Operand(x.values.move_axis(1, -1), x.zero)
     return convolved(image, weight, window, group, finish).move_axis(-1, 1)
 
 

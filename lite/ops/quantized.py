@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lite.core.graph import Shape, Tensor, emit
+from lite.core.graph import Epilogue, Shape, Tensor, emit
 from lite.ops.checks import broadcast_shape, require
 from lite.ops.windows import Window, WindowAxes, with_depth
 from lite.program.expressions import dense, order_like, reshape, with_dense_rows
@@ -30,8 +30,6 @@ class Operand(NamedTuple):
 
     values: Tensor
     zero: Tensor
-    is_by_image: bool = False
-    """Whether that is a vector, with one for each image of a convolution."""
 
 
 class Finish(NamedTuple):
@@ -70,17 +68,6 @@ def _pointwise(kind: str, dtype: Any, sources: dict[str, Tensor], **params: Any)
 
 def quantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
     return _pointwise("quantize", zero.dtype, {"input": x, "scale": scale, "zero": zero})
-
-
-def quantized_rows(x: Tensor, rank: int, zero_dtype: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """int8 on a grid for each place of the first `rank` axes, and their scales and zero points."""
-    count, each = math.prod(x.shape[:rank]), (*x.shape[:rank], *[1] * (x.ndim - rank))
-    rows = with_dense_rows(reshape(x, (count, math.prod(x.shape[rank:]))))
-    scales, zeros = Tensor.empty([count], np.float32), Tensor.empty([count], zero_dtype)
-    levels = emit(
-        "quantize_rows", Tensor.empty(rows.shape, np.int8), rows, scales=scales, zeros=zeros
-    )
-    return reshape(levels, x.shape), reshape(scales, each), reshape(zeros, each)
 
 
 def dequantized(x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
@@ -136,7 +123,7 @@ def _for_each(values: Tensor, count: int, name: str) -> Tensor:
 def _emit_product(
     result: Tensor, x: Operand, weights: Operand, window: WindowAxes, finish: Finish
 ) -> None:
-    for values, zero, _ in (x, weights):
+    for values, zero in (x, weights):
         require(
             values.dtype in BYTE_TYPES and zero.dtype == values.dtype,
             f"an input and its zero point must be both int8 or both uint8, "
@@ -154,11 +141,29 @@ def _emit_product(
         weight_zeros=_for_each(weights.zero, outputs, "the weights' zero point"),
         bias=_for_each(bias, outputs, "the bias"),
         multipliers=_for_each(finish.multipliers or Tensor.constant(1, "f4"), outputs, "the scale"),
-        input_zero=x.zero if x.is_by_image else _for_each(x.zero, 1, "the input's zero point"),
+        input_zero=_for_each(x.zero, 1, "the input's zero point"),
         result_zero=_for_each(result_zero, 1, "the result's zero point"),
         window=window,
         low=low,
         high=high,
+    )
+
+
+def _emit_dynamic(
+    result: Tensor, x: Tensor, weights: Tensor, scales: Tensor, window: WindowAxes, *, by_row: bool
+) -> None:
+    outputs = result.shape[-1]
+    emit(
+        "dynamic_qconv",
+        result,
+        x,
+        weights=weights,
+        weight_zeros=Tensor.constant(0, weights.dtype).broadcast([outputs]),
+        bias=Tensor.constant(0, np.float32).broadcast([outputs]),
+        multipliers=_for_each(scales, outputs, "the scale"),
+        window=window,
+        by_row=by_row,
+        epilogue=Epilogue(),
     )
 
 
@@ -169,10 +174,44 @@ def convolved(x: Operand, weights: Operand, window: Window, groups: int, finish:
     result = Tensor.empty((x.values.shape[0], *window.counts, outputs), finish.dtype)
     _emit_product(
         with_depth(result),
-        x._replace(values=with_depth(with_dense_rows(x.values))),
+        Operand(with_depth(with_dense_rows(x.values)), x.zero),
         Operand(by_group.transpose(0, 3, 2, 1), weights.zero),
         window.in_3d,
         finish,
+    )
+    return result
+
+
+def dynamic_convolved(
+    x: Tensor, weights: Tensor, scales: Tensor, window: Window, groups: int
+) -> Tensor:
+    """As `convolved`, for floats. Each image is quantised over its own range."""
+    outputs, inputs = weights.shape[:2]
+    by_group = reshape(weights, (groups, outputs // groups, inputs, window.taps))
+    result = Tensor.empty((x.shape[0], *window.counts, outputs), np.float32)
+    _emit_dynamic(
+        with_depth(result),
+        with_depth(dense(x)),
+        by_group.transpose(0, 3, 2, 1),
+        scales,
+        window.in_3d,
+        by_row=False,
+    )
+    return result
+
+
+def dynamic_matrix_product(x: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
+    """Floats [..., depth] times int8 [depth, outputs]. Each row is quantised over its own range."""
+    depth, outputs = weights.shape
+    require(x.shape[-1:] == (depth,), f"the rows of {x.shape} must have {depth} elements")
+    result, image = Tensor.empty((*x.shape[:-1], outputs), np.float32), (1, 1, x.size // depth, 1)
+    _emit_dynamic(
+        reshape(result, (*image, outputs)),
+        reshape(dense(x), (*image, depth)),
+        weights[None, None],
+        scales,
+        WindowAxes(),
+        by_row=True,
     )
     return result
 

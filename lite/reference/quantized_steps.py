@@ -3,11 +3,12 @@
 Sums are exact, modulo 2^32. Each operation on floats is one rounding to fp32.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from lite.reference.steps import tap_values
+from lite.reference.steps import finished, tap_values
 
 
 def _multiplier(value: Any) -> np.ndarray:
@@ -26,16 +27,6 @@ def _store_rounded(result: np.ndarray, x: np.ndarray, zero: Any, *bounds: int) -
 
 def quantize(result: np.ndarray, input: np.ndarray, scale: np.ndarray, zero: np.ndarray) -> None:
     _store_rounded(result, input / scale, zero)
-
-
-def quantize_rows(
-    result: np.ndarray, input: np.ndarray, scales: np.ndarray, zeros: np.ndarray
-) -> None:
-    low, high = input.min(1, initial=0), input.max(1, initial=0)
-    factors = np.where(high == low, np.float32(1), np.float32(255) / (high - low))
-    scales[...] = np.float32(1) / factors
-    zeros[...] = np.rint(np.fmin(-low * factors, 255)) - 128
-    _store_rounded(result, input * factors[:, None], zeros[:, None])
 
 
 def dequantize(result: np.ndarray, input: np.ndarray, scale: np.ndarray, zero: np.ndarray) -> None:
@@ -78,6 +69,41 @@ def qmultiply(
     _store_rounded(result, product * _multiplier(multiplier), result_zero, low, high)
 
 
+def _sums(
+    image: np.ndarray, weights: np.ndarray, zeros: np.ndarray, window: Any, shape: Any
+) -> Any:
+    """float64 holds them exactly, and is fast."""
+    groups, _, inputs, outputs = weights.shape
+    centred = _centred(weights, zeros.reshape(groups, 1, 1, outputs)).astype(np.float64)
+    total = np.zeros((groups, math.prod(shape[:-1]), outputs))
+    for tap, values in enumerate(tap_values(image.astype(np.float64), window, shape[1:4], 0, 0)):
+        total += values.reshape(-1, groups, inputs).swapaxes(0, 1) @ centred[:, tap]
+    return total.swapaxes(0, 1).reshape(shape).astype(np.int64).astype(np.int32)
+
+
+def dynamic_qconv(
+    result: np.ndarray,
+    input: np.ndarray,
+    weights: np.ndarray,
+    weight_zeros: np.ndarray,
+    bias: np.ndarray,
+    multipliers: np.ndarray,
+    window: Any,
+    by_row: bool,
+    epilogue: Any,
+    residual: Any = None,
+    scales: Any = 1,
+) -> None:
+    """Only the sums are exact."""
+    axes = (4,) if by_row else (1, 2, 3, 4)
+    low, high = (extreme(input, axes, keepdims=True, initial=0) for extreme in (np.min, np.max))
+    factors = np.where(high == low, np.float32(1), np.float32(255) / (high - low))
+    zeros = np.rint(np.fmin(-low * factors, 255))
+    image = np.clip(np.rint(input * factors), -zeros, 255 - zeros)
+    sums = _sums(image, weights, weight_zeros, window, result.shape)
+    result[...] = finished(sums * multipliers * scales / factors + bias, residual, epilogue)
+
+
 def qconv(
     result: np.ndarray,
     input: np.ndarray,
@@ -91,14 +117,7 @@ def qconv(
     low: int,
     high: int,
 ) -> None:
-    """float64 holds the sums exactly, and is fast."""
-    groups, _, inputs, outputs = weights.shape
-    centred = _centred(weights, weight_zeros.reshape(groups, 1, 1, outputs)).astype(np.float64)
-    image = _centred(input, input_zero.reshape(-1, 1, 1, 1, 1)).astype(np.float64)
-    total = np.zeros((groups, result.size // result.shape[-1], outputs))
-    for tap, values in enumerate(tap_values(image, window, result.shape[1:4], 0, 0)):
-        total += values.reshape(-1, groups, inputs).swapaxes(0, 1) @ centred[:, tap]
-    sums = total.swapaxes(0, 1).reshape(result.shape).astype(np.int64).astype(np.int32)
+    sums = _sums(_centred(input, input_zero), weights, weight_zeros, window, result.shape)
     if bias.dtype == np.int32:
         sums += bias
     scaled = sums.astype(np.float32) * _multiplier(multipliers)

@@ -1,5 +1,4 @@
-lite_sources(pointwise_steps.c qconv_step.c qconv_run.c qconv_weights.c qpool_step.c
-             quantize_rows_step.c)
+lite_sources(pointwise_steps.c qconv_step.c qconv_run.c qconv_weights.c qpool_step.c dynamic.c)
 lite_kernels(qrows rows.c ISAS portable avx2 neon)
 lite_kernels(qdepthwise depthwise.c ISAS portable avx2 neon dotprod avx512vnni
              GCC_FLAGS -fno-schedule-insns -fno-ivopts)

@@ -20,6 +20,10 @@ typedef struct {
     ptrdiff_t row, pixel;
 } lite_band_steps;
 
+static inline ptrdiff_t lite_band_offset(lite_band_steps steps, size_t y, size_t x) {
+    return lite_offset(y, steps.row) + lite_offset(x, steps.pixel);
+}
+
 typedef struct {
     size_t height, width, cols; /* cols is at most the panel's width */
     const uint8_t *input;

@@ -3,7 +3,7 @@
 
 #include "kernels/common/division.h"
 #include "kernels/common/packing.h"
-#include "kernels/quantized/products.h"
+#include "kernels/quantized/rows.h"
 
 /* How weights are packed. A panel starts with each column's sum, as LITE_WIDEST_PANEL words. */
 typedef struct {
@@ -20,6 +20,16 @@ typedef struct {
 static inline size_t lite_qform_run_count(const lite_qform *form) {
     return lite_round_up(form->runs * form->passes,
                          form->is_depthwise ? form->kernel->lane_depth : 1);
+}
+
+/* What becomes of each column's sums. */
+typedef struct {
+    uint32_t *bias;
+    float *multipliers, *offsets;
+} lite_qcolumns;
+
+static inline lite_qcolumns lite_qcolumns_from(lite_qcolumns all, size_t first) {
+    return (lite_qcolumns){all.bias + first, all.multipliers + first, all.offsets + first};
 }
 
 enum { LITE_PANEL_HEADER = LITE_WIDEST_PANEL * sizeof(uint32_t) };
@@ -42,9 +52,12 @@ typedef struct {
     size_t channels, staged_cols;
     size_t pixel_bytes, row_bytes, plane_bytes, staged_bytes;
     lite_qpoints inputs, sums; /* for Winograd; they follow the staged band */
-    bool reads_directly;       /* without staging */
-    /* If they are constant: each panel's bias, multipliers and offsets, as wide as a panel. */
-    const uint32_t *columns;
+    /* Only a dynamic convolution has these. Its columns have the weights' sums for a bias. */
+    const lite_qrow_functions *rounder;
+    lite_epilogue epilogue;
+
+    bool reads_directly;   /* without staging */
+    lite_qcolumns columns; /* of all panels, if they are constant */
     uint32_t runs[];
 } lite_qconv;
 
@@ -58,12 +71,30 @@ typedef struct {
 lite_weight_range lite_qconv_weight_range(const lite_program_step *step);
 void lite_qconv_pack(const lite_program_step *step, uint8_t *const *data, size_t panel,
                      uint8_t *whole);
-/* The parts of `columns`. */
-enum { LITE_COLUMN_BIAS, LITE_COLUMN_MULTIPLIERS, LITE_COLUMN_OFFSETS, LITE_COLUMN_PARTS };
 /* Writes the columns of one panel, which is counted over all groups. `packed` is the whole. */
 void lite_qconv_columns(const lite_program_step *step, uint8_t *const *data, const uint8_t *packed,
-                        size_t panel, uint8_t input_zero, uint32_t *columns);
+                        size_t panel, lite_qcolumns columns);
 lite_status lite_qconv_run(const lite_call *call);
+
+/* The block's first pixel in a view of the result's shape. */
+static inline uint8_t *lite_band_start(const lite_call *call, int view, const lite_block *b) {
+    const lite_view *image = &call->step->views[view];
+    const ptrdiff_t planes = (ptrdiff_t)image->shape[LITE_D];
+    return call->data[view] + lite_distance(image, LITE_N, (ptrdiff_t)b->image / planes) +
+           lite_distance(image, LITE_D, (ptrdiff_t)b->image % planes) +
+           lite_distance(image, LITE_H, b->lines.begin);
+}
+
+/* ---- dynamic.c ---- */
+
+lite_status lite_dynamic_prepare(lite_qconv *c, lite_program_step *step,
+                                 const lite_context *context);
+void lite_dynamic_find_grids(const lite_call *call);
+/* That of a line of the input, in the block's image. */
+const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_block *b, size_t line);
+void lite_dynamic_stage(const lite_qconv *c, uint8_t *dst, const float *src, size_t count,
+                        const lite_qgrid *grid);
+void lite_dynamic_finish(const lite_call *call, const lite_block *b);
 
 static inline size_t lite_staged_length(const lite_staged_axis *axis, size_t results) {
     return (results - 1) * (size_t)axis->stride + (size_t)axis->reach;

@@ -3,26 +3,23 @@
 
 #include <string.h>
 
-static uint8_t input_zero(const lite_call *call, const lite_block *b) {
-    const lite_qconv *c = call->step->state;
-    const lite_view *zeros = &call->step->views[QCONV_INPUT_ZERO];
-    const size_t image = zeros->shape[0] > 1 ? b->image / (size_t)c->window.depth.out : 0;
-    return call->data[QCONV_INPUT_ZERO][lite_offset(image, zeros->strides[0])];
-}
+static const uint32_t no_bias[LITE_WIDEST_PANEL];
 
 /* The first channel of the block's group, in its image. */
 static const uint8_t *image_of(const lite_call *call, const lite_block *b) {
     const lite_qconv *c = call->step->state;
     const ptrdiff_t image = (ptrdiff_t)b->image / c->window.depth.out;
     return call->data[LITE_INPUT] + lite_distance(&call->step->views[LITE_INPUT], LITE_N, image) +
-           b->group * c->channels;
+           b->group * c->channels * call->step->views[LITE_INPUT].element_bytes;
 }
 
-/* `src` is NULL for a row of padding. */
+/* `src` is NULL for a row of padding. Only floats have a `grid`. */
 static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, lite_range cols,
-                      lite_levels levels) {
+                      const lite_qgrid *grid) {
     const lite_qconv *c = call->step->state;
     const lite_qproduct_functions *kernel = c->form.kernel;
+    const lite_levels levels =
+        lite_levels_of(call->step, LITE_INPUT, grid ? grid->zero : *call->data[QCONV_INPUT_ZERO]);
     const int padding = kernel->element_bytes == 1 ? levels.zero ^ kernel->flip : 0;
     const size_t begin = src ? (size_t)cols.begin : 0, end = src ? (size_t)cols.end : 0;
     if (begin) memset(dst, padding, begin * c->pixel_bytes);
@@ -33,10 +30,13 @@ static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, l
     const ptrdiff_t stride = lite_distance(input, LITE_W, c->cols.skip);
     src += lite_distance(input, LITE_W, cols.begin * c->cols.skip - c->window.width.pad_before);
     dst += begin * c->pixel_bytes;
-    if (stride == (ptrdiff_t)c->channels)
-        kernel->stage(dst, src, 1, 0, (end - begin) * c->channels, levels);
-    else
-        kernel->stage(dst, src, end - begin, stride, c->channels, levels);
+    const bool is_dense = stride == lite_offset(c->channels, (ptrdiff_t)input->element_bytes);
+    const size_t parts = is_dense ? 1 : end - begin;
+    const size_t length = c->channels * (is_dense ? end - begin : 1);
+    if (!grid) kernel->stage(dst, src, parts, stride, length, levels);
+    for (size_t i = 0; grid && i < parts; i++)
+        lite_dynamic_stage(c, dst + i * c->pixel_bytes,
+                           (const float *)(src + lite_offset(i, stride)), length, grid);
 }
 
 static void stage_band(const lite_call *call, const lite_block *b, uint8_t *staged) {
@@ -48,7 +48,6 @@ static void stage_band(const lite_call *call, const lite_block *b, uint8_t *stag
     const size_t rows =
         lite_staged_length(&c->rows, lite_round_up(lite_length(b->lines), c->form.side));
     const uint8_t *image = image_of(call, b);
-    const lite_levels levels = lite_levels_of(call->step, LITE_INPUT, input_zero(call, b));
     for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
         const ptrdiff_t z = lite_window_position(d, (ptrdiff_t)b->image % c->window.depth.out, tap);
         ptrdiff_t y = lite_window_position(h, b->lines.begin, 0);
@@ -56,7 +55,8 @@ static void stage_band(const lite_call *call, const lite_block *b, uint8_t *stag
             const bool is_on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
             const uint8_t *src =
                 image + lite_distance(input, LITE_D, z) + lite_distance(input, LITE_H, y);
-            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols, levels);
+            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols,
+                      c->rounder ? lite_dynamic_grid(call, b, (size_t)y) : NULL);
         }
     }
 }
@@ -69,10 +69,7 @@ static lite_qproduct product_of(const lite_call *call, const lite_block *b, cons
         .height = lite_length(b->lines),
         .width = result->shape[LITE_W],
         .input = staged,
-        .result = call->data[LITE_RESULT] +
-                  lite_distance(result, LITE_N, (ptrdiff_t)b->image / c->window.depth.out) +
-                  lite_distance(result, LITE_D, (ptrdiff_t)b->image % c->window.depth.out) +
-                  lite_distance(result, LITE_H, b->lines.begin),
+        .result = lite_band_start(call, LITE_RESULT, b),
         .input_steps = {lite_length(b->lines) > 1 ? lite_offset(c->row_bytes, c->rows.stride) : 0,
                         lite_offset(c->pixel_bytes, c->cols.stride)},
         .result_steps = {lite_distance(result, LITE_H, 1), lite_distance(result, LITE_W, 1)},
@@ -83,7 +80,8 @@ static lite_qproduct product_of(const lite_call *call, const lite_block *b, cons
         .stride = (size_t)c->cols.stride,
         .outcome = c->outcome,
         .levels = c->result_levels};
-    product.levels.zero = *call->data[QCONV_RESULT_ZERO] ^ product.levels.flip;
+    if (c->outcome == LITE_TO_LEVELS)
+        product.levels.zero = *call->data[QCONV_RESULT_ZERO] ^ product.levels.flip;
     return product;
 }
 
@@ -121,7 +119,6 @@ static lite_qpoints input_points(const lite_qconv *c, uint8_t *staged) {
 }
 
 static void multiply_points(const lite_qconv *c, const lite_qproduct *product, uint8_t *staged) {
-    static const uint32_t no_bias[LITE_WIDEST_PANEL];
     const lite_qproduct_functions *kernel = c->form.kernel;
     const lite_qpoints inputs = input_points(c, staged);
     lite_qpoints sums = c->sums;
@@ -154,17 +151,19 @@ static void multiply_panels(const lite_call *call, const lite_block *band, lite_
     const size_t cols = p->kernel->panel_cols, result_bytes = views[LITE_RESULT].element_bytes;
     const uint8_t *packed = lite_packed(&c->packing, call), *input = product->input;
     uint8_t *result = product->result + band->group * p->outputs * result_bytes;
-    uint32_t own[LITE_COLUMN_PARTS * LITE_WIDEST_PANEL];
+    uint32_t bias[LITE_WIDEST_PANEL];
+    float multipliers[LITE_WIDEST_PANEL], offsets[LITE_WIDEST_PANEL];
     for (size_t i = band->first_panel; i < band->end_panel; i++) {
         const size_t panel = band->group * p->panels + i, first = i * cols;
-        if (!c->columns)
-            lite_qconv_columns(call->step, call->data, packed, panel, input_zero(call, band), own);
-        const uint32_t *columns = c->columns ? c->columns + panel * LITE_COLUMN_PARTS * cols : own;
+        lite_qcolumns columns = {bias, multipliers, offsets};
+        if (c->columns.bias)
+            columns = lite_qcolumns_from(c->columns, panel * cols);
+        else
+            lite_qconv_columns(call->step, call->data, packed, panel, columns);
         product->cols = lite_min(cols, p->outputs - first);
-        product->bias = columns + LITE_COLUMN_BIAS * cols;
-        product->multipliers = (const float *)(columns + LITE_COLUMN_MULTIPLIERS * cols);
-        if (views[QCONV_BIAS].dtype == LITE_FLOAT32)
-            product->offsets = (const float *)(columns + LITE_COLUMN_OFFSETS * cols);
+        product->bias = c->rounder ? no_bias : columns.bias;
+        product->multipliers = columns.multipliers;
+        product->offsets = views[QCONV_BIAS].dtype == LITE_FLOAT32 ? columns.offsets : NULL;
         product->weights = packed + panel * p->panel_bytes + LITE_PANEL_HEADER;
         product->result = result + first * result_bytes;
         if (p->is_depthwise) product->input = input + first * p->kernel->element_bytes;
@@ -189,11 +188,13 @@ static void convolve_band(const lite_call *call, const lite_block *band, uint8_t
         join_rows(&product);
     }
     multiply_panels(call, band, &product, staged);
+    if (c->rounder) lite_dynamic_finish(call, band);
 }
 
 lite_status lite_qconv_run(const lite_call *call) {
     const lite_qconv *c = call->step->state;
     lite_pack_unless_constant(&c->packing, call);
+    if (c->rounder) lite_dynamic_find_grids(call);
     lite_compute_blocks(call, &c->division, convolve_band);
     return LITE_OK;
 }

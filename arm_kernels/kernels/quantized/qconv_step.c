@@ -155,36 +155,38 @@ static void locate_runs(lite_qconv *c) {
 /* A window of one tap needs no copy, if the kernel takes the input's bytes as they are. */
 static bool can_read_directly(const lite_qconv *c, const lite_program_step *step) {
     const lite_qform *p = &c->form;
-    for (const lite_window_axis *axis = c->window.axes; axis < c->window.axes + 3; axis++)
-        if (axis->size > 1 || lite_length(axis->interior) != (size_t)axis->out) return false;
-    return !p->is_depthwise && p->kernel->element_bytes == 1 && p->run_depth == p->inputs &&
+    return lite_window_is_pointwise(&c->window) && !p->is_depthwise && !c->rounder &&
+           p->kernel->element_bytes == 1 && p->run_depth == p->inputs &&
            p->kernel->flip == lite_levels_of(step, LITE_INPUT, 0).flip;
 }
 
-static bool has_constant_columns(const lite_program_step *step) {
-    for (int v = QCONV_WEIGHTS; v <= QCONV_INPUT_ZERO; v++)
+static bool has_constant_columns(const lite_qconv *c, const lite_program_step *step) {
+    for (int v = QCONV_WEIGHTS; !c->rounder && v <= QCONV_INPUT_ZERO; v++)
         if (!step->views[v].constant) return false;
-    return step->views[QCONV_INPUT_ZERO].shape[0] == 1;
+    return true;
 }
 
-static void keep_columns(lite_qconv *c, const lite_program_step *step, uint32_t *columns) {
+/* `memory` has room for three words a column. */
+static void keep_columns(lite_qconv *c, const lite_program_step *step, uint32_t *memory) {
     uint8_t *data[LITE_STEP_MAX_VIEWS];
     for (int v = 0; v < LITE_STEP_MAX_VIEWS; v++) data[v] = (uint8_t *)step->views[v].constant;
-    const size_t panel_words = LITE_COLUMN_PARTS * c->form.kernel->panel_cols;
+    const size_t cols = c->form.kernel->panel_cols, count = c->packing.parts * cols;
+    c->columns = (lite_qcolumns){memory, (float *)memory + count, (float *)memory + 2 * count};
     for (size_t panel = 0; panel < c->packing.parts; panel++)
-        lite_qconv_columns(step, data, c->packing.constant, panel, *data[QCONV_INPUT_ZERO],
-                           columns + panel * panel_words);
-    c->columns = columns;
+        lite_qconv_columns(step, data, c->packing.constant, panel,
+                           lite_qcolumns_from(c->columns, panel * cols));
 }
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
     lite_qconv plan = {0};
     lite_status status =
         lite_convolution_window_init(&plan.window, step, QCONV_WINDOW, QCONV_WEIGHTS);
-    if (!status) status = read_outcome(&plan, step);
-    if (!status && step->views[QCONV_INPUT_ZERO].shape[0] != 1)
-        status =
-            lite_require_length(step, QCONV_INPUT_ZERO, 0, step->views[LITE_INPUT].shape[LITE_N]);
+    if (!status && step->kind->functions == &lite_dynamic_qconv_step) {
+        plan.outcome = LITE_TO_SUMS;
+        status = lite_dynamic_prepare(&plan, step, context);
+    } else if (!status) {
+        status = read_outcome(&plan, step);
+    }
     if (status) return status;
     const lite_view *weights = &step->views[QCONV_WEIGHTS];
     const size_t groups = weights->shape[LITE_FILTER_GROUPS],
@@ -209,9 +211,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
 
     const size_t runs = lite_qform_run_count(p);
     const size_t columns =
-        has_constant_columns(step) * p->groups * p->panels * p->kernel->panel_cols;
-    lite_qconv *c =
-        lite_new_state(step, sizeof *c + (runs + LITE_COLUMN_PARTS * columns) * sizeof(uint32_t));
+        has_constant_columns(&plan, step) * p->groups * p->panels * p->kernel->panel_cols;
+    lite_qconv *c = lite_new_state(step, sizeof *c + (runs + 3 * columns) * sizeof(uint32_t));
     if (!c) return lite_no_memory();
     *c = plan;
     locate_runs(c);
@@ -235,3 +236,4 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
 }
 
 const lite_step_functions lite_qconv_step = {prepare, lite_qconv_run};
+const lite_step_functions lite_dynamic_qconv_step = {prepare, lite_qconv_run};

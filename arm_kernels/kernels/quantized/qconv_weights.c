@@ -214,27 +214,32 @@ static float multiplier_at(const lite_program_step *step, uint8_t *const *data, 
 }
 
 void lite_qconv_columns(const lite_program_step *step, uint8_t *const *data, const uint8_t *packed,
-                        size_t panel, uint8_t input_zero, uint32_t *columns) {
-    const lite_qform *form = &((const lite_qconv *)step->state)->form;
+                        size_t panel, lite_qcolumns columns) {
+    const lite_qconv *c = step->state;
+    const lite_qform *form = &c->form;
     const lite_qproduct_functions *kernel = form->kernel;
     const lite_view *given_bias = &step->views[QCONV_BIAS];
     const size_t cols = kernel->panel_cols, first = panel % form->panels * cols;
     const uint32_t *weight_sums = (const uint32_t *)(packed + panel * form->panel_bytes);
-    const uint8_t level = lite_levels_of(step, LITE_INPUT, input_zero).zero;
-    const uint32_t staged_zero = kernel->element_bytes == 1 ? (uint32_t)(level - kernel->flip) : 0;
-    memset(columns, 0, LITE_COLUMN_PARTS * cols * sizeof *columns);
-    for (size_t i = 0; i < lite_min(cols, form->outputs - first); i++) {
+    uint32_t per_weight = 0; /* words are staged about their zero point */
+    if (kernel->element_bytes == 1 && c->rounder)
+        per_weight = 1;
+    else if (kernel->element_bytes == 1)
+        per_weight = (uint32_t)(kernel->flip -
+                                lite_levels_of(step, LITE_INPUT, *data[QCONV_INPUT_ZERO]).zero);
+    for (size_t i = 0; i < cols; i++) {
         const size_t output = panel / form->panels * form->outputs + first + i;
-        const float multiplier = multiplier_at(step, data, QCONV_MULTIPLIERS, output);
-        float offset = 0;
-        uint32_t bias = 0;
+        columns.bias[i] = 0;
+        columns.multipliers[i] = columns.offsets[i] = 0;
+        if (first + i >= form->outputs) continue;
+        columns.multipliers[i] = multiplier_at(step, data, QCONV_MULTIPLIERS, output);
+        if (c->rounder && data[DYNAMIC_SCALES])
+            columns.multipliers[i] *= multiplier_at(step, data, DYNAMIC_SCALES, output);
         if (given_bias->dtype == LITE_FLOAT32)
-            offset = multiplier_at(step, data, QCONV_BIAS, output);
+            columns.offsets[i] = multiplier_at(step, data, QCONV_BIAS, output);
         else
-            memcpy(&bias, data[QCONV_BIAS] + lite_offset(output, given_bias->strides[0]),
-                   sizeof bias);
-        columns[LITE_COLUMN_BIAS * cols + i] = bias - staged_zero * weight_sums[i];
-        memcpy(&columns[LITE_COLUMN_MULTIPLIERS * cols + i], &multiplier, sizeof multiplier);
-        memcpy(&columns[LITE_COLUMN_OFFSETS * cols + i], &offset, sizeof offset);
+            memcpy(&columns.bias[i], data[QCONV_BIAS] + lite_offset(output, given_bias->strides[0]),
+                   sizeof(uint32_t));
+        columns.bias[i] += per_weight * weight_sums[i];
     }
 }

@@ -1,7 +1,9 @@
 #include "kernels/quantized/rows.h"
 
+#include "kernels/common/activations.h"
 #include "kernels/quantized/vectors.h"
 #include "simd/lanes.h"
+#include "simd/partial.h"
 
 LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lite_levels levels,
                              float scale) {
@@ -162,8 +164,44 @@ static void round_floats(uint8_t *result, const float *x, size_t count, float fa
     round_row(result, x, count, factor, levels);
 }
 
-static const lite_qrow_functions functions = {compute_row, pool_max, pool_sum, range_of,
-                                              round_floats};
+LITE_INLINE void scale_sums(const lite_qfinish *f, float *pixel, size_t col, size_t count,
+                            const lite_qgrid *grid, const vf32 limits[2]) {
+    const vsum excess = vsum_load(f->weight_sums + col) * (uint32_t)(grid->zero - f->flip);
+    const vsum sums = (vsum)vf32_load_first(pixel + col, count, 0) - excess;
+    const vf32 scaled = vsum_scaled(sums, vf32_load(f->multipliers + col));
+    const vf32 x = vf32_fma(scaled, vf32_splat(grid->scale), vf32_load(f->bias + col));
+    vf32_store_first(pixel + col, vf32_clamp(x, limits[0], limits[1]), count);
+}
+
+/* A lone clamp is part of the first pass. */
+static void finish(const lite_qfinish *band) {
+    const lite_qfinish f = *band;
+    const lite_epilogue *e = f.epilogue;
+    const bool is_plain = !f.residual && e->gain == 1 && !e->offset;
+    const bool clamps = is_plain && e->activation == LITE_ACTIVATION_CLAMP;
+    const vf32 limits[2] = {vf32_splat(clamps ? e->a : -INFINITY),
+                            vf32_splat(clamps ? e->b : INFINITY)};
+    const bool is_done = clamps || (is_plain && e->activation == LITE_ACTIVATION_NONE);
+    for (size_t y = 0; y < f.height; y++) {
+        const lite_qgrid grid = f.grids[y * f.grid_step];
+        for (size_t x = 0; x < f.width; x++) {
+            float *pixel = (float *)(f.result + lite_band_offset(f.result_steps, y, x));
+            size_t col = 0;
+            for (; col + VF32_COUNT <= f.cols; col += VF32_COUNT)
+                scale_sums(&f, pixel, col, VF32_COUNT, &grid, limits);
+            if (col < f.cols) scale_sums(&f, pixel, col, f.cols % VF32_COUNT, &grid, limits);
+            if (is_done) continue;
+            const float *residual =
+                f.residual ? (const float *)(f.residual + lite_band_offset(f.residual_steps, y, x))
+                           : NULL;
+            apply_epilogue(pixel, f.cols, e, e->residual == LITE_RESIDUAL_BEFORE ? residual : NULL,
+                           e->residual == LITE_RESIDUAL_AFTER ? residual : NULL);
+        }
+    }
+}
+
+static const lite_qrow_functions functions = {compute_row, pool_max,     pool_sum,
+                                              range_of,    round_floats, finish};
 
 const lite_kernel LITE_FOR_ISA(lite_qrows_kernels)[] = {
     LITE_KERNEL("qrows", "qrows", "int8", "any", &functions),

@@ -1,8 +1,9 @@
 /* What a "qrows" kernel does: the quantised steps that have no weights, a row at a time. */
 #pragma once
 
+#include "kernels/common/epilogue.h"
 #include "kernels/common/window.h"
-#include "kernels/quantized/levels.h"
+#include "kernels/quantized/products.h"
 
 typedef enum {
     LITE_QROW_QUANTIZE,
@@ -34,6 +35,27 @@ typedef struct {
     float low, high;
 } lite_float_range;
 
+/* A float times `factor` is a level's distance from `zero`, and `scale` undoes that. */
+typedef struct {
+    float factor, scale;
+    uint8_t zero;
+} lite_qgrid;
+
+/* Turns a band's sums into floats, in their place. */
+typedef struct {
+    size_t height, width, cols;
+    uint8_t *result;
+    const uint8_t *residual; /* or NULL */
+    lite_band_steps result_steps, residual_steps;
+    const lite_qgrid *grids;
+    size_t grid_step; /* from row to row */
+    /* Each sum has too much by its staged zero point, which is zero - flip, times this. */
+    const uint32_t *weight_sums; /* this, the multipliers and the bias are whole panels long */
+    uint8_t flip;
+    const float *multipliers, *bias;
+    const lite_epilogue *epilogue;
+} lite_qfinish;
+
 typedef struct {
     void (*row)(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
                 const lite_qrow_settings *settings);
@@ -41,4 +63,5 @@ typedef struct {
     /* That of the values and 0. NaN in one makes both NaN. */
     lite_float_range (*range)(const float *x, size_t count);
     void (*round)(uint8_t *result, const float *x, size_t count, float factor, lite_levels levels);
+    void (*finish)(const lite_qfinish *band);
 } lite_qrow_functions;

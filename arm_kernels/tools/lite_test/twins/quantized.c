@@ -102,40 +102,6 @@ static double dequantize(const test_step *step, const place at) {
            float_at(step, CONVERSION_SCALE, at);
 }
 
-static test_step make_quantize_rows(uint64_t *random) {
-    const size_t shape[] = {random_size(random, 64, 5), random_size(random, 512, 70)};
-    const lite_dtype zeros = random_choice(random, 0, 2) ? LITE_FLOAT32 : LITE_INT8;
-    test_step step = {0};
-    step.views[LITE_RESULT] = typed_view(LITE_INT8, 2, shape, random_choice(random, 0, 2));
-    step.views[LITE_INPUT] = view_of(2, shape, random_choice(random, 0, 2));
-    step.views[QUANTIZE_ROWS_SCALES] = view_of(1, shape, 0);
-    step.views[QUANTIZE_ROWS_ZEROS] = typed_view(zeros, 1, shape, 0);
-    return exact(step);
-}
-
-static void quantize_rows(const test_step *step) {
-    const ptrdiff_t length = length_of(step, LITE_INPUT, 1);
-    for (place row = {0}; row[0] < length_of(step, LITE_INPUT, 0); row[0]++) {
-        const float *x = element_at(&step->views[LITE_INPUT], row);
-        float low = 0, high = 0;
-        for (ptrdiff_t i = 0; i < length; i++) {
-            low = fminf(low, x[i]);
-            high = fmaxf(high, x[i]);
-        }
-        const float factor = high > low ? 255 / (high - low) : 1;
-        const int zero = (int)rintf(-low * factor) - 128;
-        int8_t *levels = element_at(&step->views[LITE_RESULT], row);
-        for (ptrdiff_t i = 0; i < length; i++)
-            levels[i] = (int8_t)rounded(step, x[i] * factor, zero, NULL);
-        *(float *)element_at(&step->views[QUANTIZE_ROWS_SCALES], row) = 1 / factor;
-        void *written = element_at(&step->views[QUANTIZE_ROWS_ZEROS], row);
-        if (step->views[QUANTIZE_ROWS_ZEROS].dtype == LITE_INT8)
-            *(int8_t *)written = (int8_t)zero;
-        else
-            *(float *)written = (float)zero;
-    }
-}
-
 static test_step make_lookup(uint64_t *random) {
     const lite_dtype type = byte_type(random);
     test_step step = like_views(random, 2, (lite_dtype[]){type, byte_type(random)});
@@ -254,10 +220,7 @@ static test_step make_qconv(uint64_t *random) {
                                 [QCONV_INPUT_ZERO] = x,
                                 [QCONV_RESULT_ZERO] = y};
     for (int v = QCONV_WEIGHTS; v <= QCONV_RESULT_ZERO; v++) {
-        const bool is_by_image = v == QCONV_INPUT_ZERO && !random_choice(random, 1, 4);
-        const size_t count = v < QCONV_INPUT_ZERO ? groups * outputs
-                             : is_by_image        ? step.views[LITE_INPUT].shape[0]
-                                                  : 1;
+        const size_t count = v < QCONV_INPUT_ZERO ? groups * outputs : 1;
         if (v > QCONV_WEIGHTS) step.views[v] = typed_view(types[v], 1, &count, 0);
         if (v > QCONV_WEIGHTS && !random_choice(random, 1, 3)) step.views[v].strides[0] = 0;
         step.views[v].is_constant = are_constant || random_choice(random, 1, 2);
@@ -294,8 +257,7 @@ static void fill_qconv(const test_step *step, uint64_t *random, bool is_timed) {
 static double qconv(const test_step *step, const place at) {
     const ptrdiff_t inputs = length_of(step, QCONV_WEIGHTS, 2),
                     outputs = length_of(step, QCONV_WEIGHTS, 3);
-    const int64_t input_zero =
-        integer_at(step, QCONV_INPUT_ZERO, (place){at[0] % length_of(step, QCONV_INPUT_ZERO, 0)});
+    const int64_t input_zero = integer_at(step, QCONV_INPUT_ZERO, (place){0});
     const bool is_x_signed = step->views[LITE_INPUT].dtype == LITE_INT8,
                is_w_signed = step->views[QCONV_WEIGHTS].dtype == LITE_INT8,
                is_bias_whole = step->views[QCONV_BIAS].dtype == LITE_INT32;
@@ -319,6 +281,95 @@ static double qconv(const test_step *step, const place at) {
     if (step->views[LITE_RESULT].dtype == LITE_FLOAT32) return scaled;
     return rounded(step, scaled, integer_at(step, QCONV_RESULT_ZERO, (place){0}),
                    step->params + QCONV_LOW);
+}
+
+static test_step make_dynamic_qconv(uint64_t *random) {
+    const bool by_row = !random_choice(random, 0, 2);
+    const size_t groups = random_size(random, 1, 2),
+                 inputs = random_size(random, 64, by_row ? 70 : 6);
+    const size_t outputs = random_size(random, 64, 36), channels = groups * outputs;
+    test_step step =
+        make_images(random, groups * inputs, channels, LITE_FLOAT32, LITE_FLOAT32, ANY_WINDOW);
+    size_t *in = step.views[LITE_INPUT].shape, *out = step.views[LITE_RESULT].shape;
+    for (int axis = 1; by_row && axis < 4; axis++) {
+        set_window_axis(&step, axis - 1, 1, 1, 1, 0, 0);
+        in[axis] = out[axis] = axis == 2 ? random_size(random, 64, 14) : 1;
+        step.products = 1;
+    }
+    step.views[LITE_INPUT] = view_of(5, in, 0);
+    step.views[LITE_RESULT] = view_of(5, out, random_choice(random, 0, 2));
+    step.views[QCONV_WEIGHTS] =
+        typed_view(LITE_INT8, 4, (size_t[]){groups, step.products, inputs, outputs}, 0);
+    step.views[QCONV_WEIGHT_ZEROS] = typed_view(LITE_INT8, 1, &channels, 0);
+    step.views[QCONV_BIAS] = step.views[QCONV_MULTIPLIERS] = view_of(1, &channels, 0);
+    if (random_choice(random, 0, 2)) step.views[DYNAMIC_SCALES] = view_of(1, &channels, 0);
+    for (int v = QCONV_WEIGHTS; v <= DYNAMIC_SCALES; v++)
+        step.views[v].is_constant = step.views[v].element_bytes != 0;
+    step.params[DYNAMIC_BY_ROW] = by_row;
+    add_epilogue(random, &step, DYNAMIC_EPILOGUE, DYNAMIC_RESIDUAL);
+    step.products *= inputs;
+    return step;
+}
+
+static void fill_dynamic_qconv(const test_step *step, uint64_t *random, bool is_timed) {
+    (void)random;
+    (void)is_timed;
+    const test_view *views = step->views;
+    memset(views[QCONV_WEIGHT_ZEROS].data, 0, span_of(&views[QCONV_WEIGHT_ZEROS]));
+    for (size_t i = 0; i < span_of(&views[QCONV_WEIGHTS]); i++)
+        views[QCONV_WEIGHTS].data[i] += views[QCONV_WEIGHTS].data[i] == 0x80;
+    for (size_t i = 0; i < views[QCONV_MULTIPLIERS].shape[0]; i++)
+        ((float *)views[QCONV_MULTIPLIERS].data)[i] /= 128;
+}
+
+typedef struct {
+    float factor, zero;
+} float_grid;
+
+static float_grid grid_around(const test_step *step, const place at) {
+    const test_view *input = &step->views[LITE_INPUT];
+    const bool by_row = step->params[DYNAMIC_BY_ROW];
+    const float *x = element_at(input, (place){at[0], 0, by_row ? at[2] : 0});
+    const size_t count =
+        (by_row ? 1 : input->shape[1] * input->shape[2] * input->shape[3]) * input->shape[4];
+    float low = 0, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        low = x[i] < low ? x[i] : low;
+        high = x[i] > high ? x[i] : high;
+    }
+    const float factor = high > low ? 255 / (high - low) : 1;
+    return (float_grid){factor, rintf(-low * factor)};
+}
+
+static double dynamic_sum(const test_step *step, const place at, float_grid grid) {
+    const ptrdiff_t inputs = length_of(step, QCONV_WEIGHTS, 2),
+                    outputs = length_of(step, QCONV_WEIGHTS, 3);
+    double sum = 0;
+    place from;
+    for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
+        for (ptrdiff_t i = 0; find_tap(step, at, tap, from) && i < inputs; i++) {
+            from[4] = at[4] / outputs * inputs + i;
+            const float level = rintf((float)float_at(step, LITE_INPUT, from) * grid.factor);
+            sum += fmin(fmax(level, -grid.zero), 255 - grid.zero) *
+                   (double)integer_at(step, QCONV_WEIGHTS,
+                                      (place){at[4] / outputs, tap, i, at[4] % outputs});
+        }
+    }
+    return sum / grid.factor;
+}
+
+static void dynamic_qconv(const test_step *step) {
+    place at = {0};
+    float_grid grid = {0};
+    do {
+        const place output = {at[4]};
+        if (!at[3] && !at[4]) grid = grid_around(step, at);
+        double sum = dynamic_sum(step, at, grid) * float_at(step, QCONV_MULTIPLIERS, output);
+        if (has_view(step, DYNAMIC_SCALES)) sum *= float_at(step, DYNAMIC_SCALES, output);
+        sum += float_at(step, QCONV_BIAS, output);
+        *(float *)element_at(&step->views[LITE_RESULT], at) =
+            (float)finished(step, DYNAMIC_EPILOGUE, DYNAMIC_RESIDUAL, at, sum);
+    } while (next_place(&step->views[LITE_RESULT], at));
 }
 
 static test_step make_qpool(uint64_t *random) {
@@ -352,12 +403,12 @@ static double qpool(const test_step *step, const place at) {
 
 const step_maker quantized_steps[] = {
     {"quantize", make_quantize, quantize, .fill = fill_quantize},
-    {"quantize_rows", make_quantize_rows, .whole = quantize_rows},
     {"dequantize", make_dequantize, dequantize, .fill = fill_levels},
     {"lookup", make_lookup, lookup},
     {"qadd", make_qadd, qadd, .fill = fill_levels},
     {"qmultiply", make_qmultiply, qmultiply, .fill = fill_levels},
     {"qconv", make_qconv, qconv, .fill = fill_qconv, .extra_turns = 3},
+    {"dynamic_qconv", make_dynamic_qconv, .whole = dynamic_qconv, .fill = fill_dynamic_qconv},
     {"qpool", make_qpool, qpool, .fill = fill_levels},
     {0},
 };

@@ -12,6 +12,7 @@ from lite.model import traced_run
 _ON_INTEGERS = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL", "MEAN"),
     *("AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD", "SUB", "MUL", "CONCATENATION", "LOGISTIC"),
+    *("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
 }
 _KERNELS = {"mediapipe": "xnnpack", "images": "builtin", "resizes": "xnnpack"}
 """The reference kernels lack the first, have a short window in LRN, and resize int8 coarsely."""
@@ -43,7 +44,7 @@ def check(subgraphs, kernels):
     for actual, wanted, output in zip(run_lite(model, arrays), expected, main.outputs, strict=True):
         assert_agrees(actual, wanted, output.scale is not None)
     if main.ops[-1].name in _ON_INTEGERS and main.outputs[0].dtype in (I8, U8):
-        assert not step_kinds(model, arrays) & {"quantize", "dequantize"}
+        assert not step_kinds(model, arrays) & {"quantize", "dequantize", "cast"}
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -91,6 +92,14 @@ def test_a_layer_norm_is_one_step(converter, axis):
     assert (kinds == {"layer_norm"}) == (axis == -1)
 
 
+def test_functions_of_one_integer_tensor_are_one_table():
+    d = Draw()
+    x, gate = d.x(I8, 300), T(I8, (300,), 1 / 256, -128)
+    swish = Subgraph([op("LOGISTIC", [x], gate), op("MUL", [x, gate], d.y(I8), "Mul")])
+    check([swish], "reference")
+    assert step_kinds(lite.load(written(swish)), [x.feed]) == {"lookup"}
+
+
 @pytest.mark.parametrize("dtype", [F32, U8])
 @pytest.mark.parametrize("is_regular", [False, True])
 @pytest.mark.parametrize(("most", "each", "least"), [(8, 1, 0.1), (60, 1, 0.75), (6, 2, 0.5)])
@@ -107,3 +116,14 @@ def test_detection_post_process(dtype, is_regular, most, each, least):
         assert ours.shape == theirs.shape == port.shape
         assert_agrees(ours[:, :rows], theirs[:, :rows])
         assert not ours[:, rows:].any()
+
+
+def test_nearest_places_are_rounded_as_in_float32():
+    """41 times the float32 nearest to 1/41 is just short of 1."""
+    resize = op(
+        "RESIZE_NEAREST_NEIGHBOR",
+        [Draw().x(F32, 1, 2, 3, 1), [82, 141]],
+        T(),
+        "ResizeNearestNeighbor",
+    )
+    check([Subgraph([resize])], "reference")

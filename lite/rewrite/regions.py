@@ -59,6 +59,8 @@ class _Rewriter:
         self._names.update(constants)
         self._coded: dict[str, Coded] = {}
         self._tabled: dict[str, _Tabled] = {}
+        self._lookups: dict[str, _Tabled] = {}
+        """For integers that come from a table, that table of integers."""
         self._products: dict[str, Node] = {}
         self._dequantizers: dict[str, Node] = {}
 
@@ -87,9 +89,11 @@ class _Rewriter:
     def _table_of(self, name: str) -> _Tabled | None:
         if name not in self._tabled and (coded := self._per_tensor(name)):
             node = self._dequantizers[name]
-            levels = self._add_constant(node, all_bytes(coded.grid.zero.dtype))
-            (table,) = self._add_copy(node, "table", (levels, *node.inputs[1:]))
-            self._tabled[name] = _Tabled(coded, table)
+            levels = self._lookups.get(coded.integers) or _Tabled(
+                coded, self._add_constant(node, all_bytes(coded.grid.zero.dtype))
+            )
+            (table,) = self._add_copy(node, "table", (levels.table, *node.inputs[1:]))
+            self._tabled[name] = levels._replace(table=table)
         return self._tabled.get(name)
 
     def _move(self, node: Node, source: Coded) -> bool:
@@ -200,6 +204,7 @@ class _Rewriter:
             (table,) = self._add_copy(node, "table", (tabled.table, *node.inputs[1:]))
             attributes = {"source": tabled.source.grid, "rank": tabled.rank}
             inputs = tabled.source.integers, table
+            self._lookups[outputs[0]] = tabled._replace(table=table)
             like = writer if writer and writer.operator in FUNCTIONS else node
             self.nodes.append(
                 Node(like.name, like.operator, integer_rules.LOOKUP, inputs, outputs, attributes)

@@ -7,11 +7,6 @@ _Static_assert((int)DYNAMIC_WEIGHTS == QCONV_WEIGHTS &&
                    (int)DYNAMIC_WINDOW == QCONV_WINDOW,
                "the rows of both kinds start alike");
 
-static size_t grid_count(const lite_program_step *step) {
-    const size_t *shape = step->views[LITE_INPUT].shape;
-    return shape[LITE_N] * (step->params[DYNAMIC_BY_ROW] ? shape[LITE_H] : 1);
-}
-
 lite_status lite_dynamic_prepare(lite_qconv *c, lite_program_step *step,
                                  const lite_context *context) {
     for (int v = QCONV_WEIGHTS; v < step->view_count; v++)
@@ -24,7 +19,9 @@ lite_status lite_dynamic_prepare(lite_qconv *c, lite_program_step *step,
          shape[LITE_W] > 1))
         return lite_refuse_param(step, DYNAMIC_BY_ROW, "needs a matrix, and a window of one tap");
     c->rounder = lite_choose_kernel(step, context, "qrows");
-    step->shared_scratch = lite_capped_product(grid_count(step), sizeof(lite_qgrid));
+    c->grid_count = shape[LITE_N] * (step->params[DYNAMIC_BY_ROW] ? shape[LITE_H] : 1);
+    c->floats_per_grid = lite_element_count(&step->views[LITE_INPUT]) / c->grid_count;
+    step->shared_scratch = lite_capped_product(c->grid_count, sizeof(lite_qgrid));
     return lite_epilogue_init(&c->epilogue, step, DYNAMIC_EPILOGUE, DYNAMIC_RESIDUAL);
 }
 
@@ -32,11 +29,9 @@ static void find_grids(const void *argument, size_t begin, size_t end, int worke
     (void)worker;
     const lite_call *call = argument;
     const lite_qconv *c = call->step->state;
-    const size_t count =
-        lite_element_count(&call->step->views[LITE_INPUT]) / grid_count(call->step);
     for (size_t i = begin; i < end; i++) {
-        const float *x = (const float *)call->data[LITE_INPUT] + i * count;
-        const lite_float_range range = c->rounder->range(x, count);
+        const float *x = (const float *)call->data[LITE_INPUT] + i * c->floats_per_grid;
+        const lite_float_range range = c->rounder->range(x, c->floats_per_grid);
         const float span = range.high - range.low;
         const float factor = span ? UINT8_MAX / span : 1, below = -range.low * factor;
         const uint8_t zero = below < UINT8_MAX ? (uint8_t)lrintf(below) : UINT8_MAX;
@@ -45,8 +40,9 @@ static void find_grids(const void *argument, size_t begin, size_t end, int worke
 }
 
 void lite_dynamic_find_grids(const lite_call *call) {
-    const size_t work = lite_element_count(&call->step->views[LITE_INPUT]) * sizeof(float);
-    lite_job_loop(call->job, grid_count(call->step), work, find_grids, call);
+    const lite_qconv *c = call->step->state;
+    const size_t work = c->grid_count * c->floats_per_grid * sizeof(float);
+    lite_job_loop(call->job, c->grid_count, work, find_grids, call);
 }
 
 const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_block *b, size_t line) {
@@ -54,7 +50,7 @@ const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_block *b, 
     const lite_qgrid *grids = (const lite_qgrid *)call->shared_scratch;
     if (call->step->params[DYNAMIC_BY_ROW])
         return grids + b->image * (size_t)c->window.height.in + line;
-    return grids + b->image / (size_t)c->window.depth.out;
+    return grids + lite_place_of_band(c, b).image;
 }
 
 void lite_dynamic_stage(const lite_qconv *c, uint8_t *dst, const float *src, size_t count,

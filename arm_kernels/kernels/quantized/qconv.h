@@ -49,12 +49,14 @@ typedef struct {
 
     /* A band is staged as [taps along D][rows][cols][channels]. */
     lite_staged_axis rows, cols;
-    size_t channels, staged_cols;
+    size_t channels, staged_cols, run_count;
+    lite_range cols_on_image; /* of the staged ones */
     size_t pixel_bytes, row_bytes, plane_bytes, staged_bytes;
     lite_qpoints inputs, sums; /* for Winograd; they follow the staged band */
     /* Only a dynamic convolution has these. Its columns have the weights' sums for a bias. */
     const lite_qrow_functions *rounder;
     lite_epilogue epilogue;
+    size_t grid_count, floats_per_grid;
 
     bool reads_directly;   /* without staging */
     lite_qcolumns columns; /* of all panels, if they are constant */
@@ -76,13 +78,23 @@ void lite_qconv_columns(const lite_program_step *step, uint8_t *const *data, con
                         size_t panel, lite_qcolumns columns);
 lite_status lite_qconv_run(const lite_call *call);
 
+/* The image of the batch that a block is in, and its plane in that. */
+typedef struct {
+    ptrdiff_t image, plane;
+} lite_band_place;
+
+static inline lite_band_place lite_place_of_band(const lite_qconv *c, const lite_block *b) {
+    const ptrdiff_t planes = c->window.depth.out, number = (ptrdiff_t)b->image;
+    if (planes == 1) return (lite_band_place){number, 0}; /* small layers notice a division */
+    return (lite_band_place){number / planes, number % planes};
+}
+
 /* The block's first pixel in a view of the result's shape. */
 static inline uint8_t *lite_band_start(const lite_call *call, int view, const lite_block *b) {
     const lite_view *image = &call->step->views[view];
-    const ptrdiff_t planes = (ptrdiff_t)image->shape[LITE_D];
-    return call->data[view] + lite_distance(image, LITE_N, (ptrdiff_t)b->image / planes) +
-           lite_distance(image, LITE_D, (ptrdiff_t)b->image % planes) +
-           lite_distance(image, LITE_H, b->lines.begin);
+    const lite_band_place at = lite_place_of_band(call->step->state, b);
+    return call->data[view] + lite_distance(image, LITE_N, at.image) +
+           lite_distance(image, LITE_D, at.plane) + lite_distance(image, LITE_H, b->lines.begin);
 }
 
 /* ---- dynamic.c ---- */

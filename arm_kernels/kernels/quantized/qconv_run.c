@@ -8,18 +8,19 @@ static const uint32_t no_bias[LITE_WIDEST_PANEL];
 /* The first channel of the block's group, in its image. */
 static const uint8_t *image_of(const lite_call *call, const lite_block *b) {
     const lite_qconv *c = call->step->state;
-    const ptrdiff_t image = (ptrdiff_t)b->image / c->window.depth.out;
+    const ptrdiff_t image = lite_place_of_band(c, b).image;
     return call->data[LITE_INPUT] + lite_distance(&call->step->views[LITE_INPUT], LITE_N, image) +
            b->group * c->channels * call->step->views[LITE_INPUT].element_bytes;
 }
 
 /* `src` is NULL for a row of padding. Only floats have a `grid`. */
-static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, lite_range cols,
+static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src,
                       const lite_qgrid *grid) {
     const lite_qconv *c = call->step->state;
     const lite_qproduct_functions *kernel = c->form.kernel;
     const lite_levels levels =
         lite_levels_of(call->step, LITE_INPUT, grid ? grid->zero : *call->data[QCONV_INPUT_ZERO]);
+    const lite_range cols = c->cols_on_image;
     const int padding = kernel->element_bytes == 1 ? levels.zero ^ kernel->flip : 0;
     const size_t begin = src ? (size_t)cols.begin : 0, end = src ? (size_t)cols.end : 0;
     if (begin) memset(dst, padding, begin * c->pixel_bytes);
@@ -42,20 +43,18 @@ static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src, l
 static void stage_band(const lite_call *call, const lite_block *b, uint8_t *staged) {
     const lite_qconv *c = call->step->state;
     const lite_view *input = &call->step->views[LITE_INPUT];
-    const lite_window_axis *d = &c->window.depth, *h = &c->window.height, *w = &c->window.width;
-    const lite_range cols =
-        lite_range_within(-w->pad_before, c->cols.skip, (ptrdiff_t)c->staged_cols, 0, w->in);
-    const size_t rows =
-        lite_staged_length(&c->rows, lite_round_up(lite_length(b->lines), c->form.side));
+    const lite_window_axis *d = &c->window.depth, *h = &c->window.height;
+    const size_t lines = lite_length(b->lines), side = c->form.side;
+    const size_t rows = lite_staged_length(&c->rows, side > 1 ? lite_round_up(lines, side) : lines);
     const uint8_t *image = image_of(call, b);
     for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
-        const ptrdiff_t z = lite_window_position(d, (ptrdiff_t)b->image % c->window.depth.out, tap);
+        const ptrdiff_t z = lite_window_position(d, lite_place_of_band(c, b).plane, tap);
         ptrdiff_t y = lite_window_position(h, b->lines.begin, 0);
         for (size_t row = 0; row < rows; row++, y += c->rows.skip) {
             const bool is_on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
             const uint8_t *src =
                 image + lite_distance(input, LITE_D, z) + lite_distance(input, LITE_H, y);
-            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL, cols,
+            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL,
                       c->rounder ? lite_dynamic_grid(call, b, (size_t)y) : NULL);
         }
     }
@@ -74,7 +73,7 @@ static lite_qproduct product_of(const lite_call *call, const lite_block *b, cons
                         lite_offset(c->pixel_bytes, c->cols.stride)},
         .result_steps = {lite_distance(result, LITE_H, 1), lite_distance(result, LITE_W, 1)},
         .runs = c->runs,
-        .run_count = lite_qform_run_count(&c->form),
+        .run_count = c->run_count,
         .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
         .run_taps = c->form.run_taps,
         .stride = (size_t)c->cols.stride,
@@ -89,7 +88,7 @@ static void point_at_input(const lite_call *call, const lite_block *b, lite_qpro
     const lite_qconv *c = call->step->state;
     const lite_view *input = &call->step->views[LITE_INPUT];
     const lite_window_axis *d = &c->window.depth, *h = &c->window.height;
-    const ptrdiff_t z = lite_window_position(d, (ptrdiff_t)b->image % d->out, 0);
+    const ptrdiff_t z = lite_window_position(d, lite_place_of_band(c, b).plane, 0);
     product->input = image_of(call, b) + lite_distance(input, LITE_D, z) +
                      lite_distance(input, LITE_H, lite_window_position(h, b->lines.begin, 0));
     product->input_steps = (lite_band_steps){lite_distance(input, LITE_H, h->stride),

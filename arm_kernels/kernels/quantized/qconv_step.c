@@ -115,6 +115,8 @@ static uint64_t plan_bands(lite_qconv *c) {
     c->cols = staged_axis(&c->window.width);
     c->staged_cols = lite_staged_length(
         &c->cols, p->is_depthwise ? lite_round_up(across, LITE_DEPTHWISE_PIXELS) : across * side);
+    c->cols_on_image = lite_range_within(-c->window.width.pad_before, c->cols.skip,
+                                         (ptrdiff_t)c->staged_cols, 0, c->window.width.in);
     c->pixel_bytes = lite_capped_product(c->channels, p->kernel->element_bytes);
     c->row_bytes = lite_capped_product(c->pixel_bytes, c->staged_cols);
     if (c->row_bytes > MOST_BYTES) return UINT64_MAX;
@@ -144,7 +146,7 @@ static uint64_t plan_bands(lite_qconv *c) {
 static void locate_runs(lite_qconv *c) {
     const lite_qform *p = &c->form;
     const lite_window_axis *h = &c->window.height, *w = &c->window.width;
-    for (size_t i = 0; p->side == 1 && i < lite_qform_run_count(p); i++) {
+    for (size_t i = 0; p->side == 1 && i < c->run_count; i++) {
         const size_t tap = i % p->runs * p->run_taps, line = tap / (size_t)w->size;
         c->runs[i] = (uint32_t)(line / (size_t)h->size * c->plane_bytes +
                                 line % (size_t)h->size * (size_t)h->dilation * c->row_bytes +
@@ -209,7 +211,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const uint64_t scratch = packed_bytes > MOST_BYTES ? UINT64_MAX : plan_bands(&plan);
     if (scratch > MOST_BYTES) return lite_no_memory();
 
-    const size_t runs = lite_qform_run_count(p);
+    const size_t runs = plan.run_count = lite_qform_run_count(p);
     const size_t columns =
         has_constant_columns(&plan, step) * p->groups * p->panels * p->kernel->panel_cols;
     lite_qconv *c = lite_new_state(step, sizeof *c + (runs + 3 * columns) * sizeof(uint32_t));

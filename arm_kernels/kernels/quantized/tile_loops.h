@@ -17,6 +17,7 @@ enum { FETCHES_AHEAD = VF32_COUNT == 16, FETCH_BYTES = 8192 };
 /* A panel that serves few tiles waits for memory, so those tiles share out fetching the next. The
  * extra instruction would slow down a band of many. */
 enum { SHARES_FETCHES = VF32_COUNT == 8, MOST_SHARING_TILES = 16 };
+enum { NEAR_BYTES = 1024 }; /* one row also waits for L2 */
 
 #if !defined(MOST_STEPS_AT_ONCE)
 #define MOST_STEPS_AT_ONCE 1
@@ -129,6 +130,8 @@ LITE_INLINE const uint8_t *add_run(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
             for (size_t i = 0; FETCHES_AHEAD && i < TURN_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
                 fetch_to_l2((uintptr_t)weights + FETCH_BYTES + i);
             if (share) fetch_to_l2(share->next += share->step);
+            if (share && rows == 1)
+                __builtin_prefetch((const void *)((uintptr_t)weights + NEAR_BYTES));
             weights += TURN_BYTES * PANEL_COLS;
         } while ((at += TURN_BYTES) != end);
     }
@@ -176,7 +179,15 @@ LITE_INLINE void multiply_tiles(const lite_qproduct *p, int vectors, fetch_share
     if (left) multiply_tile(p, one, &next, share, &how);
 }
 
-static void multiply(const lite_qproduct *p) {
+/* A layer of one row spends much of its time getting to its tiles. */
+static void multiply_row(const lite_qproduct *p) {
+    const rounding how = rounding_to(p->levels);
+    cursor next = {.left_in_row = SIZE_MAX};
+    fetch_share share = {(uintptr_t)p->weights + FETCH_BYTES, STEP_BYTES * PANEL_COLS};
+    multiply_tile(p, (tile_shape){1, TILE_VECTORS}, &next, SHARES_FETCHES ? &share : NULL, &how);
+}
+
+LITE_NOINLINE void multiply_rows(const lite_qproduct *p) {
     const size_t tiles = lite_divide_up(p->height * p->width, TILE_ROWS);
     if (gives_any_int8(p) && p->cols == PANEL_COLS) {
         multiply_tiles(p, TILE_VECTORS, NULL, rounding_to_any_int8(p->levels));
@@ -189,4 +200,11 @@ static void multiply(const lite_qproduct *p) {
         fetch_share share = {(uintptr_t)p->weights + ahead, STEP_BYTES * PANEL_COLS / tiles};
         multiply_tiles(p, TILE_VECTORS, &share, rounding_to(p->levels));
     }
+}
+
+static void multiply(const lite_qproduct *p) {
+    if (p->height * p->width == 1)
+        multiply_row(p);
+    else
+        multiply_rows(p);
 }

@@ -1,8 +1,10 @@
 /* Evenly spaced numbers. */
 #include "kernels/numbers/numbers.h"
 
-/* Loops of this constant length become vectors. */
 enum { BLOCK = 16 };
+
+/* A vector that every CPU has. */
+typedef uint64_t pair __attribute__((vector_size(2 * sizeof(uint64_t))));
 
 LITE_INLINE void write_block(const lite_call *call, size_t first, int count, lite_dtype type) {
     const size_t width = lite_width_of(type);
@@ -15,7 +17,15 @@ LITE_INLINE void write_block(const lite_call *call, size_t first, int count, lit
         return;
     }
     const uint64_t delta = lite_unsigned_at(call->data[ARANGE_DELTA], 0, width);
-    uint64_t bits = lite_unsigned_at(call->data[LITE_INPUT], 0, width) + first * delta;
+    const uint64_t start = lite_unsigned_at(call->data[LITE_INPUT], 0, width) + first * delta;
+    if (width == sizeof(uint64_t) && count == BLOCK) {
+        pair bits = {start, start + delta};
+        LITE_UNROLL
+        for (int i = 0; i < BLOCK; i += 2, bits += 2 * delta)
+            memcpy(result + i * width, &bits, sizeof bits);
+        return;
+    }
+    uint64_t bits = start;
     for (int i = 0; i < count; i++, bits += delta) lite_set_bits(result, (size_t)i, width, bits);
 }
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from lite.formats.onnx import contrib, expansion, opsets
 from lite.formats.samediff import table as samediff
+from lite.formats.tflite import table as tflite
+from lite.formats.tflite.variables import STATEMENTS
 from lite.operators import table
 
 
@@ -45,6 +47,11 @@ def page() -> str:
             "ONNX Runtime's quantiser, optimiser and model builder write these. "
             "An option that is not implemented is refused by name.",
             [name.removeprefix(contrib.DOMAIN) for name in foreign],
+        ),
+        section(
+            "TFLite",
+            "Builtin operators, and two custom ones. [TFLite models](tflite.md) has the details.",
+            [*tflite.entries(), *STATEMENTS],
         ),
         section("SameDiff", "By `opName`.", graph_rules),
     ]

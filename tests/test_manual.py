@@ -27,6 +27,7 @@ def blocks_of(page):
 def workshop(tmp_path, monkeypatch):
     need("qemu-aarch64", "cmake")
     files = [*shared("models").glob("*.onnx"), *shared("samediff").glob("*.fb")]
+    files += shared("tflite").glob("*.tflite")
     files += [model_path("resnet18"), model_path("silero_vad"), shared("photos/astronaut.png")]
     for file in [*files, shared("photos"), *(ROOT / name for name in CHECKOUT)]:
         (tmp_path / file.name).symlink_to(file.resolve())

@@ -96,9 +96,9 @@ def test_everything_unsupported_is_named_at_once():
     text = T("STRING", feed=X)
     branch = op("IF", [fed(True)], T(), "If", then_subgraph_index=1, else_subgraph_index=1)
     ops = [op("FlexErf", [fed(X)], T()), op("GATHER", [text, 0], T("STRING")), branch]
-    listed = "FlexErf, GATHER on STRING, MULTINOMIAL$"
+    listed = "FlexErf, GATHER on STRING, LSH_PROJECTION$"
     with pytest.raises(lite.LiteError, match=f"unsupported operators: {listed}"):
-        lite.load(written(Subgraph(ops), op("MULTINOMIAL", [], T())))
+        lite.load(written(Subgraph(ops), op("LSH_PROJECTION", [], T())))
 
 
 def test_buffers_behind_the_flatbuffer_and_a_zip_at_the_end(tmp_path):

@@ -1,8 +1,9 @@
 """TFLite's operators, one at a time, against LiteRT."""
 
+import numpy as np
 import pytest
 from shared_data import assert_close
-from tflite_cases import F32, FAMILIES, I8, U8, Draw, cases, post_process
+from tflite_cases import F32, FAMILIES, I8, I32, U8, Draw, cases, post_process
 from tflite_models import Oracle, Subgraph, T, op, run_lite, written
 
 import lite
@@ -14,6 +15,7 @@ _ON_INTEGERS = {
     *("AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD", "SUB", "MUL", "CONCATENATION", "LOGISTIC"),
     *("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
 }
+_RANDOM = ["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"]
 _KERNELS = {"mediapipe": "xnnpack", "images": "builtin", "resizes": "xnnpack"}
 """The reference kernels lack the first, have a short window in LRN, and resize int8 coarsely."""
 
@@ -60,7 +62,7 @@ def test_operators_agree_with_litert(family):
 
 def test_every_operator_has_a_case():
     tested = {op.name for name in FAMILIES for main, *_ in cases(name) for op in main.ops}
-    assert entries().keys() - tested == {"DENSIFY", "TFLite_Detection_PostProcess"}
+    assert entries().keys() - tested == {*_RANDOM, "DENSIFY", "TFLite_Detection_PostProcess"}
     assert len(entries()) > 130
 
 
@@ -127,3 +129,14 @@ def test_nearest_places_are_rounded_as_in_float32():
         "ResizeNearestNeighbor",
     )
     check([Subgraph([resize])], "reference")
+
+
+def test_random_operators():
+    ops = [op(name, [[40, 50]], T(), "Random") for name in _RANDOM[:2]]
+    ops.append(op("MULTINOMIAL", [np.log(np.float32([[0.2, 0.8]])), 2000], T(I32), "Random"))
+    model = lite.load(written(Subgraph(ops, outputs=[x.outputs[0] for x in ops])), seed=0)
+    uniform, normal, chosen = run_lite(model, [])
+    assert (uniform.shape, normal.shape, chosen.shape) == ((40, 50), (40, 50), (1, 2000))
+    moments = [uniform.mean(), uniform.max(), normal.mean(), normal.std(), chosen.mean()]
+    assert np.allclose(moments, [0.5, 1, 0, 1, 0.8], atol=0.06)
+    assert not np.array_equal(run_lite(model, [])[0], uniform)

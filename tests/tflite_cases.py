@@ -310,6 +310,12 @@ def convolutions(d):
         w = d.weights(dtype, 1, *kernel, channels * times, axis=3)
         inputs = [x, w, d.bias(x, w, channels * times)]
         yield op("DEPTHWISE_CONV_2D", inputs, d.y(dtype), "DepthwiseConv2D", **options)
+    for kernel in 3, 9:  # along time, as sound models have it
+        x, w = d.x(I8, 2, 30, 1, 24), d.weights(I8, 1, kernel, 1, 24, axis=3)
+        options = _window(d) | {"stride_w": 1, "depth_multiplier": 1}
+        yield op(
+            "DEPTHWISE_CONV_2D", [x, w, d.bias(x, w, 24)], d.y(I8), "DepthwiseConv2D", **options
+        )
     for dtype in F32, I8:
         x, w = d.x(dtype, 1, 6, 7, 3), d.weights(dtype, 4, 3, 3, 3)
         wide = T(dtype, (1, 9, 8, 3), x.scale, x.zero)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lite.core.graph import Epilogue, Shape, Tensor, emit
+from lite.core.lengths import provably
 from lite.ops.checks import broadcast_shape, require
-from lite.ops.windows import Window, WindowAxes, with_depth
+from lite.ops.windows import Window, WindowAxes, WindowAxis, with_depth
 from lite.program.expressions import dense, order_like, reshape, with_dense_rows
 
 BYTE_TYPES = (np.dtype(np.int8), np.dtype(np.uint8))
@@ -170,6 +171,13 @@ def _emit_dynamic(
 def convolved(x: Operand, weights: Operand, window: Window, groups: int, finish: Finish) -> Tensor:
     """x and the result have their channels last; the weights are [outputs, inputs, *kernel]."""
     outputs, inputs = weights.values.shape[:2]
+    if inputs == 1 and window.axes[1:] == (WindowAxis(),) and provably(window.counts[1] == 1):
+        line = Window(window.axes[:1], window.counts[:1])  # depthwise tiles run along the last axis
+        column, taps = (
+            each._replace(values=each.values.along(axis, 0))
+            for each, axis in ((x, 2), (weights, 3))
+        )
+        return convolved(column, taps, line, groups, finish)[:, :, None]
     by_group = reshape(weights.values, (groups, outputs // groups, inputs, window.taps))
     result = Tensor.empty((x.values.shape[0], *window.counts, outputs), finish.dtype)
     _emit_product(

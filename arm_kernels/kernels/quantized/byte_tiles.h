@@ -49,10 +49,8 @@ LITE_INLINE vsum add_products(vsum sum, int8x16_t w, int8x16_t x, int lane) {
 LITE_INLINE int8x16_t load_steps(const uint8_t *p, int steps) {
     if (steps == 4) return (int8x16_t)vld1q_u8(p);
     if (steps == 2) return (int8x16_t)vcombine_u8(vld1_u8(p), vdup_n_u8(0));
-    float four; /* which is loaded straight into a vector */
-    memcpy(&four, p, sizeof four);
-    int8x16_t x;
-    __asm__("" : "=w"(x) : "0"(four));
+    int8x16_t x; /* intrinsics would clear the other lanes first */
+    __asm__("ldr %s0, %1" : "=w"(x) : "m"(*(const uint8_t(*)[4])p));
     return x;
 }
 

@@ -135,7 +135,7 @@ def main() -> int:
     speedups, of_memcpy, of_peak, every_speedup = [], [], [], []
     for case in (case for case in large_cases() if re.search(arguments.match, case.label)):
         bench = Bench(case, seed=0)
-        steps = bench.compiled.program.steps
+        steps = bench.compiled.program.plan.steps
         computes = any(step.kind in ("matmul", "conv") for step in steps)
         contenders = checked_contenders(case, bench)
         halves = np.ones((2, 0 if computes else bench.bytes_moved // 2), np.uint8)

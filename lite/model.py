@@ -7,20 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lite.compiler.direct_call import DirectCall
 from lite.compiler.feeds import as_feed, checked_feeds, describe_shape
 from lite.compiler.nodes import Graph, Port
 from lite.compiler.parts import RunLog
 from lite.compiler.precision import FP32, Precision, checked_precision
 from lite.compiler.session import MAX_ITERATIONS, Session
+from lite.compiler.states import checked_carry
 from lite.core.context import KernelContext, as_context, default_context
 from lite.core.errors import LiteTypeError, LiteValueError
 from lite.core.files import refuse_overwriting, replacing
 from lite.core.float_mode import standard_floats
-from lite.core.model_file import FixedPort, ModelFile, Variant
+from lite.core.model_file import FilePort, ModelFile, Variant
 from lite.formats.detection import format_of
-from lite.formats.native.export import Shapes, plan_variants
-from lite.formats.native.writer import Plan, write
+from lite.formats.native.export import Shapes, exported, plan_variants
+from lite.program.part import Part
+from lite.program.plan import Plan
+from lite.stream import FileStream, GraphStream, PlainStream, Stream
 
 _ALREADY_COMPILED = "a .lite file's shapes and constants are fixed; export its source model again"
 
@@ -98,15 +103,31 @@ class Model:
         """Takes a dict of arrays, or the one input's array. Any tensor may be among `outputs`."""
         call = self._session.latest_call
         if call and outputs is None and (results := call.try_run(feeds)):
-            return results
+            return (
+                results if isinstance(results, dict) else self._session.resume(self._graph, results)
+            )
         return self._run(feeds, outputs, None)
 
-    @standard_floats()
-    def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:
-        plans = plan_variants(
-            with_constants(self._graph, constants), input_shapes, self._session.precision
+    def stream(self, carry: Mapping[str, str] | None = None) -> Stream:
+        """Runs that keep outputs as the next one's inputs. `carry` has the input for each output.
+
+        Streams share the model's weights, and any number may run at once.
+        """
+        return GraphStream(self._graph, checked_carry(self._graph, carry or {}), self._session)
+
+    def _new_session(self) -> Session:
+        session = self._session
+        return Session(
+            default_context(), max_iterations=session.max_iterations, precision=session.precision
         )
-        data = write(plans, self.metadata)
+
+    @standard_floats()
+    def _exported(
+        self, input_shapes: Any, constants: Any = None, carry: Any = None, capacity: Any = None
+    ) -> bytes:
+        graph = with_constants(self._graph, constants)
+        carried = {} if carry is None else checked_carry(graph, carry)
+        data = exported(self._new_session(), graph, input_shapes, carried, capacity)
         ModelFile(data, default_context())  # what the loader would refuse must not be written
         return data
 
@@ -116,15 +137,19 @@ class Model:
         input_shapes: Shapes | Sequence[Shapes] | None = None,
         *,
         constants: Mapping[str, Any] | None = None,
+        carry: Mapping[str, str] | None = None,
+        capacity: int | None = None,
     ) -> None:
         """Writes a .lite file for a dict of input shapes, or for each of a list of them.
 
-        Inputs whose shapes the model fixes need not be named. `constants` fixes inputs' values.
+        A length may be a `range`. Inputs whose shapes the model fixes need not be named.
+        `constants` fixes inputs' values, and `carry` is as for `stream`. `capacity` is the most
+        that a length from data is planned for, where the shapes do not bound it.
         """
         target = as_path(path)
         if target.exists() and self._source and self._source.is_file():
             refuse_overwriting([target], files_read_by(self._source), "model")
-        data = self._exported(input_shapes, constants)
+        data = self._exported(input_shapes, constants, carry, capacity)
         with replacing(target) as file:
             file.write(data)
 
@@ -136,14 +161,21 @@ class Model:
         return f"<lite model from {inputs} to {list(self._output_names)}>"
 
 
-def _common_port(ports: Sequence[FixedPort]) -> Port:
+def _common_port(ports: Sequence[FilePort]) -> Port:
     """A length is None if it differs among the variants or among runs."""
-    name, dtype = ports[0].name, ports[0].dtype
-    shapes = [[None if i == p.counted_axis else n for i, n in enumerate(p.shape)] for p in ports]
-    if len(set(map(len, shapes))) > 1:
-        return Port(name, None, dtype)
-    axes = zip(*shapes, strict=True)
-    return Port(name, tuple(axis[0] if len(set(axis)) == 1 else None for axis in axes), dtype)
+    first = ports[0]
+    shapes = [[None if x.open_axes >> i & 1 else n for i, n in enumerate(x.shape)] for x in ports]
+    axes = zip(*shapes, strict=False)
+    shape = tuple(axis[0] if len(set(axis)) == 1 else None for axis in axes)
+    port = Port(first.name, shape if len(set(map(len, shapes))) == 1 else None, first.dtype)
+    return port.on_grid(first.scale, first.zero_point)
+
+
+def describe_ranges(ranges: Sequence[range]) -> str:
+    """As --input_shape has them."""
+    return describe_shape(
+        [x[0] if len(x) == 1 else f"{x[0]}..{x[-1]}" + f"/{x.step}" * (x.step > 1) for x in ranges]
+    )
 
 
 class ExportedModel(Model):
@@ -159,10 +191,7 @@ class ExportedModel(Model):
             for ports in ([v.inputs for v in variants], [v.outputs for v in variants])
         )
         super().__init__(Graph((), inputs, outputs, metadata=self.file.metadata), ctx, seed=seed)
-        for variant in variants:
-            variant.native.draw_from(self._session.random_source)
-        self._variants = {tuple(port.shape for port in v.inputs): v for v in variants}
-        self._calls = [DirectCall(v.native, v.inputs, v.outputs, {}) for v in variants]
+        self.file.native.draw_from(self._session.random_source)
 
     def bind(self, feeds: Any) -> tuple[Variant, dict[str, Any]]:
         """The variant that takes the feeds, and its arrays in their order."""
@@ -171,24 +200,38 @@ class ExportedModel(Model):
             arrays = {port.name: as_feed(given[port.name]) for port in self._graph.inputs}
         except KeyError as error:
             raise LiteValueError(f"no value was fed for {error}") from None
-        shapes = tuple(x.shape for x in arrays.values())
-        if shapes not in self._variants:
-            fed, *known = (" and ".join(map(describe_shape, x)) for x in (shapes, *self._variants))
+        shapes, variants = {name: x.shape for name, x in arrays.items()}, self.file.variants
+        variant = next((x for x in variants if x.takes(shapes)), None)
+        if variant is None and len(variants) > 1:
+            known = (" and ".join(describe_ranges(x.ranges) for x in v.inputs) for v in variants)
+            fed = " and ".join(map(describe_shape, shapes.values()))
             raise LiteValueError(f"the model was exported for {', or '.join(known)}; not for {fed}")
-        return self._variants[shapes], arrays
+        return variant or variants[0], arrays  # C says which axis is out of its range
 
     def _run(
         self, feeds: Any, outputs: Iterable[str] | str | None, log: RunLog | None
     ) -> dict[str, Any]:
         variant, arrays = self.bind(feeds)
-        call = self._session.latest_call = self._calls[variant.number]
-        results = call.try_run(arrays, log.nanoseconds if log else None)
-        assert results is not None
+        call = self._session.latest_call = DirectCall(self.file.native, arrays, self._output_names)
+        times = np.zeros(variant.step_count, np.uint64) if log else None
+        results = call.run(list(arrays.values()), times)
+        assert isinstance(results, dict)
+        if log and times is not None:
+            log.nanoseconds += times.tolist()
         asked = self._output_names if outputs is None else self._asked(outputs, results)
         return {name: results[name] for name in asked}
 
-    def _exported(self, input_shapes: Any, constants: Mapping[str, Any] | None) -> bytes:
-        if input_shapes or constants:
+    def stream(self, carry: Mapping[str, str] | None = None) -> Stream:
+        """By default it carries what the file was exported to."""
+        carried = self.file.carry if carry is None else checked_carry(self._graph, carry)
+        if carried == self.file.carry:
+            return FileStream(self._graph, self.file)
+        return PlainStream(self._graph, carried, self.file, self.run)
+
+    def _exported(
+        self, input_shapes: Any, constants: Any = None, carry: Any = None, capacity: Any = None
+    ) -> bytes:
+        if input_shapes or constants or capacity or carry not in (None, self.file.carry):
             raise LiteValueError(_ALREADY_COMPILED)
         return bytes(self.file)
 
@@ -236,9 +279,21 @@ def in_precision(model: Model, precision: Precision) -> Model:
     )
 
 
-def planned(model: Model, input_shapes: Shapes) -> Plan:
+def exported_twin(model: Model, input_shapes: Shapes) -> ExportedModel:
+    """For tools: what `save` would write."""
+    return ExportedModel(model._exported(input_shapes))
+
+
+def planned_parts(model: Model, input_shapes: Shapes) -> list[Part]:
     """For tools: the steps and places that `save` would write."""
-    return plan_variants(_source_graph(model), input_shapes, model._session.precision)[0]
+    (plan,) = plan_variants(model._new_session(), _source_graph(model), input_shapes)
+    return [stored.part for stored in plan.parts]
+
+
+def planned(model: Model, input_shapes: Shapes) -> Plan:
+    """For tools: those of a model that is one part."""
+    (part,) = planned_parts(model, input_shapes)
+    return part.plan
 
 
 def with_constants(graph: Graph, constants: Mapping[str, Any] | None) -> Graph:

@@ -3,6 +3,10 @@
 import numpy as np
 from onnx_models import model, node
 
+from lite.formats.native.writer import VariantPlan, write
+from lite.program.part import Part
+from lite.program.plan import Plan
+
 SUPPRESSION = {
     "boxes": np.float32([[[i, 0, i + 1, 1] for i in range(6)]]),
     "most": [5],
@@ -91,3 +95,12 @@ def many_kinds():
         "least": np.float32([0.1]),
     }
     return model(nodes, {"x": (1, 3, "n", "n")}, "image best found small kept", constants)
+
+
+def file_of(steps, x, y, places, arena_bytes):
+    """With just these steps from x to y. `places` has where the other buffers lie."""
+    constants = [v.buffer for s in steps for v in s.views.values() if v.buffer.constant is not None]
+    places = {x.buffer: (0, 0), y.buffer: (1, 0)} | places
+    places |= {buffer: (number, 0) for number, buffer in enumerate(constants, 3)}
+    plan = Plan(steps, places, [x.buffer, y.buffer], arena_bytes, constants)
+    return write([VariantPlan.of_part(Part({"x": x}, {"y": y}, plan))])

@@ -30,7 +30,7 @@ def compiled_parts(model, feeds):
 
 def is_one_c_program(model, feeds):
     first, *others = compiled_parts(model, feeds)
-    return not (others or first.host_node or first.program.host_steps)
+    return not (others or first.host_node or "host" in first.kernels)
 
 
 def assert_like_oracle(proto, *all_feeds):

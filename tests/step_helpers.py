@@ -9,7 +9,9 @@ from onnx_models import loaded
 import lite
 from lite.core.graph import Step, Tensor
 from lite.core.kinds import ELEMENTWISE_INPUTS
+from lite.ops.compiled import Compiled
 from lite.program.expressions import arithmetic_for
+from lite.program.plan import Plan
 from lite.program.program import Program
 from lite.reference import twin
 
@@ -21,7 +23,9 @@ def run_step(ctx, kind, result, input, constants=(), **named):
     output = Tensor.like(result)
     steps = [Step(kind, {"result": output} | views, {k: named[k] for k in named.keys() - arrays})]
     fed = [name for name in arrays if name not in constants]
-    program = Program(ctx, [views[k] for k in fed], [output], [output], optimise=lambda *_: steps)
+    arguments = [*(views[name] for name in fed), output]
+    plan = Plan.of(steps, [x.buffer for x in arguments])
+    program = Program(ctx, plan, [x.offset for x in arguments])
     assert not program.host_steps
     program.run([*(arrays[name] for name in fed), result])
     return result
@@ -30,9 +34,9 @@ def run_step(ctx, kind, result, input, constants=(), **named):
 def run_lowering(lowering, *arrays):
     """The results of a function of Tensors."""
     inputs = [Tensor.like(x) for x in arrays]
-    program = Program(lite.KernelContext(), inputs, lowering(*inputs))
-    assert not program.host_steps
-    return program.run_to_new(list(arrays))
+    compiled = Compiled(lite.KernelContext(), inputs, lowering(*inputs))
+    assert not compiled.program.host_steps
+    return compiled.run_to_new(list(arrays))
 
 
 def exported(proto, **settings):

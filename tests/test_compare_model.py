@@ -36,13 +36,12 @@ def chain(tmp_path):
 def plant_fault(monkeypatch, when=lambda outputs: True):
     """Spoils the second activation where it is fused, and leaves it right where it stands alone."""
 
-    def spoiled(inputs, outputs, precision):
-        steps = optimise(inputs, outputs, precision)
-        for step in steps:
+    def spoiled(flow, precision):
+        optimise(flow, precision)
+        for step in flow.steps():
             is_fused = [each.name for each in step.nodes][:2] == ["conv1", "leaky1"]
-            if is_fused and step.kind == "conv" and when(outputs):
+            if is_fused and step.kind == "conv" and when(flow.outputs):
                 step.params["epilogue"] = step.params["epilogue"]._replace(a=0.26)
-        return steps
 
     monkeypatch.setattr("lite.compiler.session.optimise", spoiled)
 

@@ -36,14 +36,15 @@ def b():
 
 
 def kinds(part):
-    return [step.kind for step in part.program.steps]
+    return [step.kind for step in part.plan.steps]
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))
 def test_random_graphs_match_onnx_runtime(compiled, first):
     for seed in range(first, first + 50):
-        program = compiled(*random_model(seed)).program
-        assert not program.host_steps
+        part = compiled(*random_model(seed))
+        program = part.plan
+        assert "host" not in part.kernels
         assert program.live_bytes <= program.arena_bytes <= 1.2 * program.live_bytes
 
 
@@ -104,7 +105,7 @@ def test_a_convolution_takes_in_what_follows(compiled, b, activation, residual, 
     x = b.op("Add", skip, x) if residual == "after" else x
     part = compiled(b.model([x]), b.feeds)
     assert kinds(part) == ["copy", "pool", "conv" if groups == 1 else "depthwise", "copy"]
-    epilogue = part.program.steps[2].params["epilogue"]
+    epilogue = part.plan.steps[2].params["epilogue"]
     assert (epilogue.activation, epilogue.residual) == (activation, residual)
 
 
@@ -115,7 +116,7 @@ def test_a_matmul_takes_in_what_follows(compiled, b, activation, residual):
     x = b.op("Add", b.op("Mul", b.op("MatMul", skip, b.normal(24, 24)), b.normal(24)), b.normal(24))
     x = ACTIVATIONS[activation](b, b.op("Add", x, skip) if residual == "before" else x)
     x = b.op("Add", skip, x) if residual == "after" else x
-    (step,) = compiled(b.model([x]), b.feeds).program.steps
+    (step,) = compiled(b.model([x]), b.feeds).plan.steps
     assert (step.kind, step.params["epilogue"].activation) == ("matmul", activation)
     assert step.views.keys() == {"result", "input", "weights", "bias", "scales", "residual"}
 
@@ -137,7 +138,7 @@ def test_a_converters_transposes_cancel(compiled, b):
         x = b.op("Tanh", b.op("Add", x, b.normal(8)))
     part = compiled(b.model([x]), b.feeds)
     assert kinds(part) == ["conv", "elementwise"] * 3
-    assert count_transposes(part.program.steps) == (6, 0)
+    assert count_transposes(part.plan.steps) == (6, 0)
 
 
 def test_the_cut_beats_following_the_first_operand(compiled, b):
@@ -145,7 +146,7 @@ def test_the_cut_beats_following_the_first_operand(compiled, b):
     x = b.conv(b.feed((1, 3, 8, 8)), 16, 3, 1)
     for _ in range(2):
         x = b.op("Mul", x, b.feed((1, 16, 8, 8)))
-    assert count_transposes(compiled(b.model([x]), b.feeds).program.steps)[1] == 1
+    assert count_transposes(compiled(b.model([x]), b.feeds).plan.steps)[1] == 1
 
 
 def test_concat_and_split_share_memory(compiled, b):
@@ -154,4 +155,4 @@ def test_concat_and_split_share_memory(compiled, b):
     joined = b.op("Concat", x, b.conv(half, 8, 3, 1), b.pool(half), shape=(1, 32, 8, 8), axis=1)
     part = compiled(b.model([b.transpose(b.conv(joined, 8, 1, 1), (0, 2, 3, 1))]), b.feeds)
     assert Counter(kinds(part)) == {"conv": 3, "pool": 1}
-    assert part.program.arena_bytes == 32 * 8 * 8 * 4
+    assert part.plan.arena_bytes == 32 * 8 * 8 * 4

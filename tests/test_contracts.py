@@ -4,20 +4,19 @@ import inspect
 
 import numpy as np
 import pytest
+from exported_models import file_of
 from onnx_models import loaded, model, node
 from shared_data import oracle
 
 import lite
-from lite.core.executor import Weights, load_program
+from lite.core.executor import NativeProgram, Weights
 from lite.core.graph import Epilogue, Step, Tensor
 from lite.core.kinds import CONTRACTS
-from lite.core.model_file import FixedPort
 from lite.deploy.tracing import replay, traced
-from lite.formats.native.export import plan_variants
-from lite.formats.native.writer import Plan, write
-from lite.model import ExportedModel
+from lite.formats.native.writer import VariantPlan, write
+from lite.model import ExportedModel, planned, planned_parts
 from lite.ops.windows import WindowAxes, WindowAxis
-from lite.program.encoding import encode, has_kernel
+from lite.program.encoding import has_kernel, packed, program_words
 from lite.reference import twin
 
 
@@ -58,8 +57,8 @@ def nms(**changes):
 def load(step):
     buffers = [view.buffer for view in step.views.values()]
     places = {buffer: (number, 0) for number, buffer in enumerate(buffers)}
-    encoded = encode([step], places, [*(buffer.size for buffer in buffers), 0])
-    return load_program(lite.KernelContext(), encoded, 0, [], Weights())
+    encoded = packed(*program_words([step], places, [*(buffer.size for buffer in buffers), 0]))
+    return NativeProgram(lite.KernelContext(), encoded, [], Weights())
 
 
 @pytest.mark.parametrize("make", [conv, reduce, add, nms])
@@ -118,7 +117,7 @@ def test_a_twin_takes_the_names_of_its_row(kind):
 @pytest.mark.parametrize(
     ("count_place", "message"),
     [
-        ((0, 0), "view 'count' writes an input, 'x'"),
+        ((0, 0), "view 'count' writes an input, number 0"),
         ((1, 8), "view 'result' overlaps view 'count'"),
         ((2, 0), "view 'count' overlaps view 'input'"),
     ],
@@ -127,9 +126,9 @@ def test_every_written_view_is_screened(count_place, message):
     step = nms()
     places = {view.buffer: (2, 0) for view in step.sources}
     places |= {step.result.buffer: (1, 0), step.views["count"].buffer: count_place}
-    x, y = (FixedPort(name, (6,), np.dtype("i8")) for name in "xy")
+    x, y = (Tensor.empty([6], "i8") for _ in "xy")
     with pytest.raises(lite.LiteError, match=message):
-        ExportedModel(write([Plan([x], [y], {}, 128, [step], places)]))
+        ExportedModel(file_of([step], x, y, places, 128))
 
 
 def lstm(outputs, is_constant=False):
@@ -155,16 +154,16 @@ def test_any_of_the_views_that_a_step_writes_may_be_used(outputs, is_constant, t
 
 
 def test_last_states_are_written_where_they_are_wanted():
-    (plan,) = plan_variants(loaded(lstm("both y")[0])._graph, None)
+    plan = planned(loaded(lstm("both y")[0]), {})
     assert "copy" not in [step.kind for step in plan.steps]
 
 
 def test_a_trace_holds_every_written_view():
     proto, feeds = lstm("both")
-    (plan,) = plan_variants(loaded(proto)._graph, None)
-    *_, trace = ExportedModel(write([traced(plan)])).run(feeds).values()
-    results = list(replay(plan, [feeds["x"]], trace))
+    (part,) = planned_parts(loaded(proto), {})
+    *_, trace = ExportedModel(write([VariantPlan.of_part(traced(part))])).run(feeds).values()
+    results = list(replay(part.plan, [feeds["x"]], trace))
     assert [result.step.kind for result in results].count("recurrence") == 3
     for step, position, expected, actual in results:
-        assert traced(plan).steps[position] is step
+        assert traced(part).plan.steps[position] is step
         np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)

@@ -68,10 +68,13 @@ def test_nested_branches_read_every_outer_scope():
     assert_like_oracle(parsed(text), *({"x": floats(x), "t": floats(t)} for x, t in cases))
 
 
-def test_a_loop_with_a_fed_trip_count_compiles_its_body_once():
+def test_a_loop_with_a_fed_trip_count_needs_no_trace_for_other_counts():
     text = LOOP.format(inputs=", int64 n", constants="")
     feeds = [{"x": X, "s": X[0], "n": np.array(n)} for n in (4, 1, 0, 3)]
-    assert assert_like_oracle(parsed(text), *feeds)._session.part_count == 2
+    model = assert_like_oracle(parsed(text), *feeds[::2])
+    count = model._session.part_count
+    assert all(len(model.run(each)["all"]) == each["n"] for each in feeds)
+    assert model._session.part_count == count
 
 
 def test_a_loop_with_a_constant_trip_count(unrolls):
@@ -112,7 +115,9 @@ def test_scan_axes_and_directions(unrolls):
             body = b (float[4] v, float[4] p, float[4] q) => (float[4] u, float[4] m, float[4] n) {
                 m = Mul(v, p) u = Add(m, q) n = Sub(u, s) }> }"""
     feeds = {"s": X[:, 0], "x": X, "z": X.T * 2}
-    assert is_one_c_program(assert_like_oracle(parsed(text), feeds), feeds) == unrolls
+    fixed = assert_like_oracle(parsed(text.replace("T", "3")), feeds)
+    assert is_one_c_program(fixed, feeds) == unrolls
+    assert_like_oracle(parsed(text), feeds, {"s": X[:, 0], "x": X[:, :1], "z": X.T[:1]})
 
 
 @pytest.mark.parametrize("direction", [0, 1])
@@ -146,7 +151,5 @@ def test_a_loop_builds_a_sequence():
             d = Identity(c) row = Gather(x, i) u = SequenceInsert(v, row) }>
         y = ConcatFromSequence<axis=1, new_axis=1>(s) }"""
     model = assert_like_oracle(parsed(text), {"x": X}, {"x": -X})
-    assert [part.host_node.operator for part in compiled_parts(model, X)] == [
-        "Loop",
-        "ConcatFromSequence",
-    ]
+    on_host = {part.host_node.operator for part in compiled_parts(model, X) if part.host_node}
+    assert on_host == {"SequenceInsert", "ConcatFromSequence"}

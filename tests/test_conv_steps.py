@@ -300,7 +300,7 @@ def test_matmul_packs_a_constant_matrix_once_for_any_batch(isa_context):
     for batch in [(), (3,), (2, 3)]:
         a, result = Tensor.empty((*batch, 5, 40), "f4"), Tensor.empty((*batch, 5, 32), "f4")
         emit("matmul", result, a, weights=matrix.broadcast((*batch, 40, 32)), epilogue=Epilogue())
-        Program(isa_context, [a], [result], [result], weights=weights)
+        Program.computing(isa_context, [a], [result], [result], weights=weights)
         assert weights.packed_bytes == 40 * 32 * 4
 
 

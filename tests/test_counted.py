@@ -86,11 +86,10 @@ EXPORTED = {
     "shape": [node("Shape", "found")],
     "no rows": [node("Slice", "found [0] [0]")],
 }
-WAITING = {
+MIXING = {
     "sum": [node("ReduceSum", "selected [0]")],
     "last": [node("Slice", "found [-2] huge")],
     "all but last": [node("Slice", "found [0] [-1]")],
-    "squeeze": [node("Squeeze", "kept")],
     "stack": [node("Concat", "found all", axis=0)],
     "flat": [node("Reshape", "found [-1]")],
     "unequal slices": [
@@ -129,11 +128,18 @@ def test_usual_tails_export(name, tmp_path):
     assert_like_oracle(lite.load(tmp_path / "m.lite"), proto, counts)
 
 
-@pytest.mark.parametrize("name", WAITING)
-def test_other_tails_wait_for_the_count(name, tmp_path):
-    proto = detector(WAITING[name])
+@pytest.mark.parametrize("name", MIXING)
+def test_tails_that_mix_rows_export(name, tmp_path):
+    proto = detector(MIXING[name])
     assert_like_oracle(model := om.loaded(proto), proto)
-    with pytest.raises(lite.LiteError, match="only a run gives"):
+    model.save(tmp_path / "m.lite")
+    assert_like_oracle(lite.load(tmp_path / "m.lite"), proto)
+
+
+def test_an_output_whose_rank_depends_on_the_count_runs_but_does_not_export(tmp_path):
+    proto = detector([node("Squeeze", "kept")])
+    assert_like_oracle(model := om.loaded(proto), proto)
+    with pytest.raises(lite.LiteError, match="'y' has one rank or dtype on one path"):
         model.save(tmp_path / "m.lite")
 
 

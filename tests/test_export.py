@@ -104,7 +104,11 @@ def test_constants_remove_branches(cli):
     nodes = [node("If", "flip", "z", **WAYS), node("Add", "z a:0")]
     saved(model(nodes, {"x": ("n",), "a:0": ("n",), "flip": (bool, ())}), Path("m.onnx"))
     flags = ["export", "m.onnx", "--input_shape=x:2", "--input_shape=a:0:2", "--output=m.lite"]
-    cli(*flags).assert_refused("--constant")
+    assert cli(*flags).status == 0
+    assert list(lite.load("m.lite").run({"x": [1, -2], "a:0": [10, 20], "flip": True})["y"]) == [
+        9,
+        22,
+    ]
     assert cli(*flags, "--constant=flip:true").status == 0
     assert list(lite.load("m.lite").run({"x": [1, -2], "a:0": [10, 20]})["y"]) == [9, 22]
 
@@ -113,12 +117,8 @@ def test_constants_remove_branches(cli):
     ("nodes", "inputs", "message"),
     [
         ([node("Exp", "x", name="wide")], {"x": (np.float64, [3])}, "host steps.*wide.*float64"),
-        (
-            [node("Cast", "x", "c", to=9), node("If", "c", name="fork", **WAYS)],
-            {"x": []},
-            "fork.* a host step",
-        ),
-        ([node("Reshape", "x s")], {"x": [6], "s": (np.int64, [2])}, "values of 's'"),
+        ([node("Unique", "x", name="few")], {"x": [3]}, "few.* a host step"),
+        ([node("ReduceSum", "x s")], {"x": [6, 2], "s": (np.int64, [1])}, "values of 's'"),
         ([node("Neg", "x")], {"x": ["n"]}, r"'x' is declared as \[n\]"),
         ([node("Identity", "x")], {"x": (np.complex64, [1])}, "complex64"),
     ],

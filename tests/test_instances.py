@@ -1,4 +1,4 @@
-"""Operators, graphs and .lite files all run in C's instances, which they share where they may."""
+"""Graphs and .lite files run in C's instances. Workspaces are shared where they may be."""
 
 import weakref
 from collections import deque
@@ -18,11 +18,12 @@ from lite.core import executor
 from lite.core.context import shared_loops
 
 SHAPES = [(1, 3, 8, 8), (1, 3, 96, 64)]
+AROUND_A_HOST_NODE = "g (float[N] x) => (float[1] y) { a = Neg(x) b = Unique(a) y = ReduceMax(b) }"
 
 
 @pytest.fixture
 def pool(monkeypatch):
-    monkeypatch.setattr(executor, "_shared_pool", idle := deque(maxlen=4))
+    monkeypatch.setattr(executor, "_workspaces", idle := deque(maxlen=4))
     return idle
 
 
@@ -32,22 +33,20 @@ def exported(tmp_path):
     return tmp_path / "m.lite"
 
 
-def test_one_instance_serves_all_that_a_thread_compiles(pool):
-    proto = classifier()
-    for model in (loaded(proto), loaded(proto)):
-        for shape in (*SHAPES, SHAPES[0]):
-            x = weights(*shape)
-            assert_close(model.run(x)["y"], run_oracle(proto, {"x": x})[0])
-            assert_array_equal(ops.add(x, x, ctx=lite.KernelContext()), 2 * x)
+def test_one_workspace_serves_operators_and_the_pieces_between_host_nodes(pool):
+    model = model_of(AROUND_A_HOST_NODE)
+    for length in (100, 5000, 100):
+        x = weights(length)
+        assert_close(model.run(x)["y"], np.max(np.unique(-x), keepdims=True))
+        assert_array_equal(ops.add(x, x, ctx=lite.KernelContext()), 2 * x)
     assert len(pool) == 1
 
 
-def test_a_large_instance_is_not_kept(pool, monkeypatch):
-    monkeypatch.setattr(executor, "_MAX_SHARED_INSTANCE_BYTES", 1 << 16)
-    model = loaded(classifier())
-    model.run(weights(*SHAPES[1]))
+def test_a_large_workspace_is_not_kept(pool, monkeypatch):
+    monkeypatch.setattr(executor, "_MAX_SHARED_WORKSPACE_BYTES", 1 << 16)
+    ops.conv2d(weights(*SHAPES[1]), weights(8, 3, 3, 3))
     assert not pool
-    model.run(weights(*SHAPES[0]))
+    ops.conv2d(weights(*SHAPES[0]), weights(8, 3, 3, 3))
     assert len(pool) == 1
 
 
@@ -60,7 +59,7 @@ def test_host_steps_and_kernels_share_an_arena():
     model = model_of("""g (double[N] x) => (double[N] y) {
         a = ReduceSum(x) b = Exp(a) c = Concat<axis=0>(b, x) d = ReduceMax(c) y = Sin(d) }""")
     x = np.linspace(-1, 1.1, 7)
-    kernels = compiled_parts(model, x)[0].program.step_kernels
+    kernels = compiled_parts(model, x)[0].kernels
     assert [name == "host" for name in kernels] == [False, True, False, False, True]
     assert_allclose(model.run(x)["y"], [np.sin(np.exp(x.sum()))], rtol=1e-12)
 

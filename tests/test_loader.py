@@ -6,24 +6,21 @@ import struct
 import numpy as np
 import pytest
 from builds import installed
-from exported_models import classifier
+from exported_models import classifier, file_of
 from helpers import run_program
 from onnx_models import loaded
 
 import lite
 from lite.core.graph import Buffer, Step, Tensor
-from lite.core.model_file import FixedPort, seal
-from lite.formats.native.writer import Plan, write
+from lite.core.model_file import seal
 from lite.model import ExportedModel
 
 FP32 = np.dtype("f4")
 INPUT, OUTPUT, ARENA = (Buffer(64) for _ in range(3))
 
 
-def crafted(*steps, arena_bytes=64, counts=None):
-    ports = [FixedPort("x", (16,), FP32)], [FixedPort("y", (16,), FP32, 0 if counts else -1)]
-    places = {INPUT: (0, 0), OUTPUT: (1, 0), ARENA: (2, 0)}
-    return write([Plan(*ports, counts or {}, arena_bytes, steps, places)])
+def crafted(*steps, arena_bytes=64):
+    return file_of(steps, view(INPUT), view(OUTPUT), {ARENA: (2, 0)}, arena_bytes)
 
 
 def view(buffer, length=16, stride=4, offset=0):
@@ -92,13 +89,6 @@ def test_nothing_of_the_process_comes_out():
         del y
 
 
-@pytest.mark.parametrize("count", [-1, 17])
-def test_a_count_past_the_capacity_is_an_error(count):
-    step = copy(Tensor(ARENA, np.dtype("i8"), (), ()), Tensor.constant(count, "i8"))
-    with pytest.raises(lite.LiteError, match=f"gives {count} rows"):
-        ExportedModel(crafted(step, counts={"y": 0})).run(np.ones(16, FP32))
-
-
 @pytest.fixture
 def good(tmp_path):
     loaded(classifier()).save(tmp_path / "m.lite", {"x": (1, 3, 8, 8)})
@@ -119,10 +109,13 @@ def test_every_truncation_and_changed_byte_is_noticed(good):
         (4, 72, "the constants, at 72, are not aligned"),
         (6, 0, "the count of outputs is 0, not from 1 to 4096"),
         (10, 8, "'x' has the unknown dtype 8"),
-        (14, -3, "the count of metadata is -3"),
-        (16, 33, "a port's rank is 33, not from 0 to 32"),
-        (25, 60, "the size of a program's buffer is 60, not from 64 to 64"),
-        (37, 13, "view 'result' is wrong: its rank is 13, not from 0 to 12"),
+        (18, -3, "the count of metadata is -3"),
+        (20, 33, "a port's rank is 33, not from 0 to 32"),
+        (23, 15, "an axis's most length is 15, not from 16"),
+        (27, 8, "a formula's operation is 8, not from 0 to 7"),
+        (31, 1, "a shape's formula is 1, not from 0 to 0"),
+        (55, 60, "view 'result' at offset 0 leaves its buffer of 60 bytes"),
+        (65, 13, "view 'result' is wrong: its rank is 13, not from 0 to 12"),
     ],
 )
 def test_a_wrong_word_is_named(word, number, message):

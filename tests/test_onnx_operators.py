@@ -91,7 +91,7 @@ def test_zeros_from_a_pad_count_in_a_pool(pool, expected):
 @pytest.mark.parametrize(
     ("operator", "others", "attributes", "message"),
     [
-        ("Compress", [[False, False, True]], {"axis": 0}, "selects past the length 1"),
+        ("Compress", [[False, False, True]], {"axis": 0}, "index 2 is out of range"),
         ("GatherND", [0], {"batch_dims": -1}, "batch_dims must not be negative"),
         ("Reshape", [[2, 1, 1, 0]], {}, "stands for an axis"),
         ("SplitToSequence", [[[1]]], {}, "a number or a vector"),

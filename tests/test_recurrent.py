@@ -121,7 +121,7 @@ def test_usual_layers_take_few_steps_at_any_length(operator, flag, direction):
     attributes = {"hidden_size": 37, "direction": direction}
     proto, feeds = built(operator, [*arrays], arrays, attributes | dict([RESETS_LAST] * flag))
     model = assert_like_oracle(proto, feeds)
-    assert len(compiled_parts(model, feeds)[0].program.steps) < 15
+    assert len(compiled_parts(model, feeds)[0].plan.steps) < 15
     threaded = Model(from_proto(proto), tune(lite.KernelContext(threads=2), parallel_floor=1))
     for other in (naive_twin(model), threaded):
         for name, actual in other.run(feeds).items():
@@ -169,8 +169,6 @@ def test_silero_vad_chunk_by_chunk(rate, size):
 
 def test_silero_vad_exports_with_a_fixed_rate(tmp_path):
     model, shapes = lite.load(model_path("silero_vad")), {"input": (1, 576), "state": (2, 1, 128)}
-    with pytest.raises(lite.LiteError, match="'sr'"):
-        model.save(tmp_path / "vad.lite", shapes)
     model.save(tmp_path / "vad.lite", shapes, constants={"sr": 16000})
     feeds = {"input": voice(16000, 9, 576)[8:], "state": np.full(shapes["state"], 0.1, np.float32)}
     for name, actual in lite.load(tmp_path / "vad.lite").run(feeds).items():

@@ -45,12 +45,9 @@ def test_samples_by_name_and_by_id(number, tmp_path):
     for each in (model, naive_twin(model), pickle.loads(pickle.dumps(model))):
         assert_expected(each.run(feeds)[name], entry)
         assert_expected(each.run(by_id, [pair])[pair], entry)
-    if entry["file"].startswith(("simpleif", "simplewhile")):
-        with pytest.raises(lite.LiteError):
-            model.save(tmp_path / "graph.lite")
-    else:
-        model.save(tmp_path / "graph.lite")
-        assert_expected(lite.load(tmp_path / "graph.lite").run()[name], entry)
+    model.save(tmp_path / "graph.lite")
+    exported = lite.load(tmp_path / "graph.lite")
+    assert_expected(exported.run({x.name: feeds[x.name] for x in exported.inputs})[name], entry)
 
 
 def test_a_feed_replaces_a_placeholders_stored_value():

@@ -16,10 +16,8 @@ from numpy.testing import assert_array_equal
 
 import lite
 from lite.compiler import session
-from lite.compiler.counted import Count, Counted
 from lite.compiler.nodes import Graph, Node, Port
 from lite.compiler.rules import IDENTITY, Rule
-from lite.core.graph import Tensor
 from lite.model import Model, naive_twin
 from lite.program.expressions import lazy
 
@@ -27,6 +25,7 @@ X = np.arange(12, dtype=np.float32)
 DOUBLE = "g (float[N] x) => (float[N] y) { y = Add(x, x) }"
 ON_HOST = Rule(lambda x: x + 1, on_host=True)
 TWICE = Rule(lambda x: lazy(x) + x)
+TWICE_BY_LENGTH = Rule(lambda x: lazy(x.fixed()) + x)
 
 
 def chain(*rules):
@@ -35,13 +34,13 @@ def chain(*rules):
     return Model(Graph(tuple(nodes), (first,), (last,)))
 
 
-def test_a_fed_shape_joins_the_key():
+def test_a_fed_shape_needs_no_second_trace():
     text = "g (float[12] x, int64[2] s) => (float[A,B] y) { t = Add(s, s) y = Reshape(x, t) }"
     x = np.arange(24, dtype=np.float32)
     feeds = [{"x": x, "s": np.array(s)} for s in ([1, 6], [3, 2], [1, 6])]
     model = assert_like_oracle(parsed(text.replace("12", "24")), *feeds)
     assert len(compiled_parts(model, feeds[1])) == 1
-    assert model._session.part_count == 2
+    assert model._session.part_count == 1
 
 
 def test_a_shape_that_comes_from_data_cuts_the_model():
@@ -50,17 +49,17 @@ def test_a_shape_that_comes_from_data_cuts_the_model():
     feeds = [{"x": X, "s": floats(*s)} for s in ([3, 4], [3.5, 4.5], [2, 6])]
     model = assert_like_oracle(parsed(text), *feeds)
     assert len(compiled_parts(model, feeds[0])) == 2
-    assert model._session.part_count == 3
+    assert model._session.part_count == 2
 
 
-def test_integers_that_keep_changing_leave_the_key():
+def test_a_fed_integer_needs_one_trace_for_each_branch():
     model = model_of("""g (float[12] x, int64 n) => (float[12] y) <int64 half = {50}> {
         low = Less(n, half)
         y = If(low) <then_branch = a () => (float[12] p) { p = Neg(x) },
                      else_branch = b () => (float[12] q) { q = Identity(x) }> }""")
     for n in range(100):
         assert_array_equal(model.run({"x": X, "n": n})["y"], -X if n < 50 else X)
-    assert model._session.part_count < 15
+    assert model._session.part_count == 2
 
 
 def test_a_fed_default_is_not_folded_for_other_runs():
@@ -164,16 +163,9 @@ def test_what_no_program_holds_passes_through():
         model_of("g (seq(float[N]) s) => (float[N] y) { y = Neg(s) }").run({"s": [X]})
 
 
-def test_counted_rows_are_cut_to_their_count():
-    two_rows = Rule(lambda x: Counted(x, Count(Tensor.constant([2], np.int64))))
-    assert chain(TWICE, two_rows, IDENTITY).run(X)["v3"].tolist() == [0, 2]
-    assert chain(two_rows, ON_HOST, TWICE).run(X)["v3"].tolist() == [2, 4]
-    assert chain(two_rows, Rule(lambda x: np.array(x.shape))).run(X)["v2"].tolist() == [2]
-
-
 def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(session, "MAX_PARTS", 3)
-    model = chain(TWICE, ON_HOST, *[TWICE] * 8)
+    model = chain(TWICE_BY_LENGTH, ON_HOST, *[TWICE] * 8)
     for n in range(1, 13):
         assert_array_equal(model.run(X[:n])["v10"], (2 * X[:n] + 1) * 256)
         assert model._session.part_count <= 6
@@ -184,9 +176,9 @@ def test_the_cache_is_bounded(monkeypatch):
 
 def test_programs_of_old_shapes_are_freed(monkeypatch):
     monkeypatch.setattr(session, "MAX_PARTS", 3)
-    model, programs = model_of(DOUBLE), weakref.WeakSet()
+    model, programs = chain(TWICE_BY_LENGTH), weakref.WeakSet()
     for n in range(1, 13):
-        programs.update(compiled_parts(model, X[:n])[0].program for _ in range(2))
+        programs.update(compiled_parts(model, X[:n])[0].native for _ in range(2))
     gc.collect()
     assert 0 < len(programs) <= 3
 
@@ -200,7 +192,9 @@ def test_many_cuts_stay_cached_and_take_linear_time():
         finally:
             sys.setprofile(None)
         assert_array_equal(result, X + cuts)
-        assert compiled_parts(model, X) == compiled_parts(model, X)
+        count = model._session.part_count
+        model.run(X)
+        assert model._session.part_count == count
         return len(events)
 
     assert calls_to_compile(400) < 4.2 * calls_to_compile(100)

@@ -30,7 +30,7 @@ def assert_agrees(actual, expected, is_quantized=False):
 
 def step_kinds(model, arrays):
     feeds = {port.name: x for port, x in zip(model.inputs, arrays, strict=True)}
-    return {step.kind for part in traced_run(model, feeds)[1].parts for step in part.program.steps}
+    return {step.kind for part in traced_run(model, feeds)[1].parts for step in part.plan.steps}
 
 
 def check(subgraphs, kernels):

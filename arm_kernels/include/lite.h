@@ -25,7 +25,8 @@ typedef enum {
     LITE_OVERLAP,     /* source and destination share memory; nothing was written */
     LITE_BIND_FAILED, /* the call did its work, but a thread is not on the core chosen for it */
     LITE_BAD_FILE,    /* truncated, corrupt, malformed or from a newer lite */
-    LITE_OVERFLOW     /* a layer's values are too large for fp16, so the outputs are not valid */
+    LITE_OVERFLOW,    /* a layer's values are too large for fp16, so the outputs are not valid */
+    LITE_CANCELLED    /* by lite_instance_cancel() */
 } lite_status;
 
 /* The cause of this thread's latest status other than LITE_OK. */
@@ -92,6 +93,11 @@ typedef enum {
 /* "float32" and the like, or NULL for another number. */
 const char *lite_dtype_name(lite_dtype dtype);
 
+/* The lengths least, least + step and so on, up to most. */
+typedef struct {
+    int64_t least, most, step;
+} lite_length_range;
+
 /* An input or output: a dense array in row-major order. */
 typedef struct {
     const char *name;
@@ -99,8 +105,15 @@ typedef struct {
     int rank;
     const int64_t *shape;
     size_t element_bytes, bytes;
-    /* -1, or an axis whose length is a capacity. Those before it have length 1. */
+    /* -1, or the first axis of an output whose length depends on data. `shape` then has capacities,
+     * and lite_instance_output() has what a run made of them. */
     int counted_axis;
+    uint32_t open_axes;              /* a bit for each axis whose length may differ among runs */
+    const lite_length_range *ranges; /* for each axis of an input, the lengths that may be set */
+    int carried; /* -1, or the input that an output is carried to, or the output that an input gets
+                  */
+    float scale; /* 0 unless it is quantised: a number is (element - zero_point) * scale */
+    int32_t zero_point;
 } lite_port;
 
 typedef struct {
@@ -108,15 +121,17 @@ typedef struct {
     const char *layers, *operators; /* of the source model, joined by " + " */
 } lite_step_info;
 
-/* The model for one set of input shapes. All variants have the same names and dtypes. */
+/* The model for one set of input shapes or ranges. All variants have the same names and dtypes. */
 typedef struct {
     size_t input_count, output_count, step_count;
     const lite_port *inputs, *outputs;
     const lite_step_info *steps;
     size_t arena_bytes;
+    size_t number;
 } lite_variant;
 
-/* NULL past the last; there is always one. It lives as long as the model. */
+/* NULL past the last; there is always one. It lives as long as the model. Where it has ranges, its
+ * ports have the shapes that an instance starts with. */
 const lite_variant *lite_model_variant(const lite_model *model, size_t index);
 
 typedef struct {
@@ -127,17 +142,18 @@ typedef struct {
 const lite_metadata_entry *lite_model_metadata(const lite_model *model, size_t index);
 
 typedef struct {
-    const void *data; /* aligned for its elements */
+    const void *data; /* aligned for its elements; NULL gives a carried input its state */
     size_t bytes;     /* the port's */
 } lite_input;
 
 typedef struct {
-    void *data;   /* aligned for its elements; overlaps no input and no other output */
+    void
+        *data; /* aligned for its elements; overlaps no other array; may be NULL if it is carried */
     size_t bytes; /* at least the port's */
     size_t rows;  /* set by a run: how much of the counted axis, or else the first, is in use */
 } lite_output;
 
-/* The memory that one run at a time works in. With one each, threads run a model at once. */
+/* The shapes, memory and state of one run at a time. With one each, threads run a model at once. */
 typedef struct lite_instance lite_instance;
 
 /* The model must outlive the instance's runs. Any thread may call this at any time. */
@@ -146,7 +162,19 @@ void lite_instance_free(lite_instance *instance);
 /* Starts the sequence of random numbers that this seed gives on every CPU. Until then, each
  * instance has one of its own. */
 lite_status lite_instance_seed(lite_instance *instance, uint64_t seed);
-/* Allocates nothing. */
+
+typedef struct {
+    int rank;
+    const int64_t *lengths; /* NULL gives a carried input the shape of its state */
+} lite_shape;
+
+/* Takes a shape for each input, and allocates what runs on those need. Unless `shaped` is NULL, it
+ * gets the first variant that takes them, with its ports at these shapes. That belongs to the
+ * instance, and changes with its shapes. After a failure, set shapes again before a run. */
+lite_status lite_instance_set_shapes(lite_instance *instance, const lite_shape *shapes,
+                                     size_t count, const lite_variant **shaped);
+/* Allocates nothing. It has the shapes that were last set, if those were for this variant. A
+ * carried output becomes the state of its input, unless the caller gives memory for both. */
 lite_status lite_instance_run(lite_instance *instance, size_t variant, const lite_input *inputs,
                               size_t input_count, lite_output *outputs, size_t output_count);
 /* A run that also writes the duration of each of the variant's steps. */
@@ -154,7 +182,16 @@ lite_status lite_instance_profile(lite_instance *instance, size_t variant, const
                                   size_t input_count, lite_output *outputs, size_t output_count,
                                   uint64_t *nanoseconds);
 
-/* The same in an instance that comes with the model, for which threads take turns. */
+/* An output with the shape that the latest run gave it, or NULL. */
+const lite_port *lite_instance_output(const lite_instance *instance, size_t index);
+/* Forgets the state, which starts again as zeros, or with its growing axis empty. */
+void lite_instance_reset(lite_instance *instance);
+/* Any thread may call this. A run that is under way ends before its next step, with LITE_CANCELLED
+ * and its state as it was. Later runs are not affected. */
+void lite_instance_cancel(lite_instance *instance);
+
+/* An instance that comes with the model. Threads take turns for it in the functions after it. */
+lite_instance *lite_model_instance(lite_model *model);
 lite_status lite_model_seed(lite_model *model, uint64_t seed);
 lite_status lite_model_run(lite_model *model, size_t variant, const lite_input *inputs,
                            size_t input_count, lite_output *outputs, size_t output_count);

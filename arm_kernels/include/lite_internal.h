@@ -150,7 +150,7 @@ const char *lite_copy_describe(const lite_context *context, const lite_copy_plan
 typedef struct lite_program lite_program;
 
 /* Holds constants in the forms that kernels want, once for all the programs that are loaded with
- * it. It and the constants must outlive those programs. One thread loads with it at a time. */
+ * it. It and the constants must outlive those programs. */
 typedef struct lite_weights lite_weights;
 
 lite_weights *lite_weights_create(void);
@@ -172,10 +172,6 @@ size_t lite_program_scratch_bytes(const lite_program *program, int threads);
 /* The kernel of a step, or NULL past the last. */
 const char *lite_program_kernel(const lite_program *program, size_t step);
 
-typedef struct {
-    size_t first, end;
-} lite_step_range;
-
 /* What random numbers follow from. Threads may draw from one at once. */
 typedef struct {
     uint64_t seed;
@@ -186,13 +182,41 @@ typedef struct {
 lite_random_source lite_seeded_source(uint64_t seed);
 lite_random_source lite_fresh_source(void);
 
-/* `buffers` holds the start of each buffer but the constants, aligned for its elements. With
- * scratch for one thread but not for all of the context's, it runs on one. It allocates nothing.
- * Unless `nanoseconds` is NULL, it gets the duration of each of those steps. */
-lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             lite_step_range steps, void *const *buffers, void *scratch,
-                             size_t scratch_bytes, lite_random_source *random_source,
-                             uint64_t *nanoseconds);
+/* An arena and scratch memory, which grow as programs need. */
+typedef struct lite_workspace lite_workspace;
+
+lite_status lite_workspace_create(lite_workspace **workspace);
+void lite_workspace_free(lite_workspace *workspace);
+void *lite_workspace_arena(const lite_workspace *workspace);
+size_t lite_workspace_bytes(const lite_workspace *workspace);
+/* Runs some steps of a trusted program, whose arrays may be strided or work in place. `buffers` has
+ * the start of each, and a last place for the arena. Durations are added to `nanoseconds`, by step,
+ * unless that is NULL. */
+lite_status lite_workspace_run(lite_workspace *workspace, lite_context *context,
+                               const lite_program *program, void **buffers, size_t first,
+                               size_t end, lite_random_source *random_source,
+                               uint64_t *nanoseconds);
+
+/* ---- Lengths ---- */
+
+typedef enum {
+    LITE_SYMBOL_AXIS,    /* the length of an input's axis */
+    LITE_SYMBOL_ELEMENT, /* an element of an input, or its bits if it is no integer */
+    LITE_SYMBOL_ROOM     /* how far an output that extends an input could grow where it lies */
+} lite_symbol_source;
+
+typedef enum {
+    LITE_LENGTH_CONSTANT,
+    LITE_LENGTH_SUM,
+    LITE_LENGTH_PRODUCT,
+    LITE_LENGTH_QUOTIENT, /* rounded down */
+    LITE_LENGTH_MINIMUM,
+    LITE_LENGTH_MAXIMUM,
+    LITE_LENGTH_SCALED,   /* the floor of a float32 product; b has the bits of the factor */
+    LITE_LENGTH_BROADCAST /* a, unless that is 1 */
+} lite_length_operation;
+
+typedef enum { LITE_IS_ZERO, LITE_IS_NOT_ZERO, LITE_IS_NOT_NEGATIVE } lite_relation;
 
 /* ---- Models ---- */
 
@@ -207,23 +231,55 @@ void lite_file_seal(void *file, size_t bytes);
  * instance of its own. */
 lite_status lite_model_open(lite_context *context, const char *path, const void *bytes, size_t size,
                             const lite_limits *limits, lite_model **model);
-/* One variant, from a trusted program whose constants stay where they are. Its arrays may be
- * strided or work in place, so it has no ports, and only lite_instance_run_steps() runs it. */
-lite_status lite_model_of_program(lite_context *context, const void *bytes, size_t size,
-                                  size_t input_count, const lite_constants *constants,
-                                  lite_model **model);
+const void *lite_model_file(const lite_model *model, size_t *bytes);
+
 /* All its instances then draw from this in place of their own. It must outlive their runs. */
 void lite_model_share_random_source(lite_model *model, lite_random_source *source);
-const void *lite_model_file(const lite_model *model, size_t *bytes);
-const lite_program *lite_model_program(const lite_model *model, size_t variant);
 
-/* Grows the instance as far as this variant needs on the threads that its context has now. One that
- * was made for a program may move on to any other program's model. */
-lite_status lite_instance_assign(lite_instance *instance, const lite_model *model, size_t variant);
-void *lite_instance_arena(const lite_instance *instance);
-/* The two halves of lite_instance_profile(), for a caller that has checked the arrays itself:
- * the inputs and then the outputs. The second only sets each output's `rows`. */
-lite_status lite_instance_run_steps(lite_instance *instance, size_t variant, void *const *arrays,
-                                    size_t first, size_t end, uint64_t *nanoseconds);
-lite_status lite_instance_count_rows(const lite_instance *instance, size_t variant,
-                                     lite_output *outputs);
+/* A trusted part, whose constants stay where they are. The bytes are copied. */
+typedef struct lite_model_part lite_model_part;
+
+lite_status lite_part_load(const lite_context *context, const void *bytes, size_t size,
+                           const lite_constants *constants, lite_model_part **part);
+const lite_program *lite_part_program(const lite_model_part *part);
+void lite_model_part_free(lite_model_part *part);
+
+/* A model of one variant, from parts that must outlive it. The bytes have the counts of inputs and
+ * outputs, what is carried, and the stages. Any stage may lack routes. */
+lite_status lite_model_link(lite_context *context, lite_model_part *const *parts, size_t part_count,
+                            const void *bytes, size_t size, lite_model **model);
+
+/* An array that passes between parts. */
+typedef struct {
+    void *data;
+    int dtype; /* a lite_dtype, or any other number that tells dtypes apart */
+    size_t element_bytes;
+    int rank;
+    int64_t shape[LITE_FILE_MAX_RANK];
+    int origin; /* the input that it is, or -1 */
+    int block;  /* of the instance's memory, or -1 */
+    /* Unless this is -1, its strides are as if that axis had the length `room`. */
+    int roomy_axis;
+    int64_t room;
+} lite_value;
+
+/* Further statuses. After the first two, lite_instance_resume() goes on. */
+#define LITE_PAUSED 100
+/* The results are not like those of the run before. The caller must give memory for them. */
+#define LITE_NEEDS_DESTINATIONS 101
+/* No part of a linked model fits. The results are the feeds of that stage. */
+#define LITE_UNSUITED 102
+
+/* For a linked model, the caller writes the dtypes and shapes here. */
+lite_value *lite_instance_inputs(lite_instance *instance);
+/* `arrays` has the inputs, and then memory for results like the latest. One that is NULL is not
+ * written. Unless `pause_after_ns` is 0, the run pauses at the first step after so long. */
+lite_status lite_instance_start(lite_instance *instance, void *const *arrays, int carries,
+                                uint64_t pause_after_ns, uint64_t *nanoseconds);
+/* With NULL, the destinations stay as they are. */
+lite_status lite_instance_resume(lite_instance *instance, void *const *destinations);
+const lite_value *lite_instance_results(const lite_instance *instance);
+size_t lite_instance_result_stage(const lite_instance *instance);
+/* Of a part that has run: its symbols, and then its formulas. */
+const int64_t *lite_instance_lengths(const lite_instance *instance, size_t part);
+void lite_instance_swap_workspace(lite_instance *instance, lite_workspace *workspace);

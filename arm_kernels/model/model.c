@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const lite_limits DEFAULT_LIMITS = {.memory_bytes = UINT64_C(4) << 30,
                                            .work = UINT64_C(1) << 43};
@@ -22,14 +23,20 @@ static lite_model *new_model(lite_context *context, const lite_limits *limits) {
 
 /* The caller allocates the inputs and outputs, but in sizes that the file dictates. */
 static bool can_afford_runs(lite_model *model) {
-    const lite_instance_sizes sizes = lite_largest_instance_sizes(model);
-    lite_spend(&model->budget, 1, sizes.arena + sizes.scratch);
-    const size_t left = model->budget.left;
+    lite_context_state state;
+    lite_context_describe(model->context, &state);
     for (size_t i = 0; i < model->variant_count; i++) {
         const lite_loaded_variant *variant = &model->variants[i];
-        model->budget.left = left;
+        lite_budget budget = model->budget;
+        size_t scratch = 0;
+        for (size_t j = 0; j < variant->part_count; j++)
+            scratch = lite_max(scratch, lite_program_scratch_bytes(variant->parts[j]->program,
+                                                                   state.most_threads));
+        lite_spend(&budget, 1, scratch);
+        lite_spend(&budget, 1, variant->info.arena_bytes);
         for (size_t j = 0; j < lite_port_count(variant); j++)
-            lite_spend(&model->budget, 1, variant->ports[j].bytes);
+            lite_spend(&budget, 1, variant->ports[j].bytes);
+        model->budget.is_exceeded |= budget.is_exceeded;
     }
     return !model->budget.is_exceeded;
 }
@@ -79,33 +86,28 @@ lite_status lite_model_load_memory(lite_context *context, const void *bytes, siz
     return load(context, NULL, bytes, size, limits, model);
 }
 
-static lite_status add_only_variant(lite_model *model, const void *bytes, size_t size,
-                                    size_t input_count, const lite_constants *constants) {
+static lite_status read_links(lite_model *model, lite_model_part *const *parts, size_t part_count,
+                              const void *bytes, size_t size) {
     lite_loaded_variant *variant = model->variants = calloc(1, sizeof *variant);
-    if (!variant) return lite_no_memory();
+    if (!variant || !(model->link_words = malloc(size))) return lite_no_memory();
     model->variant_count = 1;
-    const lite_status status =
-        lite_program_load(model->context, bytes, size, constants, &variant->program);
-    if (status) return status;
-    const lite_program *program = variant->program;
-    if (program->buffer_count - constants->count <= input_count)
-        return lite_malformed("it has too few buffers for its inputs and its arena");
-    const size_t arena = program->buffer_count - constants->count - 1;
-    if (program->buffer_bytes[arena] < 0) return lite_malformed("its arena has a negative size");
-    variant->info = (lite_variant){.input_count = input_count,
-                                   .output_count = arena - input_count,
-                                   .step_count = program->step_count,
-                                   .arena_bytes = (size_t)program->buffer_bytes[arena]};
-    variant->outputs = calloc(variant->info.output_count + 1, sizeof *variant->outputs);
-    return variant->outputs ? LITE_OK : lite_no_memory();
+    if (!(variant->parts = lite_new_array(NULL, part_count, sizeof *parts)))
+        return lite_no_memory();
+    for (; variant->part_count < part_count; variant->part_count++)
+        variant->parts[variant->part_count] = parts[variant->part_count];
+    lite_reader r = {memcpy(model->link_words, bytes, size),
+                     model->link_words + size / sizeof(int64_t)};
+    variant->info.input_count = lite_read_size(&r, "the count of inputs", 0, INT32_MAX);
+    variant->info.output_count = lite_read_size(&r, "the count of outputs", 0, INT32_MAX);
+    lite_read_carries(&r, model, &variant->info);
+    return lite_read_stages(&r, variant, NULL);
 }
 
-lite_status lite_model_of_program(lite_context *context, const void *bytes, size_t size,
-                                  size_t input_count, const lite_constants *constants,
-                                  lite_model **model) {
-    *model = new_model(context, NULL);
+lite_status lite_model_link(lite_context *context, lite_model_part *const *parts, size_t part_count,
+                            const void *bytes, size_t size, lite_model **model) {
+    *model = new_model(context, &(lite_limits){.memory_bytes = UINT64_MAX});
     if (!*model) return lite_no_memory();
-    const lite_status status = add_only_variant(*model, bytes, size, input_count, constants);
+    const lite_status status = read_links(*model, parts, part_count, bytes, size);
     if (status) {
         lite_model_free(*model);
         *model = NULL;
@@ -113,20 +115,29 @@ lite_status lite_model_of_program(lite_context *context, const void *bytes, size
     return status;
 }
 
+static void free_variant(lite_loaded_variant *variant, bool owns_parts) {
+    for (size_t i = 0; owns_parts && i < variant->part_count; i++)
+        lite_model_part_free(variant->parts[i]);
+    for (size_t i = 0; i < variant->stage_count; i++) free(variant->stages[i].routes);
+    free(variant->parts);
+    free(variant->first_steps);
+    free(variant->stages);
+    free(variant->steps);
+    free(variant->ports);
+    free(variant->shapes);
+    free(variant->port_lengths);
+}
+
 void lite_model_free(lite_model *model) {
     if (!model) return;
-    for (size_t i = 0; i < model->variant_count; i++) {
-        lite_loaded_variant *variant = &model->variants[i];
-        lite_program_free(variant->program);
-        free(variant->ports);
-        free(variant->outputs);
-        free(variant->steps);
-    }
+    for (size_t i = 0; i < model->variant_count; i++)
+        free_variant(&model->variants[i], model->file);
     lite_instance_free(model->own_instance);
     pthread_mutex_destroy(&model->own_instance_mutex);
     lite_weights_free(model->weights);
     free(model->variants);
     free(model->metadata);
+    free(model->link_words);
     free(model->file);
     free(model);
 }
@@ -135,9 +146,7 @@ const lite_metadata_entry *lite_model_metadata(const lite_model *model, size_t i
     return model && index < model->metadata_count ? &model->metadata[index] : NULL;
 }
 
-const lite_program *lite_model_program(const lite_model *model, size_t variant) {
-    return model->variants[variant].program;
-}
+lite_instance *lite_model_instance(lite_model *model) { return model ? model->own_instance : NULL; }
 
 const lite_variant *lite_model_variant(const lite_model *model, size_t index) {
     return model && index < model->variant_count ? &model->variants[index].info : NULL;

@@ -4,7 +4,7 @@
  * The distance between a byte of one view and a byte of the other is a sum of bounded multiples of
  * their strides. The views overlap if such a sum can be zero. */
 #include "kernels/layout/plan.h"
-#include "model/model.h"
+#include "model/part.h"
 
 enum { MAX_TERMS = 2 * LITE_STEP_MAX_RANK + 2, MAX_TRIES = 1 << 12 };
 

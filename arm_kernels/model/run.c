@@ -2,106 +2,86 @@
 #include "model/model.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* ---- Arrays that are known to be right ---- */
-
-static lite_status run_on_buffers(lite_instance *instance, const lite_loaded_variant *variant,
-                                  lite_step_range steps, uint64_t *nanoseconds) {
-    assert(instance->arena.bytes >= variant->info.arena_bytes);
-    void **buffers = instance->buffers.data;
-    void *const *outputs = buffers + variant->info.input_count;
-    for (size_t i = 0; i < variant->info.output_count; i++)
-        if (variant->outputs[i].needs_clearing && !steps.first)
-            memset(outputs[i], 0, variant->info.outputs[i].bytes);
-    buffers[lite_port_count(variant)] = instance->arena.data;
-    lite_random_source *shared = instance->model->shared_random_source;
-    return lite_program_run(instance->model->context, variant->program, steps, buffers,
-                            instance->scratch.data, instance->scratch.bytes,
-                            shared ? shared : &instance->random_source, nanoseconds);
-}
-
-lite_status lite_instance_run_steps(lite_instance *instance, size_t number, void *const *arrays,
-                                    size_t first, size_t end, uint64_t *nanoseconds) {
-    const lite_loaded_variant *variant = &instance->model->variants[number];
-    void **buffers = instance->buffers.data;
-    for (size_t i = 0; i < lite_port_count(variant); i++) buffers[i] = arrays[i];
-    return run_on_buffers(instance, variant, (lite_step_range){first, end}, nanoseconds);
-}
-
-lite_status lite_instance_count_rows(const lite_instance *instance, size_t number,
-                                     lite_output *outputs) {
-    const lite_loaded_variant *variant = &instance->model->variants[number];
-    const uint8_t *arena = instance->arena.data;
-    for (size_t i = 0; i < variant->info.output_count; i++) {
-        const lite_port *port = &variant->info.outputs[i];
-        const bool is_counted = port->counted_axis >= 0;
-        const int64_t capacity = port->rank ? port->shape[is_counted ? port->counted_axis : 0] : 1;
-        int64_t rows = capacity;
-        if (is_counted) memcpy(&rows, arena + variant->outputs[i].count_offset, sizeof rows);
-        if (rows < 0 || rows > capacity)
-            return lite_fail(LITE_BAD_FILE,
-                             "the model gives %" PRId64
-                             " rows for output '%.200s', which holds %" PRId64,
-                             rows, port->name, capacity);
-        outputs[i].rows = (size_t)rows;
-    }
-    return LITE_OK;
-}
 
 /* ---- Checking a caller's arrays ---- */
 
-static lite_status refuse_size(const char *role, const lite_port *port, size_t bytes) {
-    return lite_fail(LITE_INVALID_ARGUMENT, "%s '%.200s' needs %zu bytes, not %zu", role,
-                     port->name, port->bytes, bytes);
-}
-
-/* Makes the array the buffer of the port with that number. */
-static lite_status bind_array(lite_instance *instance, const lite_loaded_variant *variant,
-                              size_t number, const void *data) {
-    const lite_port *port = &variant->ports[number];
-    const char *role = number < variant->info.input_count ? "input" : "output";
+static lite_status check_array(const char *role, const lite_port *port, const void *data,
+                               size_t bytes, bool may_be_larger) {
+    if (!data && port->carried >= 0) return LITE_OK;
+    if (bytes < port->bytes || (bytes > port->bytes && !may_be_larger))
+        return lite_fail(LITE_INVALID_ARGUMENT, "%s '%.200s' needs %zu bytes, not %zu", role,
+                         port->name, port->bytes, bytes);
     if (port->bytes && !data)
         return lite_fail(LITE_INVALID_ARGUMENT, "%s '%.200s' is NULL", role, port->name);
     if (port->bytes && (uintptr_t)data % port->element_bytes)
         return lite_fail(LITE_INVALID_ARGUMENT, "%s '%.200s' at %p is not aligned for %s", role,
                          port->name, data, lite_dtype_name(port->dtype));
-    void **buffers = instance->buffers.data;
-    buffers[number] = port->bytes ? (void *)data : instance->arena.data; /* never NULL */
     return LITE_OK;
 }
 
-static lite_status refuse_overlap_with_earlier(const lite_port *ports, void *const *buffers,
-                                               size_t number) {
-    const uintptr_t start = (uintptr_t)buffers[number];
-    const uintptr_t end = start + ports[number].bytes;
-    for (size_t i = 0; start < end && i < number; i++) {
-        const uintptr_t other = (uintptr_t)buffers[i];
-        if (ports[i].bytes && start < other + ports[i].bytes && other < end)
-            return lite_fail(LITE_OVERLAP, "output '%.200s' overlaps '%.200s'", ports[number].name,
-                             ports[i].name);
+static lite_status refuse_overlap_with_earlier(const lite_instance *instance, size_t output) {
+    const size_t inputs = instance->info.input_count;
+    const lite_port *ports = instance->ports;
+    const uintptr_t start = (uintptr_t)instance->destinations[output].data;
+    const uintptr_t end = start + instance->destinations[output].bytes;
+    for (size_t i = 0; start && start < end && i < inputs + output; i++) {
+        const uintptr_t other = (uintptr_t)(i < inputs ? instance->inputs[i].data
+                                                       : instance->destinations[i - inputs].data);
+        if (other && ports[i].bytes && start < other + ports[i].bytes && other < end)
+            return lite_fail(LITE_OVERLAP, "output '%.200s' overlaps '%.200s'",
+                             ports[inputs + output].name, ports[i].name);
     }
     return LITE_OK;
 }
 
-static lite_status bind_arrays(lite_instance *instance, const lite_loaded_variant *variant,
-                               const lite_input *inputs, const lite_output *outputs) {
-    const lite_variant *info = &variant->info;
+static lite_status bind_inputs(lite_instance *instance, const lite_input *inputs) {
+    for (size_t i = 0; i < instance->info.input_count; i++) {
+        const lite_port *port = &instance->info.inputs[i];
+        const lite_status status =
+            check_array("input", port, inputs[i].data, inputs[i].bytes, false);
+        if (status) return status;
+        const lite_value *state = &instance->states[i];
+        if (!inputs[i].data && state->block >= 0 &&
+            !lite_have_one_shape(state, &instance->inputs[i]))
+            return lite_fail(LITE_INVALID_ARGUMENT,
+                             "the state of input '%.200s' has another shape than was set; reset it",
+                             port->name);
+        instance->inputs[i].data = (void *)inputs[i].data;
+    }
+    return LITE_OK;
+}
+
+static lite_status bind_outputs(lite_instance *instance, lite_output *outputs) {
     lite_status status = LITE_OK;
-    for (size_t i = 0; !status && i < info->input_count; i++) {
-        if (inputs[i].bytes != info->inputs[i].bytes)
-            return refuse_size("input", &info->inputs[i], inputs[i].bytes);
-        status = bind_array(instance, variant, i, inputs[i].data);
-    }
-    for (size_t i = 0; !status && i < info->output_count; i++) {
-        if (outputs[i].bytes < info->outputs[i].bytes)
-            return refuse_size("output", &info->outputs[i], outputs[i].bytes);
-        const size_t number = info->input_count + i;
-        status = bind_array(instance, variant, number, outputs[i].data);
-        if (!status)
-            status = refuse_overlap_with_earlier(variant->ports, instance->buffers.data, number);
+    for (size_t i = 0; !status && i < instance->info.output_count; i++) {
+        const lite_port *port = &instance->info.outputs[i];
+        outputs[i].rows = 0;
+        instance->destinations[i] = (lite_destination){outputs[i].data, port->bytes};
+        instance->is_kept[i] =
+            port->carried >= 0 && !(outputs[i].data && instance->inputs[port->carried].data);
+        status = check_array("output", port, outputs[i].data, outputs[i].bytes, true);
+        if (!status) status = refuse_overlap_with_earlier(instance, i);
     }
     return status;
+}
+
+static lite_status describe_outputs(lite_instance *instance, lite_output *outputs) {
+    for (size_t i = 0; i < instance->info.output_count; i++) {
+        const lite_port *planned = &instance->info.outputs[i];
+        lite_port *port = &instance->result_ports[i];
+        *port = *planned;
+        lite_describe_value(port, &instance->results[i]);
+        for (int axis = 0; outputs[i].data && axis < port->rank; axis++)
+            if (port->shape[axis] > planned->shape[axis])
+                return lite_fail(LITE_INVALID_ARGUMENT,
+                                 "axis %d of output '%.200s' has length %" PRId64
+                                 ", past its capacity of %" PRId64,
+                                 axis, port->name, port->shape[axis], planned->shape[axis]);
+        outputs[i].rows =
+            port->rank ? (size_t)port->shape[port->counted_axis < 0 ? 0 : port->counted_axis] : 1;
+    }
+    instance->has_results = true;
+    return LITE_OK;
 }
 
 /* ---- The public calls ---- */
@@ -113,22 +93,28 @@ lite_status lite_instance_profile(lite_instance *instance, size_t number, const 
     if (number >= instance->model->variant_count)
         return lite_fail(LITE_INVALID_ARGUMENT, "the model has no variant %zu, only 0 to %zu",
                          number, instance->model->variant_count - 1);
-    const lite_loaded_variant *variant = &instance->model->variants[number];
-    if (input_count != variant->info.input_count || output_count != variant->info.output_count)
-        return lite_fail(
-            LITE_INVALID_ARGUMENT, "the model needs %zu inputs and %zu outputs, not %zu and %zu",
-            variant->info.input_count, variant->info.output_count, input_count, output_count);
+    const lite_variant *info = &instance->info;
+    if (input_count != info->input_count || output_count != info->output_count)
+        return lite_fail(LITE_INVALID_ARGUMENT,
+                         "the model needs %zu inputs and %zu outputs, not %zu and %zu",
+                         info->input_count, info->output_count, input_count, output_count);
     if (input_count && !inputs) return lite_fail(LITE_INVALID_ARGUMENT, "the inputs are NULL");
     if (!outputs) return lite_fail(LITE_INVALID_ARGUMENT, "the outputs are NULL");
-    lite_status status = bind_arrays(instance, variant, inputs, outputs);
-    if (status) return status;
-
-    for (size_t i = 0; i < output_count; i++) outputs[i].rows = 0;
-    const lite_step_range all_steps = {0, variant->info.step_count};
-    status = run_on_buffers(instance, variant, all_steps, nanoseconds);
+    if (number != info->number) lite_take_default_shapes(instance, number);
+    instance->has_results = false;
+    lite_status status = instance->is_planned ? LITE_OK : lite_plan_shapes(instance);
+    if (!status) status = bind_inputs(instance, inputs);
+    if (!status) status = bind_outputs(instance, outputs);
+    if (!status) status = lite_walk_begin(instance, nanoseconds);
+    if (!status) status = lite_walk(instance);
     if (status && status != LITE_BIND_FAILED) return status;
-    const lite_status counted = lite_instance_count_rows(instance, number, outputs);
-    return counted ? counted : status;
+    const lite_status described = describe_outputs(instance, outputs);
+    return described ? described : status;
+}
+
+const lite_port *lite_instance_output(const lite_instance *instance, size_t index) {
+    const bool exists = instance && instance->has_results && index < instance->info.output_count;
+    return exists ? &instance->result_ports[index] : NULL;
 }
 
 lite_status lite_instance_run(lite_instance *instance, size_t variant, const lite_input *inputs,

@@ -1,5 +1,5 @@
 /* What no step of a file may do, besides breaking the contract of its kind. */
-#include "model/model.h"
+#include "model/part.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@ enum { MULTIPLIES_PER_BYTE = 2 };
 
 static const size_t MAX_STRIDE = sizeof(size_t) > 4 ? (size_t)UINT32_MAX << 4 : 1 << 29;
 
-static lite_status refuse_work(uint64_t limit) {
+lite_status lite_refuse_work(uint64_t limit) {
     return lite_fail(LITE_BAD_FILE,
                      "a run would take more than the limit of %" PRIu64 " operations", limit);
 }
@@ -45,9 +45,9 @@ static bool is_same_view(const lite_view *a, const lite_view *b) {
     return same;
 }
 
-static lite_status screen_view(const lite_loaded_variant *variant, const lite_program_step *step,
-                               int v, uint64_t work_limit) {
-    const size_t ports = lite_port_count(variant);
+static lite_status screen_view(const lite_model_part *part, const lite_program_step *step, int v) {
+    const size_t ports = lite_arena_buffer(part);
+    const uint64_t work_limit = part->work_limit;
     const lite_view *view = &step->views[v];
     const size_t alignment = alignment_of(step, view);
     const int walked_rank = lite_walked_rank(step, v);
@@ -56,14 +56,13 @@ static lite_status screen_view(const lite_loaded_variant *variant, const lite_pr
         return lite_refuse_view(step, v, "has an absurd axis of length %zu and stride %td",
                                 view->shape[axis], view->strides[axis]);
     if (walked_rank == view->rank && lite_element_count(view) > work_limit)
-        return refuse_work(work_limit);
+        return lite_refuse_work(work_limit);
     if (!is_aligned(view, alignment) ||
-        (view->buffer < ports && variant->ports[view->buffer].element_bytes < alignment))
+        (view->buffer < ports && part->ports[view->buffer].element_bytes < alignment))
         return lite_refuse_view(step, v, "at offset %zu is not aligned to %zu bytes", view->offset,
                                 alignment);
-    if (lite_writes_view(step, v) && view->buffer < variant->info.input_count)
-        return lite_refuse_view(step, v, "writes an input, '%.40s'",
-                                variant->ports[view->buffer].name);
+    if (lite_writes_view(step, v) && view->buffer < part->input_count)
+        return lite_refuse_view(step, v, "writes an input, number %zu", view->buffer);
     return LITE_OK;
 }
 
@@ -80,11 +79,11 @@ static lite_status screen_overlaps(const lite_program_step *step, int written) {
     return LITE_OK;
 }
 
-static lite_status screen_step(const lite_loaded_variant *variant, const lite_program_step *step,
-                               uint64_t work_limit) {
+lite_status lite_screen_step(const lite_model_part *part, const lite_program_step *step) {
     lite_status status = LITE_OK;
+    if (step->is_empty) return status;
     for (int v = 0; !status && v < step->view_count; v++)
-        if (lite_has_view(step, v)) status = screen_view(variant, step, v, work_limit);
+        if (lite_has_view(step, v)) status = screen_view(part, step, v);
     for (int v = 0; !status && v < step->view_count; v++)
         if (lite_writes_view(step, v)) status = screen_overlaps(step, v);
     return status;
@@ -110,31 +109,23 @@ static bool only_overwrites(const lite_program_step *step, int view, size_t buff
 }
 
 /* An output is cleared unless the first step to touch it only overwrites it. */
-static void plan_clearing(lite_loaded_variant *v) {
-    for (size_t i = 0; i < v->info.output_count; i++) v->outputs[i].needs_clearing = true;
-    for (size_t i = v->program->step_count; i--;) {
-        const lite_program_step *step = &v->program->steps[i];
-        for (int j = 0; j < step->view_count; j++) {
-            const size_t output = step->views[j].buffer - v->info.input_count;
-            if (lite_has_view(step, j) && output < v->info.output_count)
-                v->outputs[output].needs_clearing =
-                    !only_overwrites(step, j, v->info.outputs[output].bytes);
+void lite_plan_clearing(const lite_model_part *part, const lite_program *program,
+                        bool *needs_clearing) {
+    for (size_t i = 0; i < part->output_count; i++) needs_clearing[i] = true;
+    for (size_t i = program->step_count; i--;) {
+        const lite_program_step *step = &program->steps[i];
+        for (int j = 0; !step->is_empty && j < step->view_count; j++) {
+            const size_t buffer = step->views[j].buffer, output = buffer - part->input_count;
+            if (lite_has_view(step, j) && output < part->output_count)
+                needs_clearing[output] =
+                    !only_overwrites(step, j, (size_t)program->buffer_bytes[buffer]);
         }
     }
-}
-
-lite_status lite_screen_steps(lite_loaded_variant *v, uint64_t work_limit) {
-    for (size_t i = 0; i < v->program->step_count; i++) {
-        const lite_status status = screen_step(v, &v->program->steps[i], work_limit);
-        if (status) return status;
-    }
-    plan_clearing(v);
-    return LITE_OK;
 }
 
 lite_status lite_check_work(const lite_program *program, uint64_t work_limit) {
     uint64_t left = work_limit / MULTIPLIES_PER_BYTE;
     for (size_t i = 0; i < program->step_count; left -= program->steps[i++].work)
-        if (program->steps[i].work > left) return refuse_work(work_limit);
+        if (program->steps[i].work > left) return lite_refuse_work(work_limit);
     return LITE_OK;
 }

@@ -1,127 +1,138 @@
 /* Reads the table of a .lite file: its inputs and outputs, and its variants. */
 #include "model/model.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-static lite_status status_of(const lite_reader *r) {
-    return r->failed ? lite_fail(LITE_BAD_FILE, "malformed table: %s", r->problem) : LITE_OK;
-}
-
-static void *new_array(lite_model *model, size_t count, size_t bytes) {
-    return lite_spend(&model->budget, count, bytes) ? calloc(count + 1, bytes) : NULL;
-}
-
-static void read_name_and_dtype(lite_reader *r, lite_port *port) {
+static void read_common_port(lite_reader *r, lite_port *port) {
     port->name = lite_read_text(r, "a port's name");
     port->dtype = (lite_dtype)lite_read_word(r, "a port's dtype", LITE_FLOAT32, LITE_UINT64);
     lite_reader_require(r, lite_dtype_name(port->dtype), "'%.40s' has the unknown dtype %d",
                         port->name, (int)port->dtype);
+    port->scale = lite_float_param(lite_read_word(r, "a port's scale", INT64_MIN, INT64_MAX));
+    port->zero_point = (int32_t)lite_read_word(r, "a port's zero point", INT32_MIN, INT32_MAX);
     port->element_bytes = lite_width_of(port->dtype);
-    port->counted_axis = -1;
+    port->counted_axis = port->carried = -1;
 }
 
 static lite_status read_metadata(lite_reader *r, lite_model *model) {
     const size_t count = lite_read_count(r, "the count of metadata");
-    if (!(model->metadata = new_array(model, count, sizeof *model->metadata)))
+    if (!(model->metadata = lite_new_array(&model->budget, count, sizeof *model->metadata)))
         return lite_no_memory();
     for (size_t i = 0; i < count; i++) {
         model->metadata[i].key = lite_read_text(r, "a key of the metadata");
         model->metadata[i].value = lite_read_text(r, "a value of the metadata");
     }
     model->metadata_count = count;
-    return status_of(r);
+    return lite_verdict_of(r);
 }
 
-static void read_shape(lite_reader *r, lite_port *port) {
+static void read_input_shape(lite_reader *r, lite_port *port) {
     port->rank = (int)lite_read_word(r, "a port's rank", 0, LITE_FILE_MAX_RANK);
-    port->shape = r->next;
-    size_t bytes = port->element_bytes;
-    bool is_empty = false;
-    for (int i = 0; i < port->rank; i++) {
-        const size_t length = lite_read_size(r, "a port's length", 0, PTRDIFF_MAX / bytes);
-        bytes *= lite_max(length, 1);
-        is_empty |= !length;
+    port->shape = lite_read_words(r, "a port's shape", (size_t)port->rank);
+    port->ranges = (const lite_length_range *)r->next;
+    for (int i = 0; !r->failed && i < port->rank; i++) {
+        const int64_t least = lite_read_word(r, "an axis's least length", 0, port->shape[i]);
+        const int64_t most = lite_read_word(r, "an axis's most length", port->shape[i], INT64_MAX);
+        port->open_axes |= (uint32_t)(most > least) << i;
+        lite_read_word(r, "an axis's step", 1, INT64_MAX);
     }
-    port->bytes = is_empty ? 0 : bytes;
 }
 
-static void read_count_offset(lite_reader *r, size_t arena_bytes, lite_port *port,
-                              lite_output_plan *plan) {
-    port->counted_axis = (int)lite_read_word(r, "a counted axis", -1, port->rank - 1);
-    for (int i = 0; !r->failed && i < port->counted_axis; i++)
-        lite_reader_require(r, port->shape[i] == 1,
-                            "'%.40s' has length %" PRId64 " before its counted axis", port->name,
-                            port->shape[i]);
-    const bool is_counted = port->counted_axis >= 0;
-    plan->count_offset = lite_read_word(r, "the offset of a count", is_counted ? 0 : -1,
-                                        is_counted ? (int64_t)arena_bytes - 8 : -1);
-}
-
-/* The sizes of a program's buffers must be those that its variant gives. */
-static lite_status check_buffers(const lite_model *model, const lite_loaded_variant *v,
-                                 lite_reader program) {
-    const size_t ports = lite_port_count(v);
-    const int64_t count = (int64_t)ports + 2;
-    lite_read_words(&program, "a program", 1);
-    lite_read_word(&program, "a program's count of buffers", count, count);
-    for (size_t i = 0; i < (size_t)count; i++) {
-        const int64_t bytes = (int64_t)(i < ports    ? v->ports[i].bytes
-                                        : i == ports ? v->info.arena_bytes
-                                                     : model->file_bytes - model->constants_offset);
-        lite_read_word(&program, "the size of a program's buffer", bytes, bytes);
+static void read_shape_formulas(lite_reader *r, lite_loaded_variant *v) {
+    v->formulas = lite_read_formulas(r);
+    for (size_t i = 0; i < v->formulas.symbol_count; i++) {
+        const lite_symbol *symbol = &v->formulas.symbols[i];
+        lite_reader_require(r,
+                            symbol->source == LITE_SYMBOL_AXIS &&
+                                (uint64_t)symbol->array < v->info.input_count &&
+                                (uint64_t)symbol->place < (uint64_t)v->ports[symbol->array].rank,
+                            "symbol %zu of a variant is no axis of an input", i);
     }
-    return status_of(&program);
-}
-
-static lite_status read_program(lite_reader *r, lite_model *model, lite_loaded_variant *v) {
-    size_t count;
-    const int64_t *words = lite_read_list(r, "a program's length", &count);
-    const void *pool = model->file + model->constants_offset;
-    const lite_constants constants = {1, &pool, model->weights};
-    lite_status status = status_of(r);
-    if (!status) status = check_buffers(model, v, (lite_reader){words, words + count});
-    if (!status)
-        status = lite_program_decode(words, count * sizeof *words, &constants, &model->budget,
-                                     &v->program);
-    if (!status) status = lite_screen_steps(v, model->limits.work);
-    if (!status) status = lite_program_prepare(v->program, model->context);
-    return status ? status : lite_check_work(v->program, model->limits.work);
-}
-
-static lite_status read_step_names(lite_reader *r, lite_model *model, lite_loaded_variant *v) {
-    v->info.step_count = v->program->step_count;
-    if (!(v->info.steps = v->steps = new_array(model, v->info.step_count, sizeof *v->steps)))
-        return lite_no_memory();
-    for (size_t i = 0; i < v->info.step_count; i++) {
-        const lite_program_step *step = &v->program->steps[i];
-        v->steps[i] = (lite_step_info){step->kind->name, step->kernel};
-        assert(step->kernel);
-        v->program->steps[i].layers = v->steps[i].layers = lite_read_text(r, "a step's layers");
-        v->steps[i].operators = lite_read_text(r, "a step's operators");
+    for (size_t i = 0; i < lite_port_count(v); i++) {
+        lite_port *port = &v->ports[i];
+        const bool is_output = i >= v->info.input_count;
+        if (is_output || port->carried >= 0)
+            v->shapes[i] = lite_read_shape_formula(r, &v->formulas);
+        if (!is_output) continue;
+        port->rank = v->shapes[i].rank;
+        port->counted_axis = (int)lite_read_word(r, "a counted axis", -1, port->rank - 1);
+        port->open_axes = (uint32_t)lite_read_word(r, "the open axes", 0, UINT32_MAX);
     }
-    return status_of(r);
 }
 
-/* `common` has the counts of the inputs and outputs, and `ports` their names and dtypes. */
+static lite_status measure_port(lite_port *port) {
+    lite_value value;
+    lite_value_init(&value, (int)port->dtype, port->element_bytes, port->rank);
+    for (int i = 0; i < port->rank; i++) value.shape[i] = port->shape[i];
+    const lite_status status = lite_check_shape(&value);
+    port->bytes = status ? 0 : lite_value_bytes(&value);
+    return status;
+}
+
+/* Gives the outputs their shapes for those that the inputs start with. */
+static lite_status shape_ports(lite_loaded_variant *v, lite_budget *budget) {
+    const size_t count = v->formulas.length_count + v->info.output_count * LITE_FILE_MAX_RANK;
+    int64_t *lengths = v->port_lengths = lite_new_array(budget, count, sizeof *lengths);
+    lite_status status = lengths ? lite_evaluate_shapes(v, v->ports, lengths) : lite_no_memory();
+    size_t next = v->formulas.length_count;
+    for (size_t i = 0; !status && i < lite_port_count(v); i++) {
+        if (i >= v->info.input_count) {
+            v->ports[i].shape = lengths + next;
+            for (int axis = 0; axis < v->shapes[i].rank; axis++)
+                lengths[next++] = lengths[v->shapes[i].numbers[axis]];
+        }
+        status = measure_port(&v->ports[i]);
+    }
+    return status;
+}
+
+static lite_status read_parts(lite_reader *r, lite_model *model, lite_loaded_variant *v) {
+    const size_t count = lite_read_count(r, "the count of parts");
+    const lite_part_setting setting = {.pool = model->file + model->constants_offset,
+                                       .pool_bytes = model->file_bytes - model->constants_offset,
+                                       .weights = model->weights,
+                                       .budget = &model->budget,
+                                       .work_limit = model->limits.work};
+    v->parts = lite_new_array(&model->budget, count, sizeof *v->parts);
+    lite_status status = v->parts ? lite_verdict_of(r) : lite_no_memory();
+    while (!status && v->part_count < count)
+        status = lite_read_part(r, model->context, &setting, &v->parts[v->part_count++]);
+    return status;
+}
+
+/* `common` has the counts of the inputs and outputs, and `ports` all of them but their shapes. */
 static lite_status read_variant(lite_reader *r, lite_model *model, const lite_variant *common,
-                                const lite_port *ports, lite_loaded_variant *v) {
-    const size_t inputs = common->input_count, outputs = common->output_count;
-    if (!(v->ports = new_array(model, inputs + outputs, sizeof *v->ports)) ||
-        !(v->outputs = new_array(model, outputs, sizeof *v->outputs)))
-        return lite_no_memory();
+                                const lite_port *ports) {
+    lite_loaded_variant *v = &model->variants[model->variant_count];
     v->info = *common;
-    v->info.inputs = v->ports;
-    v->info.outputs = v->ports + inputs;
-    v->info.arena_bytes = lite_read_size(r, "the size of an arena", 0, PTRDIFF_MAX);
-    for (size_t i = 0; i < inputs + outputs; i++) {
-        v->ports[i] = ports[i];
-        read_shape(r, &v->ports[i]);
+    v->info.number = model->variant_count++;
+    if (v->info.number) v->first_part = v[-1].first_part + v[-1].part_count;
+    if (!(v->ports = lite_new_array(&model->budget, lite_port_count(v), sizeof *v->ports)) ||
+        !(v->shapes = lite_new_array(&model->budget, lite_port_count(v), sizeof *v->shapes)))
+        return lite_no_memory();
+    v->info.inputs = memcpy(v->ports, ports, lite_port_count(v) * sizeof *ports);
+    v->info.outputs = v->ports + common->input_count;
+    for (size_t i = 0; i < common->input_count; i++) read_input_shape(r, &v->ports[i]);
+    if (!r->failed) read_shape_formulas(r, v);
+    lite_status status = lite_verdict_of(r);
+    if (!status) status = shape_ports(v, &model->budget);
+    if (!status) status = read_parts(r, model, v);
+    return status ? status : lite_read_stages(r, v, &model->budget);
+}
+
+static void read_carries(lite_reader *r, lite_model *model, const lite_variant *common,
+                         lite_port *ports) {
+    lite_read_carries(r, model, common);
+    for (size_t i = 0; i < model->carry_count; i++) {
+        const lite_carry *carry = &model->carries[i];
+        lite_port *input = &ports[carry->input],
+                  *output = &ports[common->input_count + (size_t)carry->output];
+        lite_reader_require(r, input->dtype == output->dtype,
+                            "'%.40s' is carried to an input of another dtype", output->name);
+        input->carried = (int)carry->output;
+        output->carried = (int)carry->input;
     }
-    for (size_t i = 0; i < outputs; i++)
-        read_count_offset(r, v->info.arena_bytes, &v->ports[inputs + i], &v->outputs[i]);
-    const lite_status status = read_program(r, model, v);
-    return status ? status : read_step_names(r, model, v);
 }
 
 lite_reader lite_open_table(const lite_model *model, size_t *constants_offset) {
@@ -139,7 +150,7 @@ lite_reader lite_open_table(const lite_model *model, size_t *constants_offset) {
 lite_status lite_close_table(lite_reader *r) {
     const size_t left = (size_t)(r->end - r->next) * sizeof *r->next;
     lite_reader_require(r, left < LITE_FILE_ALIGNMENT, "%zu bytes follow its last variant", left);
-    return status_of(r);
+    return lite_verdict_of(r);
 }
 
 lite_status lite_read_variants(lite_model *model) {
@@ -150,14 +161,15 @@ lite_status lite_read_variants(lite_model *model) {
     const size_t count = lite_read_size(&r, "the count of variants", 1, r.end - r.next);
     const size_t port_count = common.input_count + common.output_count;
 
-    lite_port *ports = new_array(model, port_count, sizeof *ports);
-    model->variants = new_array(model, count, sizeof *model->variants);
+    lite_port *ports = lite_new_array(&model->budget, port_count, sizeof *ports);
+    model->variants = lite_new_array(&model->budget, count, sizeof *model->variants);
     model->weights = lite_weights_create();
     lite_status status = ports && model->variants && model->weights ? LITE_OK : lite_no_memory();
-    for (size_t i = 0; !status && i < port_count; i++) read_name_and_dtype(&r, &ports[i]);
+    for (size_t i = 0; !status && i < port_count; i++) read_common_port(&r, &ports[i]);
     if (!status) status = read_metadata(&r, model);
+    if (!status) read_carries(&r, model, &common, ports);
     while (!status && model->variant_count < count)
-        status = read_variant(&r, model, &common, ports, &model->variants[model->variant_count++]);
+        status = read_variant(&r, model, &common, ports);
     free(ports);
     if (!status) status = lite_close_table(&r);
     return status == LITE_INVALID_ARGUMENT ? LITE_BAD_FILE : status;

@@ -221,7 +221,7 @@ static void move_lists(lite_reader *r, writer *w, const char *what, size_t lists
 }
 
 static void read_view(lite_reader *r, view *v) {
-    v->buffer = lite_read_word(r, "a view's buffer", 0, INT64_MAX);
+    v->buffer = lite_read_word(r, "a view's buffer", 0, INT32_MAX);
     v->offset = lite_read_word(r, "a view's offset", 0, INT64_MAX);
     v->dtype = LITE_FLOAT32;
     v->element_bytes = lite_read_word(r, "the size of a view's elements", 1, INT32_MAX);
@@ -251,11 +251,34 @@ static void put_step(writer *w, const step *s) {
     put_words(w, s->params.next, kept);
 }
 
-static void move_step(lite_reader *r, writer *w) {
+/* A variant has one program. An output's count is in its arena. */
+typedef struct {
+    int64_t dtype, counted_axis, count_offset;
+    size_t rank;
+    const int64_t *shape;
+} port;
+
+typedef struct {
+    size_t inputs, outputs, counts;
+    port *ports;
+} variant;
+
+#define PUT(w, ...)                                                                                \
+    put_words(w, (const int64_t[]){__VA_ARGS__}, sizeof(const int64_t[]){__VA_ARGS__} / WORD)
+
+static void put_empty_texts(writer *w, size_t count) {
+    while (count--) PUT(w, 1, 0);
+}
+
+/* The counts become outputs, which come before the arena. */
+static void move_step(lite_reader *r, writer *w, const variant *v) {
     step s = {0};
     const int64_t *name = lite_read_words(r, "a step's kind", NAME_WORDS);
     s.view_count = (int)lite_read_word(r, "a step's count of views", 2, OLD_MAX_VIEWS);
-    for (int v = 0; v < s.view_count; v++) read_view(r, &s.views[v]);
+    for (view *each = s.views; each < s.views + s.view_count; each++) {
+        read_view(r, each);
+        if (each->buffer >= (int64_t)(v->inputs + v->outputs)) each->buffer += (int64_t)v->counts;
+    }
     size_t param_count;
     s.params.next = lite_read_list(r, "a step's count of parameters", &param_count);
     s.params.end = r->next;
@@ -268,37 +291,165 @@ static void move_step(lite_reader *r, writer *w) {
     put_step(w, &s);
 }
 
-/* Returns the number of its steps. */
-static size_t move_program(lite_reader *r, writer *w) {
+static void put_byte_copy(writer *w, int64_t to, int64_t from, int64_t offset, int64_t bytes) {
+    const view result = {to, 0, LITE_UINT8, 1, 1, {{bytes, 1}}};
+    const view input = {from, offset, LITE_UINT8, 1, 1, {{bytes, 1}}};
+    put_step(w, &(step){.kind = "copy", .views = {result, input}});
+}
+
+static void end_list(writer *w, size_t start) {
+    if (w->words) w->words[start] = (int64_t)(w->count - start - 1);
+}
+
+/* With its constants and the names of its steps. */
+static void move_program(lite_reader *r, writer *w, const variant *v) {
     const size_t old_length = lite_read_count(r, "a program's length"), start = w->count;
-    const int64_t *old_start = r->next;
+    const int64_t *old_start = r->next, ports = (int64_t)(v->inputs + v->outputs);
+    const int64_t arena = ports + (int64_t)v->counts;
     put(w, 0); /* for the new length */
     move_words(r, w, "a program", 1);
-    move_lists(r, w, "a program's count of buffers", 1);
-    const size_t steps = move_count(r, w, "a program's count of steps");
-    for (size_t i = 0; !r->failed && i < steps; i++) move_step(r, w);
-    if (w->words) w->words[start] = (int64_t)(w->count - start - 1);
+    lite_read_word(r, "a program's count of buffers", ports + 2, ports + 2);
+    put(w, arena + 2);
+    move_words(r, w, "a program's buffers", (size_t)ports);
+    for (size_t i = 0; i < v->counts; i++) put(w, WORD);
+    move_words(r, w, "a program's buffers", 2);
+    const size_t steps = lite_read_count(r, "a program's count of steps");
+    put(w, (int64_t)(steps + v->counts));
+    for (size_t i = 0; !r->failed && i < steps; i++) move_step(r, w, v);
+    int64_t count = ports;
+    for (const port *p = v->ports + v->inputs; p < v->ports + ports; p++)
+        if (p->counted_axis >= 0) put_byte_copy(w, count++, arena, p->count_offset, WORD);
+    end_list(w, start);
     lite_reader_require(r, r->next == old_start + old_length, "a program's length is %zu, not %td",
                         old_length, r->next - old_start);
-    return steps;
+    PUT(w, 0, 1, 0); /* no open words, and one constant, which is all of them */
+    move_lists(r, w, "a step's layers or operators", 2 * steps);
+    put_empty_texts(w, 2 * v->counts);
+}
+
+static int64_t width_of(const port *p) { return (int64_t)lite_width_of((lite_dtype)p->dtype); }
+
+/* Formulas without symbols: a constant for each length of each output. */
+static void put_output_lengths(writer *w, const variant *v) {
+    const port *outputs = v->ports + v->inputs;
+    put(w, 0);
+    size_t count = 0;
+    for (size_t i = 0; i < v->outputs; i++) count += outputs[i].rank;
+    put(w, (int64_t)count);
+    for (const port *p = outputs; p < outputs + v->outputs; p++)
+        for (size_t i = 0; i < p->rank; i++) PUT(w, LITE_LENGTH_CONSTANT, p->shape[i], 0);
+}
+
+/* A list of numbers that count up from `*next`. */
+static void put_numbers(writer *w, size_t count, int64_t *next) {
+    put(w, (int64_t)count);
+    while (count--) put(w, (*next)++);
+}
+
+static void move_main_part(lite_reader *r, writer *w, const variant *v) {
+    put_output_lengths(w, v);
+    PUT(w, 0, (int64_t)v->inputs, (int64_t)(v->outputs + v->counts)); /* no checks */
+    int64_t next_length = 0;
+    for (const port *p = v->ports; p < v->ports + v->inputs + v->outputs; p++) {
+        PUT(w, p->dtype, width_of(p));
+        if (p < v->ports + v->inputs) {
+            put(w, (int64_t)p->rank);
+            continue;
+        }
+        put_numbers(w, p->rank, &next_length);
+        put(w, -1); /* it extends no input */
+    }
+    for (size_t i = 0; i < v->counts; i++) PUT(w, LITE_INT64, WORD, 0, -1);
+    move_program(r, w, v);
+}
+
+/* A part that takes an output at its capacity, and its count, and gives the rows in use. */
+static void put_trimming_part(writer *w, const port *p) {
+    enum { COUNT, ROW_BYTES, BYTES, FIRST_LENGTH };
+    enum { WHOLE, COUNTER, TRIMMED };
+    /* In its program: the size of TRIMMED, and the lengths of the copy's two views. */
+    enum { SIZE_WORD = 4, RESULT_WORD = 15, INPUT_WORD = 22 };
+    uint64_t row_bytes = (uint64_t)width_of(p);
+    for (size_t i = 0; i < p->rank; i++)
+        if ((int64_t)i != p->counted_axis) row_bytes *= (uint64_t)p->shape[i];
+    const int64_t bytes = (int64_t)(row_bytes * (uint64_t)p->shape[p->counted_axis]);
+    PUT(w, 1, LITE_SYMBOL_ELEMENT, COUNTER, 0, (int64_t)p->rank + 2);
+    PUT(w, LITE_LENGTH_CONSTANT, (int64_t)row_bytes, 0, LITE_LENGTH_PRODUCT, COUNT, ROW_BYTES);
+    for (size_t i = 0; i < p->rank; i++) PUT(w, LITE_LENGTH_CONSTANT, p->shape[i], 0);
+    PUT(w, 0, 2, 1); /* no checks, but the copy's own */
+    PUT(w, p->dtype, width_of(p), (int64_t)p->rank, LITE_INT64, WORD, 0);
+    PUT(w, p->dtype, width_of(p), (int64_t)p->rank);
+    for (int64_t i = 0; i < (int64_t)p->rank; i++)
+        put(w, i == p->counted_axis ? COUNT : FIRST_LENGTH + i);
+    put(w, -1);
+    const size_t start = w->count;
+    PUT(w, 0, LITE_PROGRAM_MAGIC, 4, bytes, WORD, bytes, 0, 1);
+    put_byte_copy(w, TRIMMED, WHOLE, 0, bytes);
+    end_list(w, start);
+    PUT(w, 3, SIZE_WORD, BYTES, RESULT_WORD, BYTES, INPUT_WORD, BYTES, 0); /* and no constants */
+    put_empty_texts(w, 2);
+}
+
+/* Between the parts, the feeds are the outputs and then the counts. */
+static void put_stages(writer *w, const variant *v) {
+    const int64_t feeds = (int64_t)(v->outputs + v->counts), counts = (int64_t)v->counts;
+    put(w, counts + 2);
+    for (int64_t i = 0; i < counts; i++) put(w, feeds);
+    PUT(w, 1, 0, 1);
+    for (int64_t i = 0; i < (int64_t)v->inputs + feeds; i++) put(w, i);
+    int64_t part = 0;
+    for (int64_t output = 0; output < (int64_t)v->outputs; output++) {
+        if (v->ports[v->inputs + (size_t)output].counted_axis < 0) continue;
+        part++;
+        PUT(w, 1, part, part + 1, output, (int64_t)v->outputs + part - 1);
+        for (int64_t i = 0; i < (part < counts ? feeds : (int64_t)v->outputs); i++)
+            put(w, i == output ? feeds : i);
+    }
+}
+
+static void move_variant(lite_reader *r, writer *w, variant *v) {
+    port *outputs = v->ports + v->inputs, *end = outputs + v->outputs;
+    lite_read_words(r, "the size of an arena", 1);
+    for (port *p = v->ports; p < end; p++) p->shape = lite_read_list(r, "a port's rank", &p->rank);
+    v->counts = 0;
+    for (port *p = outputs; p < end; p++) {
+        p->counted_axis = lite_read_word(r, "a counted axis", -1, (int64_t)p->rank - 1);
+        p->count_offset = lite_read_word(r, "the offset of a count", -1, INT64_MAX);
+        v->counts += p->counted_axis >= 0;
+    }
+    if (r->failed) return;
+    for (const port *p = v->ports; p < outputs; p++) {
+        put(w, (int64_t)p->rank);
+        put_words(w, p->shape, p->rank);
+        for (size_t i = 0; i < p->rank; i++) PUT(w, p->shape[i], p->shape[i], 1);
+    }
+    put_output_lengths(w, v);
+    int64_t next_length = 0;
+    for (const port *p = outputs; p < end; p++) {
+        put_numbers(w, p->rank, &next_length);
+        PUT(w, p->counted_axis, p->counted_axis < 0 ? 0 : INT64_C(1) << p->counted_axis % 32);
+    }
+    put(w, (int64_t)v->counts + 1);
+    move_main_part(r, w, v);
+    for (const port *p = outputs; p < end; p++)
+        if (p->counted_axis >= 0) put_trimming_part(w, p);
+    put_stages(w, v);
 }
 
 static lite_status move_table(lite_reader r, writer *w) {
-    const size_t inputs = move_count(&r, w, "the count of inputs");
-    const size_t outputs = move_count(&r, w, "the count of outputs");
+    variant v = {.inputs = lite_read_size(&r, "the count of inputs", 0, LITE_FILE_MAX_PORTS)};
+    v.outputs = lite_read_size(&r, "the count of outputs", 1, LITE_FILE_MAX_PORTS);
+    PUT(w, (int64_t)v.inputs, (int64_t)v.outputs);
     const size_t variants = move_count(&r, w, "the count of variants");
-    for (size_t i = 0; !r.failed && i < inputs + outputs; i++) {
+    if (!(v.ports = calloc(v.inputs + v.outputs, sizeof *v.ports))) return lite_no_memory();
+    for (size_t i = 0; !r.failed && i < v.inputs + v.outputs; i++) {
         move_lists(&r, w, "a port's name", 1);
-        move_words(&r, w, "a port's dtype", 1);
+        v.ports[i].dtype = lite_read_word(&r, "a port's dtype", LITE_FLOAT32, LITE_UINT64);
+        PUT(w, v.ports[i].dtype, 0, 0); /* no scale or zero point */
     }
-    put(w, 0); /* entries of metadata */
-    for (size_t i = 0; !r.failed && i < variants; i++) {
-        move_words(&r, w, "the size of an arena", 1);
-        move_lists(&r, w, "a port's rank", inputs + outputs);
-        move_words(&r, w, "the counted axes", 2 * outputs);
-        const size_t steps = move_program(&r, w);
-        move_lists(&r, w, "a step's layers or operators", 2 * steps);
-    }
+    PUT(w, 0, 0); /* no metadata, and nothing is carried */
+    for (size_t i = 0; !r.failed && i < variants; i++) move_variant(&r, w, &v);
+    free(v.ports);
     return lite_close_table(&r);
 }
 
@@ -318,7 +469,10 @@ lite_status lite_migrate_version_1(lite_model *model) {
     if (!file) return lite_fail(LITE_OUT_OF_MEMORY, "there is no memory to bring it up to date");
     writer w = {memset(file, 0, start), header_words};
     put(&w, (int64_t)start);
-    move_table(table, &w);
+    if (move_table(table, &w)) {
+        free(file);
+        return lite_no_memory();
+    }
     assert(w.count == counter.count);
     memcpy(file + start, model->file + old_start, constant_bytes);
     lite_file_seal(file, start + constant_bytes);

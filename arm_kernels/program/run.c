@@ -5,6 +5,8 @@
 
 /* Within a job the workers are awake, so a step needs only this part of the parallel floor. */
 enum { STEPS_PER_FLOOR = 4 };
+/* Even the least step counts as some work. The clock is read once in some tens of microseconds. */
+enum { WORK_PER_STEP = 1 << 10, WORK_PER_LOOK = 1 << 20 };
 
 size_t lite_program_scratch_bytes(const lite_program *program, int threads) {
     size_t most = 0;
@@ -20,28 +22,49 @@ const char *lite_program_kernel(const lite_program *program, size_t step) {
     return step < program->step_count ? program->steps[step].kernel : NULL;
 }
 
+lite_status lite_may_go_on(lite_run_control *control, size_t work) {
+    if (atomic_load_explicit(&control->is_cancelled, memory_order_relaxed))
+        return lite_fail(LITE_CANCELLED, "the run was cancelled");
+    if (control->pause_after_ns &&
+        control->work - control->work_at_last_look + work >= WORK_PER_LOOK) {
+        const uint64_t now = lite_now_ns();
+        control->work_at_last_look = control->work;
+        if (!control->started_ns) control->started_ns = now;
+        if (now - control->started_ns > control->pause_after_ns) {
+            control->started_ns = 0;
+            return LITE_PAUSED;
+        }
+    }
+    control->work += work;
+    return LITE_OK;
+}
+
 static lite_status report_overflow(const lite_program_step *step) {
-    const char *layers = step->layers && *step->layers ? step->layers : step->kind->name;
+    const char *layers = *step->layers ? step->layers : step->kind->name;
     return lite_fail(LITE_OVERFLOW,
                      "layer '%.380s' overflows fp16, which ends at 65504; name it in keep_float "
                      "(--keep_float) when you load or export the model",
                      layers);
 }
 
-static lite_status run_step(const lite_program_step *step, lite_job job, void *const *buffers,
-                            uint8_t *scratch, lite_random_source *random_source) {
+static lite_status run_step(const lite_program *program, const lite_program_step *step,
+                            lite_job job, const lite_program_call *whole) {
     if (job.context && step->work < job.context->tuning.parallel_floor / STEPS_PER_FLOOR)
         job.threads = 1;
+    uint8_t *scratch =
+        (uint8_t *)whole->scratch + (0 - (uintptr_t)whole->scratch) % LITE_CACHE_LINE;
     lite_call call = {.step = step,
                       .job = &job,
                       .shared_scratch = scratch,
                       .first_worker_scratch = scratch + step->shared_scratch,
-                      .random_source = random_source};
+                      .random_source = whole->random_source};
     for (int i = 0; i < step->view_count; i++) {
         if (!lite_has_view(step, i)) continue;
         const lite_view *view = &step->views[i];
-        call.data[i] = view->constant ? (uint8_t *)view->constant
-                                      : (uint8_t *)buffers[view->buffer] + view->offset;
+        const void *start = view->buffer < program->first_constant
+                                ? whole->buffers[view->buffer]
+                                : program->constants[view->buffer - program->first_constant];
+        call.data[i] = (uint8_t *)start + view->offset;
     }
     lite_floats_enter(step->float_mode);
     if (!lite_checks_overflow(step)) return step->kind->functions->run(&call);
@@ -51,22 +74,23 @@ static lite_status run_step(const lite_program_step *step, lite_job job, void *c
 }
 
 lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             lite_step_range steps, void *const *buffers, void *scratch,
-                             size_t scratch_bytes, lite_random_source *random_source,
-                             uint64_t *nanoseconds) {
-    assert(steps.first <= steps.end && steps.end <= program->step_count);
-    assert(scratch_bytes >= lite_program_scratch_bytes(program, 1));
+                             lite_program_call *call) {
+    assert(call->next_step <= call->end_step && call->end_step <= program->step_count);
+    assert(call->scratch_bytes >= lite_program_scratch_bytes(program, 1));
     lite_job job;
     lite_status status = lite_job_begin(context, program->largest_work, &job);
     if (status) return status;
-    if (job.threads > 1 && scratch_bytes < lite_program_scratch_bytes(program, job.threads))
+    if (job.threads > 1 && call->scratch_bytes < lite_program_scratch_bytes(program, job.threads))
         job.threads = 1;
     const bool had_overflowed = lite_has_overflowed();
-    uint8_t *aligned = (uint8_t *)scratch + (0 - (uintptr_t)scratch) % LITE_CACHE_LINE;
-    for (size_t i = steps.first; !status && i < steps.end; i++) {
-        const uint64_t start = nanoseconds ? lite_now_ns() : 0;
-        status = run_step(&program->steps[i], job, buffers, aligned, random_source);
-        if (nanoseconds) nanoseconds[i - steps.first] = lite_now_ns() - start;
+    for (; !status && call->next_step < call->end_step; call->next_step++) {
+        const lite_program_step *step = &program->steps[call->next_step];
+        if (call->control && (status = lite_may_go_on(call->control, step->work + WORK_PER_STEP)))
+            break;
+        const uint64_t start = call->nanoseconds ? lite_now_ns() : 0;
+        if (!step->is_empty) status = run_step(program, step, job, call);
+        /* A step that has run never has 0. */
+        if (call->nanoseconds) call->nanoseconds[call->next_step] += lite_now_ns() - start + 1;
     }
     lite_exchange_overflow(had_overflowed);
     const lite_status binding = lite_job_end(&job);

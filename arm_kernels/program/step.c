@@ -4,7 +4,13 @@
 #include <string.h>
 
 void *lite_new_state(lite_program_step *step, size_t bytes) {
-    return step->state = lite_spend(step->budget, 1, bytes) ? calloc(1, bytes) : NULL;
+    if (!step->own_state || step->own_state_bytes < bytes) {
+        if (!lite_spend(step->budget, 1, bytes - step->own_state_bytes)) return NULL;
+        free(step->own_state);
+        step->own_state = malloc(bytes);
+        step->own_state_bytes = step->own_state ? bytes : 0;
+    }
+    return step->state = step->own_state ? memset(step->own_state, 0, bytes) : NULL;
 }
 
 const void *lite_choose_kernel_for(lite_program_step *step, const lite_context *context,

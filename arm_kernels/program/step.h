@@ -19,10 +19,14 @@ typedef struct {
 
 /* The loader has checked that each view lies in its buffer, and that the views and parameters are
  * as the kind's row in kinds.inc says. The enumerators of that row index them. */
-typedef struct {
+typedef struct lite_program_step lite_program_step;
+struct lite_program_step {
     const lite_step_kind *kind;
-    size_t number;         /* in its program */
-    const char *layers;    /* for errors; may be NULL */
+    size_t number;      /* in its program */
+    const char *layers; /* of the source model, or "" */
+    /* If it is being prepared for new lengths: the same step as it was at load, with the same
+     * constants. Its choices decide the form of packed weights. NULL if it was empty then. */
+    const lite_program_step *example;
     lite_weights *weights; /* not NULL if any view is constant */
     lite_budget *budget;   /* may be NULL */
     int view_count;        /* up to the last that is present */
@@ -37,7 +41,16 @@ typedef struct {
     size_t work; /* in the bytes that a copy of the same duration would write */
     size_t shared_scratch, worker_scratch;
     unsigned packed_views; /* a bit for each constant view whose elements no run reads */
-} lite_program_step;
+
+    /* The loader's own. */
+    size_t first_word, end_word;
+    bool has_open_words, has_open_params;
+    bool is_empty;           /* its result has no elements, so it is neither prepared nor run */
+    unsigned released_views; /* those of the packed ones whose elements are gone */
+    void *own_state;
+    size_t own_state_bytes;
+    struct lite_packed_entry *unpublished;
+};
 
 /* What one run of a step works on. */
 typedef struct {
@@ -57,9 +70,11 @@ struct lite_step_functions {
 /* Memory for constants in a kernel's own form, aligned to a cache line, or NULL. Steps that give
  * equal keys share it, and the first of them gets it zeroed, with `is_new` set, and fills it. The
  * key must hold all that the contents depend on, and no padding bytes. */
-void *lite_packed_weights(const lite_program_step *step, const void *key, size_t key_bytes,
-                          size_t bytes, bool *is_new);
-/* Zeroed memory that lives as long as the step, or NULL. */
+void *lite_packed_weights(lite_program_step *step, const void *key, size_t key_bytes, size_t bytes,
+                          bool *is_new);
+/* Lets other steps find what this one has packed, or drops that if it was not finished. */
+void lite_publish_weights(lite_program_step *step, bool is_finished);
+/* Zeroed memory that lives until the step is prepared again, or NULL. */
 void *lite_new_state(lite_program_step *step, size_t bytes);
 /* The functions of the best kernel for `operation`, whose name the step takes. */
 const void *lite_choose_kernel(lite_program_step *step, const lite_context *context,

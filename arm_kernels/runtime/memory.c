@@ -1,10 +1,11 @@
 #include "runtime/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, LEAST_POPULATED = 64 << 10 };
+enum { HUGE_PAGE = 2 << 20, LEAST_POPULATED = 64 << 10, LEAST_MAPPED = 256 << 10 };
 
 bool lite_spend(lite_budget *budget, size_t count, size_t bytes) {
     lite_budget unlimited = {PTRDIFF_MAX};
@@ -40,4 +41,38 @@ void *lite_allocate(size_t bytes) {
 
 void lite_release_pages(void *start, size_t bytes) {
     advise_whole_pages(start, bytes, MADV_DONTNEED);
+}
+
+void lite_region_release(lite_region *region) {
+    if (region->mapping)
+        munmap(region->mapping, region->mapped_bytes);
+    else
+        free(region->data);
+    *region = (lite_region){0};
+}
+
+/* Mapped pages cost nothing until they are touched, and go back to the system when they are freed.
+ */
+static lite_region map_region(size_t bytes, lite_region_use use) {
+    const size_t slack = use == LITE_USED_DENSELY && bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
+    uint8_t *mapping = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping == MAP_FAILED) return (lite_region){0};
+    uint8_t *data = mapping + (slack ? (0 - (uintptr_t)mapping) % HUGE_PAGE : 0);
+#ifdef MADV_HUGEPAGE
+    advise_whole_pages(data, bytes, slack ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+    return (lite_region){data, bytes, mapping, bytes + slack};
+}
+
+bool lite_region_fit(lite_region *region, size_t bytes, lite_region_use use, lite_budget *budget) {
+    if (region->data && region->bytes >= bytes) return true;
+    if (!lite_spend(budget, 1, bytes - region->bytes)) return false;
+    lite_region_release(region);
+    if (bytes >= LEAST_MAPPED)
+        *region = map_region(bytes, use);
+    else if ((region->data = lite_allocate(bytes)))
+        memset(region->data, 0, region->bytes = bytes);
+    if (!region->data && budget) budget->left += bytes;
+    return region->data != NULL;
 }

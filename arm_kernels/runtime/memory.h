@@ -16,3 +16,18 @@ void *lite_allocate(size_t bytes);
 
 /* Gives back the whole pages in a range of such a block, which must not be read again. */
 void lite_release_pages(void *start, size_t bytes);
+
+/* Memory that starts as zeros and is aligned to a cache line. All zeros is one without any yet. */
+typedef struct {
+    void *data;
+    size_t bytes;
+    void *mapping; /* if it is not from malloc() */
+    size_t mapped_bytes;
+} lite_region;
+
+/* Large pages make all of a region quicker to reach, but cost memory where little of it is used. */
+typedef enum { LITE_USED_DENSELY, LITE_USED_SPARSELY } lite_region_use;
+
+/* Replaces it, and loses what it holds, if it is too small. The budget may be NULL. */
+bool lite_region_fit(lite_region *region, size_t bytes, lite_region_use use, lite_budget *budget);
+void lite_region_release(lite_region *region);

@@ -7,7 +7,7 @@ from typing import Any
 
 from lite.compiler.layouts import images_of
 from lite.compiler.nodes import Graph
-from lite.compiler.parts import CompiledPart
+from lite.compiler.parts import LoggedPart
 from lite.compiler.views import inner_axis, transposes
 from lite.core.graph import Step, Tensor
 from lite.core.model_file import FileStep
@@ -119,9 +119,8 @@ def _describe_stored(step: FileStep) -> StepInfo:
     return StepInfo(step.kind, step.kernel, nodes, operators)
 
 
-def _steps_of(part: CompiledPart) -> Iterator[StepInfo]:
-    if program := part.program:
-        yield from map(_describe, program.steps, program.step_kernels)
+def _steps_of(part: LoggedPart) -> Iterator[StepInfo]:
+    yield from map(_describe, part.plan.steps, part.kernels)
     if node := part.host_node:
         yield StepInfo(HOST, HOST, (node.name or node.outputs[0],), (node.operator,))
 
@@ -148,15 +147,15 @@ def plan_of(model: Model, feeds: Mapping[str, Any], outputs: Sequence[str] | Non
         variant = model.bind(feeds)[0]
         return Plan(list(map(_describe_stored, model.file.steps(variant))), variant.arena_bytes)
     parts = traced_run(model, feeds, outputs)[1].parts
-    programs = [part.program for part in parts if part.program]
-    before, after = count_transposes([step for each in programs for step in each.steps])
-    constants = {id(array): array.nbytes for each in programs for array in each.constants}
     graph, session = parts_of(model)
+    programs = [part.plan for part in parts]
+    before, after = count_transposes([step for each in programs for step in each.steps])
+    constants = {id(session.weights.intern(x)): x.size for each in programs for x in each.constants}
     return Plan(
         [step for part in parts for step in _steps_of(part)],
         max((each.arena_bytes for each in programs), default=0),
         max((each.live_bytes for each in programs), default=0),
-        max((each.native.scratch_bytes(session.context.threads) for each in programs), default=0),
+        max((part.native.scratch_bytes(session.context.threads) for part in parts), default=0),
         sum(constants.values()),
         session.weights.packed_bytes,
         _own_transposes(graph) + before,

@@ -68,7 +68,7 @@ class Bench:
         """The comparison of the output that fares worst."""
         case = self._case
         twin, inputs = case.operator.compile(*self.arguments, **case.keywords, naive=True)
-        pairs = list(zip(twin.program.run_to_new(inputs), self.outputs, strict=True))
+        pairs = list(zip(twin.run_to_new(inputs), self.outputs, strict=True))
         for right, output in () if case.in_place else pairs:
             np.add(right, 1, out=output) if right.dtype != bool else np.invert(right, out=output)
         self.run(context)
@@ -108,7 +108,7 @@ def _time_case(case: OperatorCase, settings: Settings, buffers: int) -> Iterator
                 time_laps(runs, warmup, settings.repeats),
                 operation=case.label,
                 precision=f"fp{8 * np.dtype(case.dtype).itemsize}",
-                operations=count_operations(program.steps),
+                operations=count_operations(program.plan.steps),
                 bytes_moved=first.bytes_moved,
                 kernel="+".join(dict.fromkeys(kernels)),
                 memcpy_ms=memcpy_ms,

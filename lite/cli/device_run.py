@@ -16,8 +16,7 @@ from lite.cli.output import print_json, print_note, print_table, printable
 from lite.cli.paths import output_folder, write_numbered
 from lite.deploy.model_runs import Difference, first_difference, run_on_device
 from lite.deploy.runners import QemuRunner
-from lite.formats.native.writer import write
-from lite.model import ExportedModel, naive_twin, planned
+from lite.model import ExportedModel, exported_twin, naive_twin, planned_parts
 from lite.verify.outputs import Agreement, judge
 
 _TIMING_FLAGS = TIMING_FLAGS | {"profile": switch("Time each step.")}
@@ -66,15 +65,17 @@ def run(values: Any, arguments: list[str]) -> int:
     if isinstance(model, ExportedModel) and not values.layers:
         exported, expected = model, model.run(feeds)
     else:
-        plan = planned(model, {name: x.shape for name, x in feeds.items()})
-        exported, expected = ExportedModel(write([plan])), naive_twin(model).run(feeds)
+        shapes = {name: x.shape for name, x in feeds.items()}
+        expected, exported = naive_twin(model).run(feeds), exported_twin(model, shapes)
     inputs, first = list(exported.bind(feeds)[1].values()), None
     context = [*as_flags(values, CONTEXT_FLAGS), f"--cores={','.join(map(str, values.cores))}"]
     with runner.installed(find_binary(values, runner, "lite_run")) as program:
         timing = as_flags(values, _TIMING_FLAGS)
         done = run_on_device(runner, program, exported, inputs, [*context, *timing])
         if values.layers:
-            first = first_difference(runner, program, plan, inputs, context, tolerance)
+            part = planned_parts(model, shapes)[0]
+            read = [feeds[name] for name in part.inputs]
+            first = first_difference(runner, program, part, read, context, tolerance)
     outputs = {
         name: judge(wanted, actual, tolerance)
         for (name, wanted), actual in zip(expected.items(), done.outputs, strict=True)

@@ -26,7 +26,7 @@ def _absorb(flow: Flow, step: Step, cast: Step, inner: Tensor, outer: Tensor) ->
 
 def _absorb_cast_before(flow: Flow, step: Step, view: Tensor) -> None:
     cast = flow.only_writer(view.buffer)
-    is_read_once = len(flow.readers[view.buffer]) == 1 and view.distinct_size == view.size
+    is_read_once = len(flow.readers[view.buffer]) == 1 and not view.repeats
     if cast and _is_absorbable(cast) and is_read_once and view.dtype == np.float32:
         _absorb(flow, step, cast, inner=cast.result, outer=cast.input)
 

@@ -10,6 +10,7 @@ from lite.compiler.flow import Flow
 from lite.compiler.views import Relocation, transposes
 from lite.core.graph import Step, Tensor
 from lite.core.kinds import ELEMENTWISE_INPUTS, MAX_INSTRUCTIONS
+from lite.core.lengths import is_one
 
 _FP32 = np.dtype(np.float32)
 _Reference = tuple[str, int]
@@ -36,7 +37,11 @@ class _Formula:
         return self._instruction("constant", struct.pack("d", value))  # -0.0 is not 0.0
 
     def read(self, view: Tensor) -> _Reference:
-        if view.dtype == _FP32 and view.distinct_size == 1 and (value := view.value) is not None:
+        if (
+            view.dtype == _FP32
+            and is_one(view.distinct_size)
+            and (value := view.distinct.value) is not None
+        ):
             return self._constant(float(value.flat[0]))
         return self._inputs.setdefault(view.identity, (("input", len(self._inputs)), view))[0]
 
@@ -79,7 +84,7 @@ def _sources_of(flow: Flow, step: Step, view: Tensor) -> list[Tensor] | None:
     is_read_once = all(
         x.identity == view.identity for x in step.views.values() if x.buffer is view.buffer
     )
-    if not is_read_once or view.distinct_size < view.size or transposes(step.result, view):
+    if not is_read_once or view.repeats or transposes(step.result, view):
         return None
     sources = [Relocation(writer.result, source)(view) for source in writer.sources]
     return None if None in sources else list(filter(None, sources))

@@ -6,6 +6,7 @@ from lite.compiler.flow import Flow
 from lite.compiler.strides import suits
 from lite.compiler.views import Relocation, transposes
 from lite.core.graph import Step, Tensor
+from lite.core.lengths import as_key, hint
 
 
 def _relocate(flow: Flow, copy: Step, old: Tensor, new: Tensor) -> bool:
@@ -37,10 +38,10 @@ def read_from_sources(flow: Flow) -> None:
         read = sum(
             step.views[name].size for step, name in flow.uses(result.buffer) if step is not copy
         )
-        is_cheap = read <= result.size or not transposes(result, source)
+        is_cheap = hint(read) <= hint(result.size) or not transposes(result, source)
         if is_cheap and _relocate(flow, copy, result, source):
             continue
-        same = earlier.setdefault((source.identity, result.strides), result)
+        same = earlier.setdefault((source.identity, as_key(result.strides)), result)
         if same is not result:
             _relocate(flow, copy, result, same)
 
@@ -73,7 +74,7 @@ def convert_across_layouts(flow: Flow) -> None:
     for step in flow.steps():
         result = step.result
         for name, view in step.views.items() if step.contract.works_by_rows else ():
-            is_whole = view.shape == result.shape and view.distinct_size == view.size
+            is_whole = as_key(view.shape) == as_key(result.shape) and not view.repeats
             if is_whole and transposes(result, view):
                 key = view.identity, *result.order
                 if key not in converted:

@@ -9,6 +9,7 @@ from lite.compiler.chains import is_fp32_arithmetic
 from lite.compiler.flow import Flow
 from lite.compiler.views import Relocation
 from lite.core.graph import Buffer, Epilogue, Step, Tensor
+from lite.core.lengths import are_provably_equal, hint, whole_part
 from lite.program.encoding import has_kernel
 
 _LONGEST_CHAIN = 24
@@ -29,8 +30,8 @@ def _operand(view: Tensor | None, derived: dict[Buffer, _Derived]) -> Any:
         return known.term if view.identity == known.matrix.identity else None
     if view.dtype != np.float32:
         return None
-    if (values := view.value) is not None and (view.shape[0] == 1 or not view.strides[0]):
-        return float(values[0, 0]) if view.distinct_size == 1 else values[0].astype(np.float64)
+    if (values := view.distinct.value) is not None and len(values) == 1:
+        return float(values[0, 0]) if values.size == 1 else values[0].astype(np.float64)
     return view if view.has_dense_rows else None
 
 
@@ -91,7 +92,8 @@ def _is_layer(step: Step) -> bool:
     return step.kind != "matmul" or (
         "row_bias" not in step.views
         and weights.buffer.constant is not None
-        and weights.distinct_size == weights[(0,) * (weights.ndim - 2)].distinct_size
+        and weights.distinct.value is not None
+        and set(weights.distinct.shape[:-2]) <= {1}
     )
 
 
@@ -99,7 +101,7 @@ def _fuse(flow: Flow, buffer: Buffer) -> None:
     """A transposed convolution has several writers, and each gets the same epilogue."""
     writers = list(buffer.writers)
     first = writers[0].result
-    if not first.ndim:
+    if not first.ndim or not hint(first.shape[-1]):
         return
     channels, width = first.shape[-1], first.dtype.itemsize
     if not all(
@@ -108,15 +110,18 @@ def _fuse(flow: Flow, buffer: Buffer) -> None:
         and _is_layer(step)
         and step.params["epilogue"] == Epilogue()
         and "scales" not in step.views
-        and step.result.shape[-1] == channels == buffer.shape[-1]
+        and are_provably_equal((step.result.shape[-1], buffer.shape[-1]), (channels, channels))
         for step in writers
     ):
         return
     matrix = Tensor(
-        buffer, first.dtype, (buffer.size // width // channels, channels), (channels * width, width)
+        buffer,
+        first.dtype,
+        (whole_part(buffer.size, width * channels)[0], channels),
+        (channels * width, width),
     )
     folded = (step.views.get(name) for step in writers for name in ("weights", "bias"))
-    may_scale = all(view.buffer.constant is not None for view in folded if view)
+    may_scale = all(view.distinct.value is not None for view in folded if view)
     if not (found := _longest_chain(flow, matrix, may_scale)):
         return
     chain, (term, target) = found

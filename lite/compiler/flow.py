@@ -13,14 +13,18 @@ class Flow:
     """Keeps track of which steps read and write each buffer."""
 
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        self._outputs = outputs
+        self.outputs = list(outputs)
         self.external = {tensor.buffer for tensor in (*inputs, *outputs)}
         self.readers: dict[Buffer, dict[Step, None]] = defaultdict(dict)
         for step in self.steps():
             self._link_sources(step)
 
     def steps(self) -> list[Step]:
-        return steps_behind(self._outputs)
+        return steps_behind(self.outputs)
+
+    def replace_output(self, old: Tensor, new: Tensor) -> None:
+        self.outputs[self.outputs.index(old)] = new
+        self.external.add(new.buffer)
 
     def is_inner(self, buffer: Buffer) -> bool:
         return buffer not in self.external and buffer.constant is None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lite.core.graph import Buffer, Step, Tensor
-from lite.core.lengths import is_zero, minimum
+from lite.core.lengths import is_one
 
 HALF, FLOAT = np.dtype(np.float16), np.dtype(np.float32)
 LARGEST_HALF = 65504.0
@@ -41,12 +41,6 @@ def largest_finite(values: np.ndarray) -> float:
 
 def largest_in(buffer: Buffer) -> float:
     return float(_once(buffer, "largest", lambda: largest_finite(floats_of(buffer))))
-
-
-def unrepeated(view: Tensor) -> Tensor:
-    """With length 1 on the axes that only repeat."""
-    axes = zip(view.shape, view.strides, strict=True)
-    return view.restride([minimum(n, 1) if is_zero(step) else n for n, step in axes], view.strides)
 
 
 def halved(view: Tensor, buffer: Buffer) -> Tensor:
@@ -94,7 +88,7 @@ def _tap_axis(step: Step) -> int | None:
 def half_weights(step: Step) -> tuple[Tensor, float]:
     """Its constant weights times any scales, and the largest of those before they are rounded."""
     view, scales, tap_axis = step.views["weights"], step.views.get("scales"), _tap_axis(step)
-    weights = unrepeated(view)
+    weights = view.distinct
     if weights.is_open or (scales is None and tap_axis is None):
         assert scales is None
         return half_constant(view), largest_in(view.buffer)
@@ -103,6 +97,7 @@ def half_weights(step: Step) -> tuple[Tensor, float]:
 
     def derive() -> tuple[Tensor, float]:
         by_group = (-1, 1, 1) if step.kind == "conv" else ()
+        assert weights.value is not None
         values = weights.value * factors.reshape(*by_group, view.shape[-1])
         largest = largest_finite(values)
         if tap_axis is not None:
@@ -127,7 +122,7 @@ def _widens_at_load(step: Step, name: str) -> bool:
     if name != "weights" or view.dtype != FLOAT or not step.contract.takes_epilogue:
         return False
     companion = step.views.get("bias" if step.kind == "depthwise" else "scales", view)
-    is_shared = step.kind != "matmul" or all(n == 1 for n in unrepeated(view).shape[:-2])
+    is_shared = step.kind != "matmul" or all(map(is_one, view.distinct.shape[:-2]))
     return is_shared and companion.buffer.constant is not None
 
 

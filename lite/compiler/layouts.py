@@ -13,6 +13,7 @@ from lite.compiler.flow import Flow
 from lite.compiler.min_cut import source_side
 from lite.compiler.views import Relocation
 from lite.core.graph import Buffer, Step, Tensor, dense_strides
+from lite.core.lengths import hint
 
 FIRST, LAST = "channels first", "channels last"
 _CHANNEL_AXIS = 4
@@ -20,7 +21,7 @@ _CHANNEL_AXIS = 4
 
 
 class Channels(NamedTuple):
-    """One axis of a dense buffer."""
+    """One axis of a dense buffer, with its likely stride and length."""
 
     axis: int
     stride: int
@@ -28,18 +29,18 @@ class Channels(NamedTuple):
     side: str
 
     def axis_in(self, view: Tensor) -> int | None:
-        strides = {a: abs(stride) for a, stride in enumerate(view.strides) if view.shape[a] > 1}
+        strides = {a: abs(hint(view.strides[a])) for a in range(view.ndim) if view.moves_along(a)}
         found = (a for a in strides if self.stride <= strides[a] < self.stride * self.length)
         return min(found, key=strides.__getitem__, default=None)
 
 
 def _channels_along(view: Tensor, axis: int) -> Channels | None:
     """None unless that axis of the view runs along the second or last axis of an image."""
-    shape = view.buffer.shape
+    shape = tuple(map(hint, view.buffer.shape))
     strides = dense_strides(shape, view.dtype.itemsize)
     for own, side in ((len(shape) - 1, LAST), (1, FIRST)) if len(shape) > 2 else ():
-        is_along = strides[own] <= abs(view.strides[axis]) < strides[own] * shape[own]
-        if is_along and view.shape[axis] > 1 and math.prod(shape[1:]) > shape[own]:
+        is_along = strides[own] <= abs(hint(view.strides[axis])) < strides[own] * shape[own]
+        if is_along and view.moves_along(axis) and math.prod(shape[1:]) > shape[own]:
             return Channels(own, strides[own], shape[own], side)
     return None
 
@@ -105,7 +106,9 @@ def _crossings(
             axis = found[result.buffer].axis_in(result)
             for source in step.sources if axis is not None else ():
                 if source.buffer in found and found[source.buffer].axis_in(source) == axis:
-                    size = min(source.distinct_size, result.size) * source.dtype.itemsize
+                    size = (
+                        min(hint(source.distinct_size), hint(result.size)) * source.dtype.itemsize
+                    )
                     yield result.buffer, source.buffer, size
 
 
@@ -124,7 +127,9 @@ def choose_layouts(flow: Flow) -> None:
         a, b = (buffer if buffer in flips else found[buffer].side for buffer in pair)
         costs[a, b] += size * (len(flips) + 1)
     for buffer, flip in flips.items():  # the 1 settles ties in favour of leaving things as they are
-        costs[buffer, found[buffer].side] += 1 + bool(flip.stuck) * buffer.size * (len(flips) + 1)
+        costs[buffer, found[buffer].side] += 1 + bool(flip.stuck) * hint(buffer.size) * (
+            len(flips) + 1
+        )
     last = source_side(costs, LAST, FIRST)
     for buffer, flip in flips.items():
         if (buffer in last) != (found[buffer].side == LAST):

@@ -10,7 +10,6 @@ from lite.compiler.half_constants import (
     half_constant,
     half_weights,
     halved,
-    unrepeated,
 )
 from lite.compiler.precision import Precision
 from lite.compiler.views import inner_axis
@@ -68,7 +67,7 @@ class _Narrowing:
     def _read_as(self, dtype: np.dtype, view: Tensor, step: Step) -> Tensor:
         if view.buffer.constant is not None:
             return half_constant(view)
-        source = unrepeated(view)
+        source = view.distinct
         if source.identity not in self._converted:
             self._converted[source.identity] = converted = _laid_out_like(source, dtype)
             # An error names the layer that made the value, since keeping that keeps its readers.

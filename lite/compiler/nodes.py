@@ -124,6 +124,35 @@ class Inline(NamedTuple):
     graph: Graph
 
 
+class Then(NamedTuple):
+    """What a lowering returns if it needs the value of a tensor that it has just computed.
+
+    `function` is the lowering of the rest, and takes these tensors as a node's inputs.
+    """
+
+    function: Callable[..., Any]
+    tensors: Sequence[Any]
+    attributes: Mapping[str, Any] = {}
+
+
+class Repeat(NamedTuple):
+    """A loop that is not unrolled.
+
+    `head` computes nothing but `branch`'s inputs from the variables. That is a lowering like If's,
+    whose `then_branch` is `body` and whose `else_branch` is `exits`. Neither has inputs. The first
+    gives the variables' next values, and the second the loop's results.
+    """
+
+    variables: Mapping[str, Any]
+    """With their first values."""
+    invariants: Mapping[str, Any]
+    """Further values that the graphs read, besides what the node captures."""
+    head: Graph
+    branch: Node
+    body: Graph
+    exits: Graph
+
+
 class Runtime(Protocol):
     """What a loop needs to work on arrays, and on Tensors too."""
 
@@ -134,6 +163,9 @@ class Runtime(Protocol):
 
     def known(self, value: Any) -> np.ndarray:
         """The elements of a value that decides what the loop does next."""
+
+    def known_length(self, length: int) -> int:
+        """A number of passes."""
 
     def stack(self, values: Sequence[Any], axis: int) -> Any: ...
 

@@ -1,17 +1,23 @@
 """What a session keeps: for each cut, the rest of the graph and the parts compiled from there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from lite.compiler.direct_call import DirectCall
+from lite.compiler.loops import END_OF_LOOP, HEAD_OF_LOOP
 from lite.compiler.nodes import Node
 from lite.compiler.pending import PendingNode
-from lite.core.arrays import used_part
-from lite.core.model_file import FixedPort
+from lite.compiler.symbols import Pattern, value_at
+from lite.core.arrays import allocate
+from lite.core.executor import NativeProgram
+from lite.core.facts import Check, Evaluator, Facts
+from lite.core.instances import is_plain
+from lite.program.part import Part
+from lite.program.plan import Plan
 from lite.program.program import Program
+
+if TYPE_CHECKING:
+    from lite.compiler.routine import Routine
 
 
 @dataclass(eq=False)
@@ -24,67 +30,96 @@ class Remainder:
     """The values that a run has by then."""
     constants: dict[str, Any]
     """The model's, shared by all its remainders."""
+    pattern: Pattern
+    carry: Mapping[str, str]
+    """For each wanted value that a stream keeps, the input of the graph that it next is."""
+    extendable: frozenset[str]
+    """The feeds that are states or variables, which are likely to be appended to."""
     known: dict[str, Any] = field(default_factory=dict)
     """The constants that earlier parts found for their shapes."""
-    is_whole_model: bool = False
-    parts: dict[Any, "CompiledPart"] = field(default_factory=dict)
-    """The parts that begin it, by the `key` of the feeds that each was compiled for."""
-    shapes_in_key: tuple[str, ...] = ()
-    """It only grows, so a key's length identifies it."""
-    values_in_key: tuple[str, ...] = ()
-    derives_values: bool = True
-    """Whether a feed's value may join the key for the sake of one that is computed from it."""
+    parts: list["CompiledPart"] = field(default_factory=list)
+    """Those that begin it. A run takes the first that suits its feeds."""
+    routine: "Routine | None" = None
 
-    def key(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
-        key: list[Any] = []
-        for name in self.shapes_in_key:
-            x = values[name]
-            key.append((x.shape, x.dtype) if type(x) is np.ndarray else None)
-        for name in self.values_in_key:
-            x = values[name]
-            key.append((name, x.tobytes() if type(x) is np.ndarray else None))
-        return tuple(key)
+    @property
+    def is_loop_head(self) -> bool:
+        return bool(self.first and self.first.node.rule is HEAD_OF_LOOP)
 
 
 @dataclass(eq=False)
 class CompiledPart:
     """The nodes up to the next cut as one program, and the host node that made the cut, if any."""
 
-    inputs: tuple[str, ...]
-    outputs: list[FixedPort]
-    renamed: dict[str, str]
-    """Values that are feeds under another name."""
-    program: Program | None = None
-    """Its arrays are the inputs, the outputs, and a count for each output that has one."""
+    part: Part
+    handed_on: dict[str, int]
+    """The values that a run has after the program, by their places among its feeds and outputs."""
+    facts: Facts
     constants: dict[str, Any] = field(default_factory=dict)
-    """For the host node, and results that the program does not give."""
+    """Further values, which no program can give."""
     host_node: Node | None = None
     captured: tuple[str, ...] = ()
     """What the host node's graphs must be fed, as it is no constant of the model."""
-    released: tuple[str, ...] = ()
-    """The values that a run can drop afterwards."""
     remainder: Remainder | None = None
-    direct_call: DirectCall | None = None
-    """If the part is the whole model and C runs all of it."""
+    native: NativeProgram | None = None
+    """Once it is loaded, if C can choose and run it."""
+    program: Program | None = None
+    """Otherwise. Its lengths are fixed."""
+    error: Exception | None = None
+    """In an export: what it stands for, as it only refuses the runs that come to it."""
 
-    def run_program(self, values: Mapping[str, Any], times: list[int] | None) -> dict[str, Any]:
-        """Returns the outputs, in new arrays."""
-        if not self.program:
-            return {}
-        arrays = self.program.run_to_new(list(map(values.__getitem__, self.inputs)), times)
-        results, counts = {}, arrays[len(self.outputs) :]
-        for number, port in enumerate(self.outputs):
-            array = arrays[number]
-            if port.counted_axis >= 0:
-                array = used_part(array, port.counted_axis, counts.pop(0).item())
-            results[port.name] = array
-        return results
+    @property
+    def reads_elements(self) -> bool:
+        symbols = (x.operands[0] for x in self.facts.atoms if x.operation == "symbol")
+        return any(source.kind == "element" for source in symbols)
+
+    @property
+    def leaves_loop(self) -> bool:
+        first = self.remainder and self.remainder.first
+        return not first or first.node.rule is END_OF_LOOP
+
+    @property
+    def needs_python(self) -> bool:
+        """After its program."""
+        return bool(self.host_node or self.constants or self.error)
+
+    def broken_check(self, values: Mapping[str, Any]) -> Check | bool:
+        """The first that the values fail; or whether they differ in a dtype or a rank."""
+        for name, expected in self.part.inputs.items():
+            x = values[name]
+            if ((x.ndim, x.dtype) if is_plain(x) else None) != (
+                expected and (expected.ndim, expected.dtype)
+            ):
+                return True
+        evaluator = Evaluator(lambda source: value_at(source, values))
+        return next((x for x in self.part.checks if not evaluator.holds(x.condition)), False)
+
+    def run_program(
+        self, feeds: Sequence[str], values: Mapping[str, Any], times: list[int] | None
+    ) -> dict[str, Any]:
+        assert self.program
+        outputs = [allocate(x.shape, x.dtype) for x in self.part.outputs.values()]
+        inputs = (
+            values[name] if x else allocate([0], bool) for name, x in self.part.inputs.items()
+        )
+        self.program.run([*inputs, *outputs], times)
+        sources = [*map(values.__getitem__, feeds), *outputs]
+        return {name: sources[place] for name, place in self.handed_on.items()}
+
+
+@dataclass
+class LoggedPart:
+    plan: Plan
+    """At the lengths of the run."""
+    kernels: list[str]
+    native: NativeProgram
+    checks: Sequence[Check]
+    host_node: Node | None
 
 
 @dataclass
 class RunLog:
-    """For tools: what one run did."""
+    """For tools: what one run did. A part that a loop repeats is there once."""
 
-    parts: list[CompiledPart] = field(default_factory=list)
+    parts: list[LoggedPart] = field(default_factory=list)
     nanoseconds: list[int] = field(default_factory=list)
     """Of each step and host node, in their order."""

@@ -1,7 +1,5 @@
 """The passes over a program's steps, in their order."""
 
-from collections.abc import Sequence
-
 from lite.compiler.casts import absorb_casts
 from lite.compiler.chains import join_chains
 from lite.compiler.copies import convert_across_layouts, read_from_sources, write_to_destinations
@@ -9,8 +7,7 @@ from lite.compiler.epilogues import fuse_epilogues
 from lite.compiler.flow import Flow
 from lite.compiler.layouts import choose_layouts
 from lite.compiler.narrowing import narrow
-from lite.compiler.precision import FP32, Precision
-from lite.core.graph import Step, Tensor
+from lite.compiler.precision import Precision
 
 _PASSES = (
     choose_layouts,
@@ -23,12 +20,8 @@ _PASSES = (
 )
 
 
-def optimise(
-    inputs: Sequence[Tensor], outputs: Sequence[Tensor], precision: Precision = FP32
-) -> list[Step]:
-    flow = Flow(inputs, outputs)
+def optimise(flow: Flow, precision: Precision) -> None:
     for improve in _PASSES:
         improve(flow)
     if precision.name == "fp16":
         narrow(flow, precision)
-    return flow.steps()

@@ -6,7 +6,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from lite.core.graph import Tensor
 from lite.ops.checks import require
 
 Known = np.ndarray
-"""Marks an input whose value decides a shape. It is folded, or else joins the cache key."""
+"""Marks an input whose value decides what is traced. Another value needs another trace."""
+Lengths = Annotated[np.ndarray, "may be open"]
+"""Marks an input whose value decides only lengths. If any is open, it is an array of objects."""
 
 PROVIDED = ("node", "output_count", "runtime")
 """Keyword parameters that are not attributes. Only rules on the host may ask for the last."""
@@ -34,6 +36,11 @@ def _fits(value: Any, annotation: Any) -> bool:
     return annotation is Any or isinstance(
         value, int | float if annotation is float else annotation
     )
+
+
+def _choices(annotation: Any) -> tuple[Any, ...]:
+    is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
+    return typing.get_args(annotation) if is_union else ()
 
 
 def require_type(name: str, value: Any, annotation: Any) -> None:
@@ -71,10 +78,11 @@ class Rule:
 
     Attributes go to the keywords of their names. It returns one result or a tuple of them.
 
-    A lowering takes Tensors, but arrays where a parameter is annotated `Known`. It records steps
-    and returns Tensors, Expressions or constant arrays, or else an `Inline`.
+    A lowering takes Tensors, but arrays where a parameter is annotated `Known` or `Lengths`. It
+    records steps and returns Tensors, Expressions or constant arrays, or an `Inline` or a `Then`.
     A rule `on_host` takes and returns values at every run: arrays, lists of them, or None.
-    If it asks for a `runtime`, it is first tried on Tensors, which unrolls a short loop.
+    If it asks for a `runtime`, it is first tried on Tensors, which unrolls a short loop. Failing
+    that, `repeats` spells it as a `Repeat`, from the same arguments.
     """
 
     function: Callable[..., Any]
@@ -87,16 +95,22 @@ class Rule:
     """Whether it sees inputs that are `Dead`. Otherwise such an input makes all outputs dead."""
     keeps_halves: bool = False
     """Whether it must see 16-bit floats as they are, as no rewrite knows its results' dtypes."""
+    repeats: Callable[..., Any] | None = None
 
     @functools.cached_property
     def _inputs(self) -> list[inspect.Parameter]:
         return [p for p in _signature(self.function).parameters.values() if p.kind < p.KEYWORD_ONLY]
 
+    def _marked(self, mark: Any) -> set[str]:
+        return {p.name for p in self._inputs if mark in (p.annotation, *_choices(p.annotation))}
+
+    @functools.cached_property
+    def _lengths(self) -> set[str]:
+        return self._marked(Lengths)
+
     @functools.cached_property
     def _known(self) -> set[str]:
-        return {
-            p.name for p in self._inputs if Known in (p.annotation, *typing.get_args(p.annotation))
-        }
+        return self._marked(Known) | self._lengths
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rule, tuple(getattr(self, each.name) for each in fields(self))
@@ -114,6 +128,9 @@ class Rule:
     def needs_value(self, position: int) -> bool:
         return self.on_host or self._input(position).name in self._known
 
+    def takes_lengths(self, position: int) -> bool:
+        return self._input(position).name in self._lengths
+
     def check(
         self, inputs: Sequence[Any], attributes: Mapping[str, Any], *, hands_on: bool = False
     ) -> None:
@@ -129,7 +146,7 @@ class Rule:
     def _requires(self, position: int) -> bool:
         """Whether the input must be a tensor, and so cannot be omitted."""
         parameter = self._input(position)
-        return parameter.annotation in (Tensor, np.ndarray) and parameter.default is not None
+        return parameter.annotation in (Tensor, Known, Lengths) and parameter.default is not None
 
     def _check_array(self, position: int, x: Any) -> None:
         """For a parameter that is annotated as one."""

@@ -1,24 +1,23 @@
 """Runs a graph, compiling what it has not yet met.
 
-Most graphs compile to one program for each set of input shapes. A graph is *cut* where a node needs
-what only a run can give: a host node, or a computed value that decides a shape or a branch. The
-nodes between two cuts are a *part*. A feed reaches a kernel like this:
+Most graphs compile to one program, whatever the lengths of their inputs. A graph is *cut* where a
+node needs what only a run can give: a host node, or a computed value that decides a length or a
+branch. The nodes between two cuts are a *part*. A feed reaches a kernel like this:
 
-1. `Session.run` finds the `Remainder` that is the whole graph, and asks it for the `CompiledPart`
-   that suits the feeds.
-2. If there is none, `Session.compile` has a `Tracer` lower nodes to steps until the next cut, and
-   `part_up_to` makes a `Program` of them, which C loads as a model and picks kernels for.
-3. `CompiledPart.run_program` allocates the results, and C runs the program in an instance.
-4. The part's host node runs, if it has one, and then the remainder after the cut, as from 1.
+1. `Session.run` finds the `Remainder` that is the whole graph, and has C run its `Routine`: all the
+   parts that have been compiled from there on.
+2. At each cut C takes the first part whose checks hold, brings its steps to the run's lengths, and
+   runs them. It comes back at the end, for a host node, or if no part suits.
+3. In that case `Session.compile` has a `Tracer` lower nodes to steps until the next cut, and
+   `part_up_to` makes a `Part` of them, which C loads and picks kernels for. Then on, as from 1.
 """
 
-import functools
 import os
 import threading
 import time
 import weakref
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,25 +26,32 @@ import numpy as np
 from lite.compiler.cuts import elements_of, part_up_to
 from lite.compiler.direct_call import DirectCall
 from lite.compiler.feeds import as_feed
+from lite.compiler.flow import Flow
 from lite.compiler.nodes import Graph, Node, needed_for
-from lite.compiler.parts import CompiledPart, Remainder, RunLog
+from lite.compiler.parts import CompiledPart, LoggedPart, Remainder, RunLog
 from lite.compiler.passes import optimise
 from lite.compiler.pending import queued
 from lite.compiler.precision import FP32, Precision
-from lite.compiler.tracer import MAX_KEY_ELEMENTS, Scope, Tracer, adopt, blaming, results_of
+from lite.compiler.routine import Routine, Stage, Stop
+from lite.compiler.shape_values import MAX_ELEMENTS
+from lite.compiler.symbols import FeedSymbols, Pattern
+from lite.compiler.tracer import Scope, Tracer, adopt, blaming, results_of
 from lite.core.context import KernelContext
-from lite.core.errors import LiteValueError
-from lite.core.executor import Weights, random_source
+from lite.core.errors import LiteError, LiteValueError
+from lite.core.executor import NativeProgram, Weights, random_source
+from lite.core.facts import Check, Facts, Source
 from lite.core.float_mode import standard_floats
 from lite.core.graph import Tensor
-from lite.core.model_file import FixedPort
+from lite.core.instances import MAX_RANK, form_of
+from lite.program.encoding import has_kernel
 from lite.program.program import Program
 
 MAX_PARTS = 64
 """A session starts afresh when it has compiled this many from one place in a model."""
 MAX_ITERATIONS = 1_000_000
-_MAX_PARTS_FOR_DERIVED_VALUES = 8
-"""After this many, the values in a remainder's key are taken for data, such as a loop's counter."""
+
+FAILURES_WITH_OPEN_LENGTHS = (LiteError, TypeError, RecursionError)
+"""The second is how NumPy refuses a Length."""
 
 # A fork waits for it, so that the child has no half-packed weights and no lock that stays held.
 _compiling = threading.RLock()
@@ -62,26 +68,20 @@ def _owned(value: Any) -> Any:
 
 def _identity(constant: Any) -> Any:
     """Equal only for equal constants, as long as they live."""
-    if isinstance(constant, Tensor) and constant.size <= MAX_KEY_ELEMENTS:
-        return constant.shape, constant.dtype, elements_of(constant).tobytes()
+    if isinstance(constant, Tensor) and constant.size <= MAX_ELEMENTS:
+        elements = elements_of(constant)
+        return elements.shape, elements.dtype, elements.tobytes()
     return id(constant)
 
 
-def _direct_call(
-    graph: Graph, part: CompiledPart, feeds: Mapping[str, Any], fixed: set[str]
-) -> DirectCall | None:
-    """None unless C alone goes from the graph's own inputs to its own outputs."""
-    if not part.program or part.program.host_steps or part.host_node or part.remainder:
-        return None
-    inputs = [FixedPort(name, feeds[name].shape, feeds[name].dtype) for name in part.inputs]
-    is_direct = (
-        set(part.inputs) == feeds.keys() == {port.name for port in graph.inputs}
-        and [port.name for port in part.outputs] == [port.name for port in graph.outputs]
-        and all(port.counted_axis < 0 for port in part.outputs)
-        and all(x.dtype.kind in "biuf" and x.dtype.isbuiltin == 1 for x in inputs + part.outputs)
-    )
-    values = {name: feeds[name] for name in fixed}
-    return DirectCall(part.program.native, inputs, part.outputs, values) if is_direct else None
+def _declared_lengths(graph: Graph) -> Pattern:
+    """Those of a nested graph are not checked, and need not hold."""
+    return {
+        Source("axis", port.name, axis): length
+        for port in graph.inputs + graph.defaults
+        for axis, length in enumerate(port.shape or ())
+        if isinstance(length, int)
+    }
 
 
 class Session:
@@ -107,7 +107,7 @@ class Session:
         self.context, self.naive, self.max_iterations = context, naive, max_iterations
         self._constants: weakref.WeakKeyDictionary[Graph, dict[str, Any]]
         self._constants = weakref.WeakKeyDictionary()
-        self._start_afresh()
+        self.start_afresh()
 
     # ---- Running ----
 
@@ -121,40 +121,91 @@ class Session:
     ) -> dict[str, Any]:
         """The wanted values, which the caller owns."""
         values = {name: as_feed(value) for name, value in feeds.items()}
-        start = self.start_of(graph, tuple(values), tuple(wanted))
-        fresh = self.run_from(graph, start, values, log)
-        return {name: fresh[name] if name in fresh else _owned(values[name]) for name in wanted}
+        start = self.start_of(graph, tuple(values), tuple(dict.fromkeys(wanted)))
+        results = self.finish(graph, start, values, log)
+        routine = start.routine
+        is_whole = start.wanted == tuple(port.name for port in graph.outputs)
+        if routine and is_whole and not routine.needs_python and all(map(form_of, values.values())):
+            self.latest_call = DirectCall(routine.native, values, start.wanted, routine)
+        return results
+
+    def finish(
+        self, graph: Graph, rest: Remainder, values: dict[str, Any], log: RunLog | None = None
+    ) -> dict[str, Any]:
+        """The wanted values, which the caller owns."""
+        fresh: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
+        results = self.run_from(graph, rest, values, log, fresh)
+        return {
+            name: x if fresh.pop(id(x := results[name]), None) is not None else _owned(x)
+            for name in rest.wanted
+        }
+
+    @standard_floats()
+    def resume(self, graph: Graph, stop: Stop) -> dict[str, Any]:
+        """For a run that C has taken up to a part that was missing."""
+        routine, rest = stop.routine, stop.routine.stages[stop.stage]
+        assert isinstance(rest, Remainder)
+        routine.start.routine = self.latest_call = None
+        return self.finish(graph, rest, dict(zip(rest.feeds, stop.values, strict=True)))
+
+    def _run_parts(
+        self, graph: Graph, rest: Remainder, values: dict[str, Any], log: RunLog | None
+    ) -> tuple[Stage, dict[str, Any]]:
+        """As far as C gets, or for one part that Python must run."""
+        added: list[CompiledPart] = []
+        while True:
+            if part := next(
+                (x for x in rest.parts if x.program and not x.broken_check(values)), None
+            ):
+                assert part.program
+                if log:
+                    program = part.program
+                    kernels, checks = program.step_kernels, part.part.checks
+                    log.parts.append(
+                        LoggedPart(program.plan, kernels, program.native, checks, part.host_node)
+                    )
+                return part, part.run_program(rest.feeds, values, log.nanoseconds if log else None)
+            routine = self.routine_from(rest)
+            stop, reached = routine.run(values, log) if routine else (rest, values)
+            if not isinstance(stop, Remainder):
+                return stop, reached
+            rest.routine = None  # it lacks a part
+            if stop is not rest or any(reached[x] is not values[x] for x in rest.feeds):
+                stop.routine = None
+                return stop, reached
+            if not routine or routine.routes[rest] == [x for x in rest.parts if x.native]:
+                added.append(self.add_part(graph, rest, values, attempt=len(added)))
 
     def run_from(
-        self, graph: Graph, rest: Remainder | None, values: dict[str, Any], log: RunLog | None
+        self,
+        graph: Graph,
+        rest: Remainder | None,
+        values: dict[str, Any],
+        log: RunLog | None,
+        fresh: MutableMapping[int, np.ndarray],
     ) -> dict[str, Any]:
-        """Adds the wanted values to `values`. Returns the arrays that programs have just filled."""
-        fresh: dict[str, Any] = {}
-        times = log.nanoseconds if log else None
+        """Returns the wanted values, among others. `fresh` gets the arrays that programs fill."""
         while rest:
-            part = rest.parts.get(rest.key(values)) or self.compile(graph, rest, values)
-            if part.direct_call:
-                self.latest_call = part.direct_call
-            if log:
-                log.parts.append(part)
-            results = part.run_program(values, times)
-            fresh |= results
-            values |= results
-            values |= part.constants
-            for name, source in part.renamed.items():
-                values[name] = values[source]
-            if part.host_node:
-                start = time.perf_counter_ns()
-                captured = {name: as_feed(values[name]) for name in part.captured}
-                runtime = _HostRuntime(self, rest.constants, captured, self.max_iterations)
-                _run_on_host(part.host_node, values, runtime)
-                if times is not None:
-                    times.append(time.perf_counter_ns() - start)
-            for name in part.released:
-                del values[name]
-                fresh.pop(name, None)
-            rest = part.remainder
-        return fresh
+            constants = rest.constants
+            given = set(map(id, values.values()))
+            stop, reached = self._run_parts(graph, rest, values, log)
+            fresh.update({id(x): x for x in reached.values() if id(x) not in given})
+            values, rest = reached, stop.remainder if isinstance(stop, CompiledPart) else stop
+            if isinstance(stop, CompiledPart):
+                values |= stop.constants
+                if stop.host_node:
+                    start = time.perf_counter_ns()
+                    captured = {name: as_feed(values[name]) for name in stop.captured}
+                    _run_on_host(
+                        stop.host_node,
+                        values,
+                        _HostRuntime(self, constants, captured, self.max_iterations),
+                    )
+                    if log:
+                        log.nanoseconds.append(time.perf_counter_ns() - start)
+                if rest:
+                    values = {name: as_feed(values[name]) for name in rest.feeds}
+        return values
 
     # ---- Compiling ----
 
@@ -164,9 +215,10 @@ class Session:
         fed: tuple[str, ...],
         wanted: tuple[str, ...],
         outer: dict[str, Any] | None = None,
+        carry: Mapping[str, str] = {},
     ) -> Remainder:
         """All that a run must do. For a nested graph, `outer` holds the constants of its model."""
-        key = graph, fed, wanted, id(outer)
+        key = graph, fed, wanted, id(outer), *carry.items()
         if start := self._remainders.get(key):
             return start
         with _compiling:
@@ -176,48 +228,90 @@ class Session:
             nodes, missing = needed_for(graph.nodes, [*wanted, *graph.checks_for(fed)], fed)
             if unfed := sorted(name for name in missing.difference(fed) if name not in constants):
                 raise LiteValueError(f"no value was fed for {', '.join(map(repr, unfed))}")
-            feeds = tuple(name for name in fed if name in missing)
-            first = queued(nodes, {*wanted})
-            start = Remainder(first, wanted, feeds, constants, is_whole_model=outer is None)
+            first, pattern = queued(nodes, {*wanted}), _declared_lengths(graph)
+            states = frozenset(carry.values())
+            start = Remainder(first, wanted, fed, constants, pattern, dict(carry), states)
             self._make_room_at(graph)
             return self._remainders.setdefault(key, start)
 
+    def routine_from(self, rest: Remainder) -> Routine | None:
+        if (routine := rest.routine) or not any(part.native for part in rest.parts):
+            return routine
+        routine = Routine(rest, self.context)
+        routine.native.draw_from(self.random_source)
+        for stage in routine.stages:  # their instances would keep memory that this one has too
+            if isinstance(stage, Remainder):
+                stage.routine = None
+        rest.routine = routine
+        return routine
+
+    def trace(self, rest: Remainder, feeds: FeedSymbols) -> CompiledPart:
+        """The first part of `rest`. It is not yet loaded, nor among those of `rest`."""
+        scope = Scope({*rest.feeds}, dict(rest.known))
+        tracer = Tracer(feeds, scope, rest.constants, self.max_iterations)
+        part = part_up_to(tracer.trace(rest.first), rest, tracer, self._improve)
+        if part.remainder:
+            part.remainder = self._shared(part.remainder)
+        return part
+
+    def _improve(self, flow: Flow) -> None:
+        if not self.naive:
+            optimise(flow, self.precision)
+
+    def _load(self, compiled: CompiledPart) -> bool:
+        """Gives it to C, if that can run all of it."""
+        part = compiled.part
+        arrays = [x for x in (*part.inputs.values(), *part.outputs.values()) if x]
+        if (
+            self.naive
+            or not all(map(has_kernel, part.plan.steps))
+            or any(x.ndim > MAX_RANK for x in arrays)
+        ):
+            return False
+        constants = list(map(self.weights.intern, part.plan.constants))
+        compiled.native = NativeProgram(
+            self.context, part.encoded(), constants, self.weights, is_part=True
+        )
+        return True
+
+    def _open_part(self, rest: Remainder, values: Mapping[str, Any]) -> CompiledPart | None:
+        """None if it takes fixed lengths, whether to run the feeds or to say what is wrong."""
+        broken = (part.broken_check(values) for part in rest.parts)
+        differs = any(isinstance(check, Check) and check.reason == "broadcasts" for check in broken)
+        try:
+            part = self.trace(
+                rest, FeedSymbols(values, rest.pattern, Facts(broadcasts_openly=differs))
+            )
+            return part if self._load(part) else None
+        except FAILURES_WITH_OPEN_LENGTHS:
+            return None
+
+    def _fixed_part(self, rest: Remainder, values: Mapping[str, Any]) -> CompiledPart:
+        part = self.trace(rest, FeedSymbols(values, {}, Facts(), fixes_all=True))
+        if not self._load(part):
+            plan = part.part.plan
+            offsets = [0] * len(plan.arguments)
+            part.program = Program(
+                self.context, plan, offsets, naive=self.naive, weights=self.weights
+            )
+            part.program.native.random_source = self.random_source
+        return part
+
     @standard_floats()
-    def compile(self, graph: Graph, rest: Remainder, values: Mapping[str, Any]) -> CompiledPart:
-        """The first part of `rest`. Reads the elements only of those values that decide a shape."""
+    def add_part(
+        self, graph: Graph, rest: Remainder, values: Mapping[str, Any], attempt: int = 0
+    ) -> CompiledPart:
+        """A part that C has just refused for these very feeds is followed by a fixed one."""
+        if attempt > 1:
+            raise LiteError("C refuses the program that was traced for these very feeds")
         with _compiling:
-            if part := rest.parts.get(rest.key(values)):  # another thread was first
-                return part
             self._make_room_at((graph, rest.first and rest.first.node.outputs))
             self.part_count += 1
-            has_many = len(rest.parts) >= _MAX_PARTS_FOR_DERIVED_VALUES
-            if has_many and rest.derives_values and rest.values_in_key:
-                rest.derives_values, rest.values_in_key, rest.parts = False, (), {}
-
-            scope = Scope({*rest.feeds}, dict(rest.known), {})
-            tracer = Tracer(values, scope, rest.constants, self.max_iterations, rest.derives_values)
-            for name in rest.feeds if rest.is_whole_model else ():
-                tracer[name]  # a model's program takes its inputs in their order
-            try:
-                cut = tracer.trace(rest.first)
-                part = part_up_to(cut, rest, tracer, self._load)
-            finally:  # export wants to know which values a failure may come from
-                rest.shapes_in_key = tuple(dict.fromkeys([*rest.shapes_in_key, *tracer.read]))
-                rest.values_in_key = tuple(sorted(tracer.keyed.union(rest.values_in_key)))
-
-            if part.remainder:
-                part.remainder = self._shared(part.remainder)
-            if rest.is_whole_model:
-                part.direct_call = _direct_call(graph, part, values, tracer.keyed)
-            rest.parts[rest.key(values)] = part
+            if not (attempt or self.naive) and (part := self._open_part(rest, values)):
+                rest.parts = [*rest.parts, part]
+            else:
+                rest.parts = [part := self._fixed_part(rest, values), *rest.parts]
             return part
-
-    def _load(self, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> Program:
-        passes = functools.partial(optimise, precision=self.precision)
-        how: dict[str, Any] = {"naive": True} if self.naive else {"optimise": passes}
-        program = Program(self.context, inputs, results, weights=self.weights, **how)
-        program.native.draw_from(self.random_source)
-        return program
 
     def _shared(self, rest: Remainder) -> Remainder:
         """Paths that parted at a branch meet again here, so that they do not multiply."""
@@ -228,10 +322,10 @@ class Session:
 
     def _make_room_at(self, place: Any) -> None:
         if self._compiled_at[place] >= MAX_PARTS:
-            self._start_afresh()
+            self.start_afresh()
         self._compiled_at[place] += 1
 
-    def _start_afresh(self) -> None:
+    def start_afresh(self) -> None:
         """Runs that are under way keep their remainders."""
         self._remainders: dict[Any, Remainder] = {}
         self._compiled_at: Counter[Any] = Counter()
@@ -253,12 +347,17 @@ class _HostRuntime:
         values = {port.name: as_feed(x) for port, x in zip(graph.inputs, inputs, strict=True)}
         values.update(self.captured)
         wanted = tuple(port.name for port in graph.outputs)
-        start = self.session.start_of(graph, tuple(values), wanted, self.constants)
-        self.session.run_from(graph, start, values, None)
+        start = self.session.start_of(
+            graph, tuple(values), tuple(dict.fromkeys(wanted)), self.constants
+        )
+        values = self.session.run_from(graph, start, values, None, {})
         return [values[name] for name in wanted]
 
     def known(self, value: Any) -> np.ndarray:
         return np.asarray(value)
+
+    def known_length(self, length: int) -> int:
+        return length
 
     def stack(self, values: Sequence[Any], axis: int) -> Any:
         return np.stack(values, axis)

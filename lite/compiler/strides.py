@@ -2,6 +2,7 @@
 
 from lite.compiler.views import inner_axis
 from lite.core.graph import Step, Tensor
+from lite.core.lengths import hint, is_open
 
 _FEW_CHANNELS = 4
 """A step that only prefers an image's channels dense reads as many as these in any layout."""
@@ -16,11 +17,15 @@ def suits(step: Step, name: str, view: Tensor) -> bool:
         return True
     if contract.is_pointwise:
         axis = inner_axis(old)
-        if axis is None or view.strides[axis] not in (0, old.strides[axis]):
+        if axis is None or hint(view.strides[axis]) not in (0, hint(old.strides[axis])):
             return False
-        return view.shape[axis] >= _SHORTEST_RUN
+        return is_open(view.shape[axis]) or view.shape[axis] >= _SHORTEST_RUN
     if not (rule := contract.views.get(name)):
         return False
-    if rule.prefers_dense_rows and contract.has_channels_last and view.shape[-1] <= _FEW_CHANNELS:
+    if (
+        rule.prefers_dense_rows
+        and contract.has_channels_last
+        and hint(view.shape[-1]) <= _FEW_CHANNELS
+    ):
         return True
     return (rule.needs_dense_rows or rule.prefers_dense_rows) and view.has_dense_rows

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lite.core.graph import Tensor
+from lite.core.lengths import are_provably_equal, hint, is_one, is_zero, provably, whole_part
 
 
 class _Axis(NamedTuple):
@@ -22,20 +23,23 @@ class Relocation:
         self._old, self._new = old, new
         self._axes: list[_Axis] = []
         axes = map(_Axis, old.strides, old.shape, new.strides)
-        for axis in sorted((axis for axis in axes if axis.length > 1), reverse=True):
+        long_axes = (axis for axis in axes if not provably(axis.length <= 1))
+        for axis in sorted(long_axes, key=lambda axis: tuple(map(hint, axis)), reverse=True):
             ends = axis.old_stride * axis.length, axis.new_stride * axis.length
-            if self._axes and (self._axes[-1].old_stride, self._axes[-1].new_stride) == ends:
+            if self._axes and are_provably_equal(
+                (self._axes[-1].old_stride, self._axes[-1].new_stride), ends
+            ):
                 axis = axis._replace(length=axis.length * self._axes.pop().length)
             self._axes.append(axis)
 
     def _digits(self, distance: int) -> list[int] | None:
         digits = []
         for axis in self._axes:
-            if axis.old_stride <= 0:
+            if hint(axis.old_stride) <= 0:
                 return None
-            digit, distance = divmod(distance, axis.old_stride)
+            digit, distance = whole_part(distance, axis.old_stride)
             digits.append(digit)
-        return None if distance else digits
+        return digits if is_zero(distance) else None
 
     def _distance(self, digits: list[int]) -> int:
         return sum(digit * axis.new_stride for digit, axis in zip(digits, self._axes, strict=True))
@@ -46,28 +50,29 @@ class Relocation:
             return None
         lowest, highest, strides = start.copy(), start.copy(), []
         for length, stride in zip(view.shape, view.strides, strict=True):
-            if length == 1 or not stride:
+            if is_one(length) or is_zero(stride):
                 strides.append(0)
                 continue
-            if (digits := self._digits(abs(stride))) is None:
+            sign, end = (1, highest) if hint(stride) >= 0 else (-1, lowest)
+            digits = self._digits(sign * stride)
+            if digits is None or not all(provably(digit >= 0) for digit in digits):
                 return None
-            sign, end = (1, highest) if stride > 0 else (-1, lowest)
             for place, digit in enumerate(digits):
                 end[place] += sign * digit * (length - 1)
             strides.append(sign * self._distance(digits))
         ends = zip(lowest, highest, self._axes, strict=True)
-        if any(low < 0 or high >= axis.length for low, high, axis in ends):
+        if not all(provably(low >= 0) and provably(high < axis.length) for low, high, axis in ends):
             return None
         return self._new.restride(view.shape, strides, self._distance(start))
 
 
 def inner_axis(view: Tensor) -> int | None:
     """The axis along which elements lie closest together."""
-    moving = [axis for axis, n in enumerate(view.shape) if n > 1 and view.strides[axis]]
-    return min(moving, key=lambda axis: abs(view.strides[axis]), default=None)
+    moving = filter(view.moves_along, reversed(range(view.ndim)))
+    return min(moving, key=lambda axis: abs(hint(view.strides[axis])), default=None)
 
 
 def transposes(result: Tensor, source: Tensor) -> bool:
     """Whether writing `result` in sequence reads `source` across its rows."""
     axis = inner_axis(result)
-    return axis is not None and bool(source.strides[axis]) and inner_axis(source) != axis
+    return axis is not None and not is_zero(source.strides[axis]) and inner_axis(source) != axis

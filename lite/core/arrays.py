@@ -107,11 +107,6 @@ def allocate(shape: Sequence[int], dtype: Any) -> np.ndarray:
         raise LiteMemoryError(f"no memory for an array of shape {tuple(shape)}: {error}") from None
 
 
-def used_part(array: np.ndarray, axis: int, count: int) -> np.ndarray:
-    """A copy of the start of an axis, which does not keep the rest alive."""
-    return array[(*[slice(None)] * axis, slice(count))].copy()
-
-
 def in_kind(result: np.ndarray, source: Any, *, same_dtype: bool = True) -> Any:
     """`result` as a tensor that shares its memory if `source` is a tensor, else as it is."""
     if not is_tensor(source):

@@ -24,11 +24,20 @@ class Atom:
     operation: str
     """One of OPERATIONS, or "symbol"."""
     operands: tuple[Any, ...]
-    """A symbol has one: where a run finds it."""
+    """A symbol has one: its Source."""
     example: int
     hint: int
     least: int
     most: int
+
+
+class Source(NamedTuple):
+    """Where a run finds a symbol."""
+
+    kind: Literal["axis", "element", "room"]
+    name: str
+    """Of an input, or for the room that it has to grow in, of an output."""
+    place: int = 0
 
 
 class Check(NamedTuple):
@@ -331,3 +340,23 @@ class Evaluator:
 
     def holds(self, condition: Condition) -> Any:
         return RELATIONS[condition.relation](self(condition.length), 0)
+
+
+def linear_symbols(n: Any) -> Iterator[tuple[Source, int]]:
+    """Those that the length has in one term, by themselves, with their coefficients."""
+    for monomial, coefficient in n.terms if type(n) is Length else ():
+        atom = n.facts.atoms[monomial[0]] if len(monomial) == 1 else None
+        if atom and atom.operation == "symbol" and sum(monomial[0] in m for m, _ in n.terms) == 1:
+            yield atom.operands[0], coefficient
+
+
+def atoms_in(n: Any) -> list[Atom]:
+    """At any depth."""
+    found: dict[Atom, None] = {}
+    pending = [n]
+    while pending:
+        if type(length := pending.pop()) is Length:
+            for atom in (length.facts.atoms[i] for monomial, _ in length.terms for i in monomial):
+                pending += () if atom in found else atom.operands
+                found[atom] = None
+    return list(found)

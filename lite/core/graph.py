@@ -151,6 +151,18 @@ class Tensor:
         return math.prod(n for n, stride in axes if not is_zero(stride))
 
     @property
+    def distinct(self) -> "Tensor":
+        """With length 1 where it only repeats."""
+        axes = zip(self.shape, self.strides, strict=True)
+        shape = [1 if is_zero(stride) and not is_zero(n) else n for n, stride in axes]
+        return self.restride(shape, self.strides)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is broadcast along an axis."""
+        return not provably(self.distinct_size == self.size)
+
+    @property
     def fills_buffer(self) -> bool:
         """Whether it has each element of its buffer once."""
         is_as_large = provably(self.size * self.dtype.itemsize == self.buffer.size)
@@ -189,6 +201,11 @@ class Tensor:
         dense = dense_strides(self.shape, self.dtype.itemsize)
         axes = zip(self.shape, self.strides, dense, strict=True)
         return all(is_one(n) or provably(a == b) for n, a, b in axes)
+
+    def fixed(self) -> "Tensor":
+        """With its lengths as they are in this trace, which becomes an assumption."""
+        shape, strides = (tuple(map(int, each)) for each in (self.shape, self.strides))
+        return Tensor(self.buffer, self.dtype, shape, strides, int(self.offset))
 
     def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "Tensor":
         return Tensor(self.buffer, self.dtype, tuple(shape), tuple(strides), self.offset + shift)
@@ -259,6 +276,12 @@ class Tensor:
         return self[(slice(None),) * (axis % self.ndim) + (index,)]
 
 
+def _has_open_length(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_has_open_length, value))
+    return lengths.is_open(value)
+
+
 @dataclass(eq=False)
 class Step:
     """The views and parameters have the names that its kind's contract gives them."""
@@ -296,6 +319,14 @@ class Step:
         """All the views that it reads."""
         written = self.contract.written
         return [view for name, view in self.views.items() if name not in written]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any of its views or parameters differs among runs."""
+        views = self.views.values()
+        return _has_open_length([*self.params.values(), *(x.buffer.size for x in views)]) or any(
+            x.is_open for x in views
+        )
 
     def link_results(self) -> None:
         for view in self.results:

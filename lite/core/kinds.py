@@ -32,6 +32,7 @@ class DtypeSet(NamedTuple):
 
 class ViewRule(NamedTuple):
     dtypes: DtypeSet
+    needs_all_dense: bool
     needs_dense_rows: bool
     """And no other stride."""
     prefers_dense_rows: bool
@@ -73,6 +74,7 @@ class Contract(NamedTuple):
 def _view_rule(rule: Any) -> ViewRule:
     return ViewRule(
         DtypeSet(rule.dtypes),
+        needs_all_dense=bool(rule.flags & lib.LITE_VIEW_DENSE),
         needs_dense_rows=bool(rule.flags & lib.LITE_VIEW_DENSE_ROWS),
         prefers_dense_rows=bool(rule.flags & lib.LITE_VIEW_PREFERS_DENSE_ROWS),
     )
@@ -107,3 +109,16 @@ HOST_CONTRACT = Contract()
 
 ELEMENTWISE_INPUTS = tuple(name for name in CONTRACTS["elementwise"].views if name != "result")
 """The views that instructions know as 0, 1 and so on."""
+
+
+def _enumerators(enum: str, prefix: str) -> dict[str, int]:
+    return {name.removeprefix(prefix).lower(): n for name, n in ffi.typeof(enum).relements.items()}
+
+
+SYMBOL_SOURCES = _enumerators("lite_symbol_source", "LITE_SYMBOL_")
+LENGTH_OPERATIONS = _enumerators("lite_length_operation", "LITE_LENGTH_")
+RELATION_CODES = {
+    "==": lib.LITE_IS_ZERO,
+    "!=": lib.LITE_IS_NOT_ZERO,
+    ">=": lib.LITE_IS_NOT_NEGATIVE,
+}

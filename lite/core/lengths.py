@@ -81,7 +81,8 @@ class Length:
 
     def __index__(self) -> int:
         if isinstance(condition := self == self.example, Condition):
-            self.facts.assume(condition, "fixes")
+            least, most = self.facts.bounds(self)
+            self.facts.assume(condition, "fixes" if most - least > 1 else "branches")
         return self.example
 
     def __hash__(self) -> int:
@@ -104,6 +105,12 @@ class Condition:
 
     def __bool__(self) -> bool:
         return self.length.facts.assume(self, "branches")
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) == other
+
+    def __hash__(self) -> int:
+        return hash(bool(self))
 
 
 def provably(condition: object) -> bool:

@@ -24,12 +24,16 @@ def text(string: Any) -> str:
     return str(ffi.string(string), "utf-8", "replace")
 
 
+def last_error() -> str:
+    return text(lib.lite_last_error())
+
+
 def check(status: int) -> None:
     """Raises the error that a C status stands for. A failed bind is only a warning."""
     if status == lib.LITE_BIND_FAILED:
-        warnings.warn(text(lib.lite_last_error()), RuntimeWarning, stacklevel=2)
+        warnings.warn(last_error(), RuntimeWarning, stacklevel=2)
     elif status:
-        raise _ERRORS.get(status, LiteError)(text(lib.lite_last_error()))
+        raise _ERRORS.get(status, LiteError)(last_error())
 
 
 def create(kind: str, function: Any, *arguments: Any) -> Any:

@@ -12,8 +12,9 @@ import numpy as np
 from lite.deploy.runners import Runner
 from lite.deploy.tracing import replay, traced
 from lite.formats.arrays import read_array
-from lite.formats.native.writer import Plan, layers_of, operators_of, write
+from lite.formats.native.writer import VariantPlan, write
 from lite.model import ExportedModel
+from lite.program.part import Part, layers_of, operators_of
 from lite.verify.comparator import compare
 from lite.verify.outputs import Agreement, judge
 from lite.verify.report import neighbourhood
@@ -66,15 +67,15 @@ class Difference:
 def first_difference(
     runner: Runner,
     program: str,
-    plan: Plan,
+    part: Part,
     inputs: Sequence[np.ndarray],
     flags: Sequence[str],
     tolerance: float,
 ) -> Difference | None:
     """The first step whose result on the device is not that of its twin."""
-    model = ExportedModel(write([traced(plan)]))
+    model = ExportedModel(write([VariantPlan.of_part(traced(part))]))
     done = run_on_device(runner, program, model, inputs, [*flags, "--profile"])
-    for step, position, expected, actual in replay(plan, inputs, done.outputs[-1]):
+    for step, position, expected, actual in replay(part.plan, inputs, done.outputs[-1]):
         if not (agreement := judge(expected, actual, tolerance)).passed:
             rows = neighbourhood(expected, actual, compare(expected, actual, max_diff=0))
             kernel = done.report["steps"][position]["kernel"]

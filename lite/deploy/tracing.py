@@ -6,15 +6,16 @@ plan has the very same steps, each followed by copies of its results into one mo
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lite.core.graph import Step, Tensor
-from lite.core.model_file import FixedPort
-from lite.formats.native.writer import Plan, aligned
+from lite.formats.native.writer import aligned
 from lite.program.evaluation import run_twin
-from lite.program.program import arrays_of
+from lite.program.part import Part
+from lite.program.plan import Plan
 
 _TRACE_NAME = "the results of all steps"
 
@@ -39,34 +40,33 @@ def _records(plan: Plan) -> tuple[Tensor, list[Tensor]]:
     ]
 
 
-def traced(plan: Plan) -> Plan:
+def traced(part: Part) -> Part:
     """The trace is the last output."""
+    plan = part.plan
     trace, records = _records(plan)
-    arena = len(plan.inputs) + len(plan.outputs)
+    arena = len(plan.arguments)
     places = {
-        buffer: (memory + (memory == arena), offset)
+        buffer: (memory + (memory >= arena), offset)
         for buffer, (memory, offset) in plan.places.items()
     }
     steps: list[Step] = []
     for step in plan.steps:
         copies = (Step("copy", {"result": records.pop(0), "input": x}, {}) for x in step.results)
         steps += step, *copies
-    return plan._replace(
-        outputs=[*plan.outputs, FixedPort(_TRACE_NAME, trace.shape, trace.dtype)],
-        steps=steps,
-        places=places | {trace.buffer: (arena, 0)},
-    )
+    places[trace.buffer] = arena, 0
+    plan = replace(plan, steps=steps, places=places, arguments=[*plan.arguments, trace.buffer])
+    return replace(part, outputs={**part.outputs, _TRACE_NAME: trace}, plan=plan)
 
 
 def replay(plan: Plan, inputs: Sequence[np.ndarray], trace: np.ndarray) -> Iterator[StepResult]:
     """Each step goes on from the device's results, so that rounding does not add up."""
     memories = [np.frombuffer(x.tobytes(), np.uint8) for x in inputs]
     memories += [
-        np.zeros(n, np.uint8) for n in (*(p.nbytes for p in plan.outputs), plan.arena_bytes)
+        np.zeros(n, np.uint8) for n in plan.memory_sizes[len(inputs) : len(plan.arguments) + 1]
     ]
     records, position = iter(_records(plan)[1]), 0
     for step in plan.steps:
-        arrays = arrays_of(step, plan.places, memories)
+        arrays = plan.arrays_of(step, memories)
         # Copies, as a result may lie where a source does.
         expected = {name: np.copy(x) for name, x in arrays.items() if name in step.contract.written}
         run_twin(step, arrays | expected)

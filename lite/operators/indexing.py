@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lite.compiler.rules import Known
+from lite.compiler.rules import Known, Lengths
 from lite.core.graph import Tensor, emit
 from lite.core.lengths import is_open, maximum
 from lite.operators.arithmetic import require_one_dtype, where
@@ -48,7 +48,7 @@ def picked(x: Tensor, axis: int, indices: Value) -> Tensor:
 
 @lowering("Slice")
 def slice_of(
-    x: Tensor, starts: Known, ends: Known, axes: Known | None = None, steps: Known | None = None
+    x: Tensor, starts: Lengths, ends: Lengths, axes: Known | None = None, steps: Known | None = None
 ) -> Tensor:
     firsts, lasts = integers(starts), integers(ends)
     listed = listed_axes(list(range(len(firsts))) if axes is None else axes, x.ndim)
@@ -232,7 +232,7 @@ def triangle(x: Tensor, k: Known | None = None, *, upper: int = 1) -> Value:
 
 
 @lowering("OneHot")
-def one_hot(indices: Tensor, depth: Known, values: Tensor, *, axis: int = -1) -> Value:
+def one_hot(indices: Tensor, depth: Lengths, values: Tensor, *, axis: int = -1) -> Value:
     """Negative indices count from the end."""
     require_shape(values, [2], "values")
     axis, count = as_axis(axis, indices.ndim + 1), integers(depth.reshape(()))[0]

@@ -44,7 +44,7 @@ def _hardmax(x: Tensor, axis: int) -> Value:
 def along_axis(function: Callable[[Tensor, int], Value], x: Tensor, *, axis: int = -1) -> Value:
     require_kind(x, "f")
     axis = as_axis(axis, x.ndim)
-    return function(x, axis) if x.size else x
+    return x if x.is_empty else function(x, axis)
 
 
 def along_later_axes(function: Callable[[Tensor, int], Value], x: Tensor, *, axis: int) -> Value:
@@ -96,7 +96,7 @@ def normalised(
     axes = sorted(listed_axes(list(axes), x.ndim))
     first = x.ndim - len(axes)
     row = (1,) * first + x.shape[first:]
-    if not x.size or axes != list(range(first, x.ndim)):
+    if x.is_empty or axes != list(range(first, x.ndim)):
         return _affine(_standardised(x, axes, epsilon), scale, bias)
     if any(each and broadcast_shape(each.shape, row) != row for each in (scale, bias)):
         return _affine(normalised(x, axes=axes, epsilon=epsilon), scale, bias)

@@ -2,23 +2,25 @@
 
 import numpy as np
 
-from lite.compiler.counted import Count, Counted
-from lite.compiler.rules import Known
+from lite.compiler.nodes import Then
+from lite.compiler.rules import Lengths
 from lite.core.graph import Tensor
+from lite.operators.data_dependent import rows_in_use
+from lite.operators.shapes import integers
 from lite.operators.table import lowering
 from lite.ops.checks import require
 from lite.ops.ranking import ranked, suppressed
 from lite.program.expressions import Value
 
 
-def _one_integer(values: Known, name: str) -> int:
+def _one_integer(values: Lengths, name: str) -> int:
     require(values.size == 1, f"{name} must be one number, not of shape {values.shape}")
-    return int(values.item())
+    return integers(values)[0]
 
 
 @lowering("TopK")
 def top_k(
-    x: Tensor, k: Known, *, axis: int = -1, largest: int = 1, sorted: int = 1
+    x: Tensor, k: Lengths, *, axis: int = -1, largest: int = 1, sorted: int = 1
 ) -> tuple[Value, Tensor]:
     """The result is sorted even if it need not be."""
     return ranked(x, _one_integer(k, "k"), axis, bool(largest))
@@ -28,12 +30,12 @@ def top_k(
 def non_max_suppression(
     boxes: Tensor,
     scores: Tensor,
-    max_per_class: Known | None = None,
+    max_per_class: Lengths | None = None,
     iou_threshold: Tensor | None = None,
     score_threshold: Tensor | None = None,
     *,
     center_point_box: int = 0,
-) -> Counted | Tensor:
+) -> Then | Tensor:
     require(center_point_box in (0, 1), f"center_point_box must be 0 or 1, not {center_point_box}")
     rows, count = suppressed(
         boxes,
@@ -43,4 +45,4 @@ def non_max_suppression(
         score_threshold or Tensor.constant(-np.inf, np.float32),
         bool(center_point_box),
     )
-    return Counted(rows, Count(count)) if rows.size else rows
+    return rows if rows.is_empty else Then(rows_in_use, [rows, count])

@@ -9,6 +9,7 @@ import numpy as np
 
 from lite.compiler.rules import Known
 from lite.core.graph import Tensor, emit
+from lite.core.lengths import is_zero
 from lite.operators.arithmetic import divide, raised
 from lite.operators.shapes import listed_axes
 from lite.operators.table import lowering, register_each
@@ -35,7 +36,11 @@ def folded(fold: str, x: Value, axes: Sequence[int], keepdims: bool = True) -> V
     require_kind(x, "biuf")
     if not axes:
         return x
-    if 0 in x.shape:
+    # The kernels give a sum or a product of nothing by themselves.
+    if any(
+        is_zero(n) or (a in axes and fold in ("max", "min") and not n)
+        for a, n in enumerate(x.shape)
+    ):
         return _neutral(fold, x.dtype).broadcast(reductions.reduced_shape(x.shape, axes, keepdims))
     terms = x if fold in ("max", "min") else _summable(x)
     return cast(reductions.reduced(fold, terms, axes, keepdims), x.dtype)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lite.compiler.rules import Known
+from lite.compiler.rules import Known, Lengths
 from lite.core.graph import Tensor
 from lite.core.lengths import is_zero, minimum, scaled
 from lite.operators.shapes import integers, listed_axes
@@ -43,7 +43,7 @@ def _by_scales(lengths: list[int], scales: Known) -> list[Sampling]:
     return [Sampling(n * int(f) if f.is_integer() else scaled(n, f), Scale(f)) for n, f in pairs]
 
 
-def _by_sizes(lengths: list[int], sizes: Known, policy: str) -> list[Sampling]:
+def _by_sizes(lengths: list[int], sizes: Lengths, policy: str) -> list[Sampling]:
     require(sizes.size == len(lengths), f"sizes must hold {len(lengths)} numbers")
     pairs = zip(lengths, as_sizes(integers(sizes), "sizes"), strict=True)
     scales = [Scale(1.0, size, 1 if is_zero(n) else n) for n, size in pairs]
@@ -70,7 +70,7 @@ def resize(
     x: Tensor,
     roi: Known | None = None,
     scales: Known | None = None,
-    sizes: Known | None = None,
+    sizes: Lengths | None = None,
     *,
     mode: str = "nearest",
     coordinate_transformation_mode: str = "half_pixel",

@@ -17,13 +17,13 @@ def register(name: str, rule: Rule) -> None:
     _RULES[name] = rule
 
 
-def register_each(function: Callable[..., Any], table: Mapping[str, Any], **kind: bool) -> None:
+def register_each(function: Callable[..., Any], table: Mapping[str, Any], **kind: Any) -> None:
     """The function first takes what the table has for the operator."""
     for name, first in table.items():
         register(name, Rule(functools.partial(function, first), **kind))
 
 
-def lowering(name: str, **kind: bool) -> Callable[[Function], Function]:
+def lowering(name: str, **kind: Any) -> Callable[[Function], Function]:
     def add(function: Function) -> Function:
         register(name, Rule(function, **kind))
         return function

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lite.core.arrays import as_destination
+from lite.core.arrays import allocate, as_destination
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.core.graph import Step, Tensor
@@ -39,9 +39,16 @@ class Compiled:
     ) -> None:
         values = list(lowered) if isinstance(lowered, Sequence) else [lowered]
         self.collection: Any = type(lowered) if isinstance(lowered, Sequence) else None
-        self.program = Program(context, inputs, values, list(map(Tensor.like, outs)), naive=naive)
-        self.results, self.run_to_new = self.program.results, self.program.run_to_new
-        self._in_place = _works_in_place(self.program.steps, inputs)
+        self.program = Program.computing(
+            context, inputs, values, list(map(Tensor.like, outs)), naive=naive
+        )
+        self.results = [(value.shape, value.dtype) for value in values]
+        self._in_place = _works_in_place(self.program.plan.steps, inputs)
+
+    def run_to_new(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        results = [allocate(*result) for result in self.results]
+        self.program.run(inputs + results)
+        return results
 
     def destinations(self, out: Any) -> list[np.ndarray]:
         outs = out if self.collection else [out]

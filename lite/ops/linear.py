@@ -3,6 +3,7 @@
 import math
 
 from lite.core.graph import Epilogue, Tensor, emit
+from lite.core.lengths import provably
 from lite.ops.checks import broadcast_shape, promoted, require, require_rank
 from lite.ops.operator import Operator
 from lite.program.expressions import Value, assign, dense, reshape, with_dense_rows
@@ -18,7 +19,7 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     a = with_dense_rows(a).broadcast((*batch, m, k))
     rows = math.prod(batch) * m
     if (
-        b.size == k * n and not bias and (tall := a.view(rows, k))
+        provably(b.size == k * n) and not bias and (tall := a.view(rows, k))
     ):  # one B for all: a single taller product
         flat = reshape(result, (rows, n))
         emit("matmul", flat, tall, weights=reshape(b, (k, n)), epilogue=Epilogue())

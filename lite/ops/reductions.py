@@ -9,6 +9,7 @@ import numpy as np
 
 from lite.core.arguments import as_integer, as_integers
 from lite.core.graph import Tensor, emit
+from lite.core.lengths import hint, is_one
 from lite.ops.checks import (
     as_axes,
     as_axis,
@@ -68,22 +69,23 @@ def reduced(fold: str, value: Value, axis: Axes, keepdims: bool) -> Tensor:
     """Folds each run of neighbouring axes in one step, in the order in which they lie in memory."""
     axes = as_axes(axis, len(value.shape))
     first_fold = fold
-    if any(value.shape[a] != 1 for a in axes):
+    if not all(is_one(value.shape[a]) for a in axes):
         first_fold, value = _with_terms_folded_in(fold, value)
     x = stored(value)
     if fold in ("max", "min"):
-        require(all(x.shape[a] for a in axes), f"shape {x.shape} has no elements along axes {axes}")
+        for a in axes:
+            require(x.shape[a] > 0, f"shape {x.shape} has no elements along axes {axes}")
     result_shape = reduced_shape(x.shape, axes, keepdims)
-    order = sorted(range(x.ndim), key=lambda a: -abs(x.strides[a]))
+    order = sorted(range(x.ndim), key=lambda a: -abs(hint(x.strides[a])))
     x = dense(x.transpose(*order))
     shape = list(x.shape)
     groups = itertools.groupby(
-        range(x.ndim), lambda place: order[place] in axes or shape[place] == 1
+        range(x.ndim), lambda place: order[place] in axes or is_one(shape[place])
     )
     for places in reversed([list(group) for is_reduced, group in groups if is_reduced]):
         first, end = places[0], places[-1] + 1
         outer, length, inner = map(math.prod, (shape[:first], shape[first:end], shape[end:]))
-        if length != 1:
+        if not is_one(length):
             result = Tensor.empty((outer, 1, inner), x.dtype)
             x = emit("reduce", result, reshape(x, (outer, length, inner)), fold=first_fold)
             first_fold = fold
@@ -95,7 +97,7 @@ def arg_reduced(fold: str, x: Tensor, axis: int, keepdims: bool, takes_last: boo
     """`fold` is "max" or "min". Gives int64, for the first of equals unless it `takes_last`."""
     require_kind(x, "biuf")
     axis = as_axis(axis, x.ndim)
-    require(x.shape[axis], f"shape {x.shape} has no elements along axis {axis}")
+    require(x.shape[axis] > 0, f"shape {x.shape} has no elements along axis {axis}")
     lines = reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])))
     result = Tensor.empty(reduced_shape(lines.shape, [1], True), np.int64)
     emit("arg_reduce", result, lines, fold=fold, takes_last=takes_last)
@@ -148,7 +150,7 @@ def softmax(x: Tensor, axis: int = -1) -> Value:
     """exp(x) over its sum along `axis`."""
     require_kind(x, "f")
     axis, order = as_axis(axis, x.ndim), x.order
-    if math.prod(x.shape[a] for a in order[order.index(axis) + 1 :]) < _FEWEST_COLUMNS:
+    if math.prod(hint(x.shape[a]) for a in order[order.index(axis) + 1 :]) < _FEWEST_COLUMNS:
         order.append(order.pop(order.index(axis)))
     result = Tensor.empty_in_order(x.shape, x.dtype, order)
     emit("softmax", around(result, axis, order), around(x, axis, order))

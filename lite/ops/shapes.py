@@ -1,7 +1,6 @@
 """Operators that only rearrange elements. They are views and copies, so any dtype runs in C."""
 
 import itertools
-import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from lite.core.arguments import as_integer, as_integers
 from lite.core.graph import Tensor
+from lite.core.lengths import hint, is_one, is_open, is_zero
 from lite.ops.checks import (
     as_axes,
     as_axis,
@@ -28,8 +28,9 @@ from lite.program.expressions import Value, assign, reshape
 
 
 def pieces(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
-    bounds = itertools.accumulate(sizes, initial=0)
-    return [x.along(axis, slice(*pair)) for pair in itertools.pairwise(bounds)]
+    """The sizes add up to the axis's length at most."""
+    starts = itertools.accumulate(sizes, initial=0)
+    return [x.narrow(axis, start, size) for start, size in zip(starts, sizes, strict=False)]
 
 
 def equal_pieces(x: Tensor, axis: int, count: int) -> list[Tensor]:
@@ -46,7 +47,9 @@ def joined(xs: Sequence[Tensor], axis: int, *, like_inputs: bool = False) -> Ten
     xs = promoted(*xs, kinds=None)
     sizes = [x.shape[axis] for x in xs]
     shape = (*before, sum(sizes), *after)
-    order = max(xs, key=lambda x: x.size).order if like_inputs else range(len(shape))
+    # An open past that is fed is likely to outgrow the rest.
+    largest = max(xs, key=lambda x: (is_open(x.shape[axis]) and not x.buffer.writers, hint(x.size)))
+    order = largest.order if like_inputs else range(len(shape))
     result = Tensor.empty_in_order(shape, xs[0].dtype, order)
     for piece, x in zip(pieces(result, axis, sizes), xs, strict=True):
         assign(piece, x)
@@ -154,9 +157,8 @@ def deepened(x: Tensor, block: int, mode: str, order: Sequence[int]) -> Tensor:
     """Space to depth, from NCHW to NCHW. The result's axes lie in memory in this order."""
     _require_blocks(x, block)
     n, c, h, w = x.shape
-    require(
-        h % block == w % block == 0, f"block {block} must divide the height {h} and the width {w}"
-    )
+    for length in (h, w):
+        require(length % block == 0, f"block {block} must divide the height {h} and the width {w}")
     result = Tensor.empty_in_order((n, c * block**2, h // block, w // block), x.dtype, order)
     assign(*reversed(_blocks(x, result, block, mode)))
     return result
@@ -223,16 +225,16 @@ def strided_slice(
 def _margins(body: Tensor, axis: int, before: int, after: int, mode: str) -> tuple[Tensor, Tensor]:
     """The modes are those of `pad`, and "symmetric", whose mirror also shows the edge."""
     length, edge = body.shape[axis], int(mode == "reflect")
-    most = math.inf if mode == "replicate" and length else length - edge
-    require(
-        max(before, after) <= max(most, 0),
-        f"{mode} padding of an axis of length {length} can be at most {most}",
-    )
+    if is_zero(before) and is_zero(after):
+        return body.narrow(axis, 0, 0), body.narrow(axis, 0, 0)
     if mode == "replicate":
-        return body.along(axis, slice(1)), body.along(axis, slice(length - 1, None))
-    around = body if mode == "circular" else body.along(axis, slice(None, None, -1))
-    head = around.along(axis, slice(length - edge - before, length - edge))
-    return head, around.along(axis, slice(edge, edge + after))
+        require(length > 0, "replicate padding of an axis of length 0 can be at most 0")
+        return body.narrow(axis, 0, 1), body.narrow(axis, length - 1, 1)
+    for width in (before, after):
+        expectation = f"{mode} padding of an axis of length {length} can be at most {length - edge}"
+        require(width <= length - edge, expectation)
+    around = body if mode == "circular" else body.narrow(axis, length - 1, length, -1)
+    return around.narrow(axis, length - edge - before, before), around.narrow(axis, edge, after)
 
 
 def padded(
@@ -244,21 +246,21 @@ def padded(
     like_input: bool = False,
 ) -> Tensor:
     """`widths` has a pair for every axis, none of them negative. `value` may be a scalar tensor."""
-    if not any(before or after for before, after in widths):
+    if all(is_zero(width) for pair in widths for width in pair):
         return x
     shape = [n + sum(pair) for n, pair in zip(x.shape, widths, strict=True)]
     result = Tensor.empty_in_order(shape, x.dtype, x.order if like_input else range(x.ndim))
-    inside = [slice(before, before + n) for n, (before, _) in zip(x.shape, widths, strict=True)]
-    assign(result[tuple(inside)], x)
+    bands = [result]  # each is without the margins of one more axis
+    for axis, (before, _) in enumerate(widths):
+        bands.append(bands[-1].narrow(axis, before, x.shape[axis]))
+    assign(bands[-1], x)
     constant = value if isinstance(value, Tensor) else Tensor.constant(value, x.dtype)
     for axis in reversed(range(x.ndim)):  # each takes in the margins of the axes after it
-        band, (before, after) = result[tuple(inside[:axis])], widths[axis]
-        body = band.along(axis, inside[axis])
-        head = tail = constant
+        (before, after), head, tail = widths[axis], constant, constant
         if mode != "constant":
-            head, tail = _margins(body, axis, before, after, mode)
-        assign(band.along(axis, slice(before)), head)
-        assign(band.along(axis, slice(inside[axis].stop, None)), tail)
+            head, tail = _margins(bands[axis + 1], axis, before, after, mode)
+        assign(bands[axis].narrow(axis, 0, before), head)
+        assign(bands[axis].narrow(axis, before + x.shape[axis], after), tail)
     return result
 
 
@@ -295,13 +297,13 @@ def pad(x: Tensor, pad: Sequence[int], mode: str = "constant", value: float = 0)
 
 def repeated(x: Tensor, counts: list[int], *, each_element: bool) -> Tensor:
     """Repeats each axis as a whole, or each element along it, in one copy."""
-    if all(count == 1 for count in counts):
+    if all(map(is_one, counts)):
         return x
     shape, strides = [], []
     for length, stride, count in zip(x.shape, x.strides, counts, strict=True):
         pair = [(length, stride), (count, 0)] if each_element else [(count, 0), (length, stride)]
-        shape += [n for n, _ in pair if n != 1]
-        strides += [step for n, step in pair if n != 1]
+        shape += [n for n, _ in pair if not is_one(n)]
+        strides += [step for n, step in pair if not is_one(n)]
     grown = [length * count for length, count in zip(x.shape, counts, strict=True)]
     result = Tensor.empty_in_order(grown, x.dtype, x.order)
     assign(reshape(result, shape), x.restride(shape, strides))

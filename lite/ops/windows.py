@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lite.core.graph import Shape, Tensor
+from lite.core.lengths import maximum, truth
 from lite.ops.checks import as_choice, as_sizes, require
 
 Sizes = int | Sequence[int]
@@ -62,22 +63,24 @@ class Window:
         pads = as_sizes(0 if named else padding, "padding", rank)
         ends = pads if after is None or named else as_sizes(after, "padding", rank)
         require(math.prod(sizes) <= _MAX_TAPS, f"the kernel {sizes} has more than {_MAX_TAPS} taps")
-        require(all(image), f"the image must not be empty, but its size is {image}")
         axes, counts = [], []
         each_axis = zip(image, sizes, strides, dilations, pads, ends, strict=True)
         for n, size, step, gap, before, behind in each_axis:
+            require(n > 0, f"the image must not be empty, but its size is {image}")
             reach, total = (size - 1) * gap + 1, before + behind
             if named and named != "valid":
-                total = max((-(-n // step) - 1) * step + reach - n, 0)
+                total = maximum(((n + step - 1) // step - 1) * step + reach - n, 0)
                 before = (total + (named == "same_lower")) // 2
-            require(
-                max(n + total, step, gap) <= _MAX_REACH,
-                f"sizes, strides and padding are limited to {_MAX_REACH}",
-            )
+            for length in (n + total, step, gap):
+                require(
+                    length <= _MAX_REACH, f"sizes, strides and padding are limited to {_MAX_REACH}"
+                )
             slack = n + total - reach
-            count = (-(-slack // step) if ceil_mode else slack // step) + 1
-            if ceil_mode and (count - 1) * step >= n + before:  # none starts behind the image
-                count -= 1
+            count = (slack + (step - 1) * ceil_mode) // step + 1
+            if named and named != "valid":
+                count = (n + step - 1) // step
+            elif ceil_mode:  # none starts behind the image
+                count -= truth((count - 1) * step >= n + before)
             require(
                 count > 0,
                 f"a window that reaches over {reach} does not fit the padded length {n + total}",

@@ -16,10 +16,12 @@ from lite.core.kinds import (
     ParamRule,
     dtype_number,
 )
+from lite.core.lengths import is_open
 
 Places = Mapping[Buffer, tuple[int, int]]
 """For each buffer, the number of the memory that holds it and its offset there."""
 
+WORD = 8
 _OPERAND_WORDS = 3
 
 
@@ -51,15 +53,15 @@ def has_kernel(step: Step) -> bool:
     ) and all(_takes(step, rule) for rule in contract.params)
 
 
-def _bits(value: float) -> int:
+def double_bits(value: float) -> int:
     return int(struct.unpack("<q", struct.pack("<d", value))[0])
 
 
 def _instruction_words(step: Step, rule: ParamRule) -> Iterator[int]:
     is_real = step.params["arithmetic"].kind == "f"
     for opcode, *words in _value(step, rule):
-        if opcode == "constant":
-            words = [_bits(words[0]) if is_real else (words[0] + 2**63) % 2**64 - 2**63]
+        if opcode == "constant" and (is_real or not is_open(words[0])):
+            words = [double_bits(words[0]) if is_real else (int(words[0]) + 2**63) % 2**64 - 2**63]
         yield from (rule.codes[opcode].number, *words, *[0] * (_OPERAND_WORDS - len(words)))
 
 
@@ -69,7 +71,7 @@ def _param_words(step: Step) -> Iterator[int]:
             case "integer":
                 yield _value(step, rule)
             case "real":
-                yield _bits(_value(step, rule))
+                yield double_bits(_value(step, rule))
             case "code":
                 yield rule.codes[_value(step, rule)].number
             case "dtype":
@@ -80,22 +82,35 @@ def _param_words(step: Step) -> Iterator[int]:
 
 def _view_words(view: Tensor, places: Places) -> tuple[int, ...]:
     memory, offset = places[view.buffer]
-    start = 0 if 0 in view.shape else offset + view.offset
+    start = 0 if view.is_empty else offset + view.offset
     axes = itertools.chain(*zip(view.shape, view.strides, strict=True))
     return memory, start, dtype_number(view.dtype), view.dtype.itemsize, view.ndim, *axes
 
 
-def encode(steps: Sequence[Step], places: Places, memory_sizes: Sequence[int]) -> bytes:
+def program_words(steps: Sequence[Step], places: Places, memory_sizes: Sequence[int]) -> list[int]:
     words = [PROGRAM_MAGIC, len(memory_sizes), *memory_sizes, len(steps)]
     for step in steps:
         kind = step.kind.encode().ljust(KIND_NAME_BYTES, b"\0")
         slots = {slot: name for slot, name in enumerate(step.contract.views) if name in step.views}
-        words += *struct.unpack(f"<{len(kind) // 8}q", kind), sum(1 << slot for slot in slots)
+        words += *struct.unpack(f"<{len(kind) // WORD}q", kind), sum(1 << slot for slot in slots)
         for name in slots.values():
             words += _view_words(step.views[name], places)
         params = list(_param_words(step))
         words += len(params), *params
+    return words
+
+
+def packed(*words: int) -> bytes:
     try:
         return struct.pack(f"<{len(words)}q", *words)
     except struct.error:
         raise LiteMemoryError("its arrays are larger than any memory") from None
+
+
+def listed(*words: int) -> bytes:
+    return packed(len(words), *words)
+
+
+def packed_text(text: str) -> bytes:
+    data = text.encode(errors="replace").replace(b"\0", b"?")
+    return packed(len(data) // WORD + 1) + data + bytes(WORD - len(data) % WORD)

@@ -7,6 +7,7 @@ import numpy as np
 from lite.core.arrays import allocate
 from lite.core.errors import LiteValueError
 from lite.core.graph import Buffer, Step, Tensor, steps_behind
+from lite.core.lengths import is_zero
 from lite.reference import twin
 
 
@@ -40,7 +41,8 @@ def _depends_on_constants(buffer: Buffer) -> bool:
     if any(writer.contract.draws for writer in buffer.writers):
         return False
     sources = (view.buffer for writer in buffer.writers for view in writer.sources)
-    return all(x.constant is not None or x is buffer or not x.size for x in sources)
+    are_constant = all(x.constant is not None or x is buffer or is_zero(x.size) for x in sources)
+    return are_constant and not any(writer.is_open for writer in buffer.writers)
 
 
 def fold(steps: Sequence[Step]) -> list[Step]:

@@ -9,7 +9,7 @@ import numpy as np
 from lite.core.errors import LiteValueError
 from lite.core.graph import Shape, Tensor, emit
 from lite.core.kinds import ELEMENTWISE_INPUTS, MAX_INSTRUCTIONS
-from lite.core.lengths import broadcast_length, hint
+from lite.core.lengths import Length, broadcast_length, hint, is_open, settled
 
 _COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 
@@ -90,9 +90,26 @@ def broadcast_shape(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
+def tensor_of_lengths(values: Any, dtype: Any = np.int64) -> Tensor:
+    """From a length or from lists or an array of them."""
+    numbers = np.array(values, object)
+    if not any(map(is_open, numbers.flat)):
+        return Tensor.constant(numbers, dtype)
+    result = Tensor.empty(numbers.shape, dtype)
+    zero = Tensor.constant(0, np.int64)
+    for index in np.ndindex(numbers.shape):
+        code = [("constant", numbers[index]), ("add", 0, 1)]
+        emit("elementwise", result[index], zero, arithmetic=zero.dtype, instructions=code)
+    return result
+
+
 def apply(opcode: str, *operands: Operand) -> Expression:
     """Operands broadcast, and but for a `where`'s condition they have one dtype."""
     values = [operand for operand in operands if isinstance(operand, Tensor | Expression)]
+    operands = tuple(map(settled, operands))
+    if Length in map(type, operands):
+        numbers = (tensor_of_lengths(x, values[-1].dtype) if is_open(x) else x for x in operands)
+        return apply(opcode, *numbers)
     shape = broadcast_shape(*(value.shape for value in values))
     dtype = np.dtype(bool) if opcode in _COMPARISONS else values[-1].dtype
     expression = Expression(opcode, operands, shape, dtype)

@@ -1,13 +1,18 @@
-"""Places a program's inner buffers in one arena."""
+"""Places a program's inner buffers in one arena.
 
+Where sizes are open, likely ones decide which buffer lies above which, and the offsets follow.
+"""
+
+import functools
 import itertools
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lite.core.graph import Buffer, Step
+from lite.core.lengths import hint, is_open, maximum, provably
 
 ALIGNMENT = 64
 
@@ -23,7 +28,9 @@ class Placement(NamedTuple):
 class _Block:
     """Memory for one buffer, or for several that overwrite each other."""
 
+    exact_size: int
     size: int
+    """The likely one."""
     first: int
     last: int
     buffers: list[Buffer] = field(default_factory=list)
@@ -36,7 +43,7 @@ def _overwritable(step: Step, last_uses: dict[Buffer, Step]) -> Buffer | None:
         return None
     for buffer in (view.buffer for view in sources):
         views = (view for view in sources if view.buffer is buffer)
-        is_free = last_uses.get(buffer) is step and buffer.size == result.buffer.size
+        is_free = last_uses.get(buffer) is step and provably(buffer.size == result.buffer.size)
         if is_free and all(view.arrangement == result.arrangement for view in views):
             return buffer
     return None
@@ -51,8 +58,12 @@ def _blocks(steps: Sequence[Step], external: Collection[Buffer]) -> list[_Block]
             buffer = view.buffer
             if buffer in last_uses and buffer not in blocks:
                 taken = _overwritable(step, last_uses) if view is step.result else None
-                size = -(-buffer.size // ALIGNMENT) * ALIGNMENT
-                blocks[buffer] = blocks[taken] if taken else _Block(size, time, time)
+                size = (buffer.size + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+                blocks[buffer] = (
+                    blocks[taken]
+                    if taken
+                    else _Block(size, max(hint(size), is_open(size)), time, time)
+                )
                 blocks[buffer].buffers.append(buffer)
             if buffer in blocks:
                 blocks[buffer].last = time
@@ -109,6 +120,33 @@ def _first_fit(blocks: Sequence[_Block], step_count: int) -> tuple[int, dict[_Bl
     return max(offset + block.size for block, offset in offsets.items()), offsets
 
 
+def _stacked(likely: dict[_Block, int]) -> tuple[int, dict[_Block, int]]:
+    """Puts each block just above the ones that are ever next below it, whatever their sizes."""
+    ranks = {block: rank for rank, block in enumerate(sorted(likely, key=likely.__getitem__))}
+    below: dict[_Block, list[_Block]] = {block: [] for block in ranks}
+    starts = [(block.first, False, block) for block in ranks]
+    ends = [(block.last, True, block) for block in ranks]
+    alive: list[_Block] = []
+    for _, is_end, block in sorted(starts + ends, key=lambda event: event[:2]):
+        at = bisect_left(alive, ranks[block], key=ranks.__getitem__)
+        if is_end:
+            del alive[at]
+            continue
+        below[block] += alive[max(at - 1, 0) : at]
+        for above in alive[at : at + 1]:
+            below[above].append(block)
+        alive.insert(at, block)
+    offsets: dict[_Block, int] = {}
+
+    def top_of(blocks: Iterable[_Block]) -> int:
+        return functools.reduce(maximum, (offsets[x] + x.exact_size for x in blocks), 0)
+
+    for block, others in below.items():
+        offsets[block] = top_of(others)
+    covered = {block for others in below.values() for block in others}
+    return top_of(block for block in ranks if block not in covered), offsets
+
+
 def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
     """Tries the blocks in several orders, until one leaves next to no gaps."""
     blocks = _blocks(steps, external)
@@ -132,6 +170,8 @@ def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
         if tried[-1][0] <= 1.05 * max(live):
             break
     size, offsets = min(tried, key=lambda fit: fit[0])
+    if any(is_open(block.exact_size) for block in blocks):
+        size, offsets = _stacked(offsets)
     return Placement(
         {buffer: offsets[block] for block in blocks for buffer in block.buffers}, size, max(live)
     )

@@ -55,7 +55,7 @@ def _name_of(node: Node) -> str:
 
 
 def _steps_of(log: RunLog) -> list[Step]:
-    return [step for part in log.parts if part.program for step in part.program.steps]
+    return [step for part in log.parts for step in part.plan.steps]
 
 
 def _multiply_adds(step: Step) -> int:

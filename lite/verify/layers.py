@@ -11,7 +11,7 @@ from typing import Any
 
 from lite.compiler.feeds import checked_feeds
 from lite.compiler.nodes import Graph, Node, needed_for
-from lite.compiler.parts import CompiledPart, RunLog
+from lite.compiler.parts import LoggedPart, RunLog
 from lite.compiler.session import Session
 from lite.model import Model, naive_twin, parts_of, traced_run
 from lite.verify.outputs import Agreement, judge
@@ -41,16 +41,15 @@ class ModelComparison:
         return all(each.passed for each in self.outputs.values()) and not self.first_difference
 
 
-def kernels_and_fused(parts: Sequence[CompiledPart]) -> tuple[dict[Node, list[str]], set[Node]]:
+def kernels_and_fused(parts: Sequence[LoggedPart]) -> tuple[dict[Node, list[str]], set[Node]]:
     """The kernels of each node that has work to do, and the nodes that end in mid-step."""
     kernels: dict[Node, list[str]] = {}
     fused: set[Node] = set()
     for part in parts:
-        if program := part.program:
-            for step, kernel in zip(program.steps, program.step_kernels, strict=True):
-                fused.update(step.nodes[:-1])
-                for node in step.nodes:
-                    kernels.setdefault(node, []).append(kernel)
+        for step, kernel in zip(part.plan.steps, part.kernels, strict=True):
+            fused.update(step.nodes[:-1])
+            for node in step.nodes:
+                kernels.setdefault(node, []).append(kernel)
         if part.host_node:
             kernels.setdefault(part.host_node, []).append("host")
     return kernels, fused

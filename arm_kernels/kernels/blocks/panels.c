@@ -72,7 +72,7 @@ static void pack_block(uint8_t *to, const lite_block_panels *p, const lite_view 
         order_nibbles(lines + word * LITE_PANEL_OUTPUTS);
 }
 
-static void pack(lite_block_panels *p, const lite_program_step *step, const panels_key *key) {
+static void pack(lite_block_panels *p, lite_program_step *step, const panels_key *key) {
     const lite_view *views = step->views;
     p->scale_bytes = narrowest_bytes(p, &views[BLOCKS_SCALES]);
     p->zero_bytes = narrowest_bytes(p, &views[BLOCKS_ZEROS]);

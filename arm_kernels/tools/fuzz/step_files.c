@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_SPAN = 1 << 20, TABLE_WORDS = 64 + 8 * TEST_VIEWS + TEST_PROGRAM_WORDS };
+enum { MAX_SPAN = 1 << 20, TABLE_WORDS = 96 + 32 * TEST_VIEWS + TEST_PROGRAM_WORDS };
 
 static size_t spoiled_size(size_t size, uint64_t *random) {
     return (size_t)spoiled_number((int64_t)size, random);
@@ -166,29 +166,61 @@ static void put_program(table *t, const lite_step_kind *kind, const test_step *s
     t->count += length;
 }
 
-static void put_table(table *t, const lite_step_kind *kind, const test_step *step) {
+static void put_all(table *t, const int64_t *words, size_t count) {
+    while (count--) put(t, *words++);
+}
+
+#define PUT(t, ...) put_all(t, (int64_t[]){__VA_ARGS__}, LITE_COUNT(((int64_t[]){__VA_ARGS__})))
+
+static int64_t dtype_of(const array *port) {
     static const lite_dtype DTYPES[] = {
         [1] = LITE_UINT8, LITE_UINT16, [4] = LITE_UINT32, [8] = LITE_UINT64};
-    const size_t start = t->count++, outputs = t->port_count - t->input_count;
-    put(t, (int64_t)t->input_count);
-    put(t, (int64_t)outputs);
-    put(t, 1); /* variant */
+    return DTYPES[port->element_bytes];
+}
+
+static int64_t elements_in(const array *port) { return port->bytes / port->element_bytes; }
+
+/* Each port has one axis, whose length is the formula with the port's number. */
+static void put_formulas(table *t) {
+    PUT(t, 0, (int64_t)t->port_count);
+    for (size_t i = 0; i < t->port_count; i++)
+        PUT(t, LITE_LENGTH_CONSTANT, elements_in(&t->ports[i]), 0);
+}
+
+static void put_part(table *t, const lite_step_kind *kind, const test_step *step) {
+    put_formulas(t);
+    PUT(t, 0, (int64_t)t->input_count, (int64_t)(t->port_count - t->input_count)); /* no checks */
+    for (size_t i = 0; i < t->port_count; i++) {
+        PUT(t, dtype_of(&t->ports[i]), t->ports[i].element_bytes, 1);
+        if (i >= t->input_count) PUT(t, (int64_t)i, -1);
+    }
+    put_program(t, kind, step);
+    PUT(t, 0, 1, 0); /* no open words, and one constant */
+    put_empty_text(t);
+    put_empty_text(t);
+}
+
+static void put_table(table *t, const lite_step_kind *kind, const test_step *step) {
+    const size_t start = t->count++;
+    PUT(t, (int64_t)t->input_count, (int64_t)(t->port_count - t->input_count), 1); /* one variant */
     for (size_t i = 0; i < t->port_count; i++) {
         put_empty_text(t);
-        put(t, DTYPES[t->ports[i].element_bytes]);
+        PUT(t, dtype_of(&t->ports[i]), 0, 0); /* not quantised */
     }
     put(t, 1); /* entry of metadata */
     put_empty_text(t);
     put_empty_text(t);
-    put(t, 0); /* the arena */
-    for (size_t i = 0; i < t->port_count; i++) {
-        put(t, 1);
-        put(t, t->ports[i].bytes / t->ports[i].element_bytes);
+    put(t, 0); /* are carried */
+    for (size_t i = 0; i < t->input_count; i++) {
+        const int64_t length = elements_in(&t->ports[i]);
+        PUT(t, 1, length, length, length, 1);
     }
-    for (size_t i = 0; i < 2 * outputs; i++) put(t, -1); /* none is counted */
-    put_program(t, kind, step);
-    put_empty_text(t);
-    put_empty_text(t);
+    put_formulas(t);
+    for (size_t i = t->input_count; i < t->port_count; i++) PUT(t, 1, (int64_t)i, -1, 0);
+    put(t, 1); /* part */
+    put_part(t, kind, step);
+    PUT(t, 2, 1, 0, 1); /* two stages, and one route between them */
+    for (size_t i = 0; i < t->port_count; i++) put(t, (int64_t)i);
     t->count = lite_round_up(t->count, LITE_FILE_ALIGNMENT / sizeof *t->words);
     t->words[start] = (int64_t)(t->count * sizeof *t->words);
 }

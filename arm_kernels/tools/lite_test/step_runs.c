@@ -1,4 +1,5 @@
 /* Runs one-step programs between guard pages, and judges them by their naive twins. */
+#include "program/program.h"
 #include "tools/lite_test/cases.h"
 #include "tools/lite_test/twins/values.h"
 
@@ -61,8 +62,12 @@ static void set_up(step_run *r, buffer_pool *pool, uint64_t *random, bool is_tim
 
 static void run(const void *argument) {
     const step_run *r = argument;
-    require_ok(lite_program_run(r->context, r->program, (lite_step_range){0, 1}, r->buffers,
-                                r->scratch, r->scratch_bytes, &(lite_random_source){0}, NULL));
+    lite_program_call call = {.end_step = 1,
+                              .buffers = r->buffers,
+                              .scratch = r->scratch,
+                              .scratch_bytes = r->scratch_bytes,
+                              .random_source = &(lite_random_source){0}};
+    require_ok(lite_program_run(r->context, r->program, &call));
 }
 
 static comparison judge_view(const step_run *r, int v) {

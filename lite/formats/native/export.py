@@ -1,6 +1,6 @@
-"""Compiles a graph into the variants of a .lite file, or says what stands in the way."""
+"""Compiles a graph into the variants of a .lite file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,138 +9,201 @@ from lite.compiler.feeds import checked_feeds, describe_shape, port_named
 from lite.compiler.half_constants import with_exact_halves
 from lite.compiler.nodes import Graph, Port
 from lite.compiler.parts import CompiledPart, Remainder
-from lite.compiler.precision import FP32, Precision
+from lite.compiler.routine import Stages
 from lite.compiler.session import Session
+from lite.compiler.states import start_shapes
 from lite.compiler.tracer import require_bearable
-from lite.core.arguments import as_integers
-from lite.core.context import default_context
+from lite.core.arguments import as_integer, as_integers
 from lite.core.errors import LiteTypeError, LiteValueError
-from lite.core.graph import Step
-from lite.core.model_file import DTYPE_NUMBERS, MAX_PORTS, MAX_RANK, FixedPort
-from lite.formats.native.writer import Plan, aligned
-from lite.program.encoding import has_kernel
+from lite.core.facts import LONGEST_AXIS, Evaluator, Facts, Source
+from lite.core.lengths import is_open
+from lite.core.model_file import MAX_PORTS, FilePort
+from lite.formats.native.exploration import Exploration, Usage
+from lite.formats.native.refusals import refusal, require_storable
+from lite.formats.native.samples import RANK, Samples, at_entry, first_samples
+from lite.formats.native.writer import StoredPart, VariantPlan, write
+from lite.program.plan import Plan
 
-Shapes = Mapping[str, Sequence[int]]
+Shapes = Mapping[str, Sequence[int | range]]
+Ranges = dict[str, tuple[range, ...]]
 
-_COUNT_BYTES = 8
-_NAMES_SHOWN = 8
-_FIX = "fix {} with `constants` or --constant"
-
-
-def _refusal(cause: str) -> LiteValueError:
-    return LiteValueError(f"cannot export: {cause}")
-
-
-def _require_storable(role: str, name: str, shape: Sequence[int], dtype: np.dtype | None) -> None:
-    if dtype not in DTYPE_NUMBERS:
-        what = "is not a tensor" if dtype is None else f"has dtype {dtype}"
-        raise _refusal(f"{role} {name!r} {what}, which a .lite file cannot hold")
-    if len(shape) > MAX_RANK:
-        raise _refusal(f"{role} {name!r} has more than {MAX_RANK} axes")
-    if "\0" in name:
-        raise _refusal(f"the name of {role} {name!r} has a zero byte")
+MOST_CAPACITY = 1 << 20
 
 
-def _shape_of(port: Port, given: Shapes) -> tuple[int, ...]:
-    if port.name in given:
-        shape = as_integers(given[port.name], f"the shape of {port.name!r}")
-        if min(shape, default=0) < 0:
-            raise LiteValueError(f"the shape of {port.name!r} has a negative length: {shape}")
-        return shape
-    fixed = tuple(length for length in port.shape or () if isinstance(length, int))
-    if port.dtype is not None and fixed != port.shape:
-        raise _refusal(
+def _as_range(length: Any, name: str) -> range:
+    if not isinstance(length, range):
+        (number,) = as_integers([length], f"the shape of {name!r}")
+        length = range(number, number + 1)
+    if length.start < 0:
+        raise LiteValueError(f"the shape of {name!r} has a negative length: {length.start}")
+    if length.step < 1 or not length.start < length.stop <= LONGEST_AXIS:
+        raise LiteValueError(
+            f"the shape of {name!r} has {length}, which must rise, and end by {LONGEST_AXIS}"
+        )
+    return length if len(length) > 1 else range(length.start, length.start + 1)
+
+
+def _ranges_of(port: Port, given: Shapes) -> tuple[range, ...]:
+    shape: Any = given.get(port.name, port.shape)
+    if port.name not in given and port.dtype is not None and not _is_fixed(port):
+        raise refusal(
             f"input {port.name!r} is declared as {describe_shape(port.shape)}; "
             "give its shape with `input_shapes` or --input_shape"
         )
-    return fixed
+    if not isinstance(shape, list | tuple):
+        shape = as_integers(shape, f"the shape of {port.name!r}") if port.name in given else ()
+    return tuple(_as_range(length, port.name) for length in shape)
 
 
-def _stand_ins(graph: Graph, shapes: Shapes) -> dict[str, np.ndarray]:
-    """An array of the right form for each input, which takes no memory."""
-    given = {port_named(graph, name).name: shape for name, shape in shapes.items()}
-    ports = [*graph.inputs, *(port for port in graph.defaults if port.name in given)]
+def _is_fixed(port: Port) -> bool:
+    return port.shape is not None and all(isinstance(length, int) for length in port.shape)
+
+
+def _stand_ins(graph: Graph, ranges: Ranges, place: int) -> dict[str, np.ndarray]:
+    """Arrays at one end of the ranges, which take no memory."""
     feeds: dict[str, Any] = {}
-    for port in ports:
-        shape = _shape_of(port, given)
-        _require_storable("input", port.name, shape, port.dtype)
-        require_bearable(shape, np.dtype(port.dtype))
-        feeds[port.name] = np.broadcast_to(np.zeros((), port.dtype), shape)
+    for name, axes in ranges.items():
+        shape, dtype = [lengths[place] for lengths in axes], graph.feedable[name].dtype
+        require_storable("input", name, len(shape), dtype)
+        require_bearable(shape, np.dtype(dtype))
+        feeds[name] = np.broadcast_to(np.zeros((), dtype), shape)
     return checked_feeds(graph, feeds)
 
 
-def _describe(step: Step) -> str:
-    dtypes = " and ".join(sorted({str(view.dtype) for view in step.views.values()}))
-    return f"{', '.join(map(str, step.nodes)) or 'an output'} ({step.kind} of {dtypes})"
+def _all_ranges(session: Session, graph: Graph, shapes: Shapes, carry: Mapping[str, str]) -> Ranges:
+    """For each input, and each default that has a shape or is carried to."""
+    given = {port_named(graph, name).name: shape for name, shape in shapes.items()}
+    states = carry.values()
+    ports = [*graph.inputs, *(x for x in graph.defaults if x.name in given or x.name in states)]
+    inferred = [x for x in ports if x.name in states and x.name not in given and not _is_fixed(x)]
+    ranges = {port.name: _ranges_of(port, given) for port in ports if port not in inferred}
+    ends = [_stand_ins(graph, ranges, place) for place in (0, -1)]
+    if inferred:
+        least, most = (start_shapes(session, graph, feeds, carry) for feeds in ends)
+    for port in inferred:
+        if most[port.name].grows:
+            raise refusal(f"the state {port.name!r} grows; give its shape, with a range from 0")
+        pairs = zip(least[port.name].shape, most[port.name].shape, strict=True)
+        ranges[port.name] = tuple(range(low, high + 1) for low, high in pairs)
+    return {port.name: ranges[port.name] for port in ports}
 
 
-def _compiled(
-    session: Session, graph: Graph, start: Remainder, feeds: Mapping[str, Any]
-) -> CompiledPart:
-    """If the stand-ins' zeros were read, that is the cause of whatever else went wrong."""
-    try:
-        return session.compile(graph, start, feeds)
-    finally:
-        if names := ", ".join(map(repr, start.values_in_key)):
-            remedy = _FIX.format("them")
-            raise _refusal(
-                f"shapes or branches depend on the values of {names}; {remedy}"
-            ) from None
+class _Ends:
+    """The samples that have come to the end of the model."""
 
+    def __init__(self, batches: Sequence[Samples], symbols: Mapping[Source, Any]) -> None:
+        self._batches, self._symbols = batches, symbols
 
-def _require_one_program(part: CompiledPart) -> None:
-    if part.host_node:
-        hint = _FIX.format("the inputs that decide it")
-        raise _refusal(f"{part.host_node} is a host step, which needs Python; if you can, {hint}")
-    if cut := part.remainder and part.remainder.first:
-        raise _refusal(
-            f"{cut.node} needs a value or a size that only a run gives, which takes a host step"
-        )
-    steps = part.program.steps if part.program else []
-    host_steps = dict.fromkeys(_describe(step) for step in steps if not has_kernel(step))
-    if names := "; ".join(list(host_steps)[:_NAMES_SHOWN]):
-        more = f"; and {extra} more" if (extra := len(host_steps) - _NAMES_SHOWN) > 0 else ""
-        raise _refusal(f"these are host steps, which need Python: {names}{more}")
+    def column(self, source: Source) -> np.ndarray:
+        return np.concatenate([batch.columns[source] for batch in self._batches])
 
+    def ordinary_length(self, source: Source) -> int:
+        return int(self.column(at_entry(source))[np.argmin(self.column(RANK))])
 
-def _require_storable_outputs(part: CompiledPart, wanted: Sequence[str]) -> None:
-    ports = {port.name: port for port in part.outputs}
-    for name in wanted:
-        port = ports.get(name)
-        _require_storable("output", name, port.shape if port else (), port.dtype if port else None)
-    for port in part.outputs:
-        before_count = port.shape[: max(port.counted_axis, 0)]
-        if any(length != 1 for length in before_count):
-            raise _refusal(
-                f"only a run gives the length of axis {port.counted_axis} of the output "
-                f"{port.name!r}, so the axes before it must have length 1, not {before_count}"
+    def form(self, name: str) -> tuple[int, np.dtype]:
+        forms = {batch.forms[name] for batch in self._batches}
+        if len(forms) > 1:
+            raise refusal(
+                f"output {name!r} has one rank or dtype on one path, and another on another"
             )
+        return forms.pop()
+
+    def formula(self, source: Source, inputs: Sequence[str]) -> Any:
+        """An output's length by those of the inputs, or None if they do not decide it."""
+        lengths = self.column(source)
+        if lengths.min() == lengths.max():
+            return int(lengths[0])
+        evaluator = Evaluator(lambda axis: self.column(at_entry(axis)))
+        axes = (n for axis, n in self._symbols.items() if axis.name in inputs)
+        composed = (batch.formulas.get(source, 0) for batch in self._batches)
+        candidates = [*axes, *(composed if len(inputs) == len(self.inputs) else ())]
+        return next((n for n in candidates if np.all(evaluator(n) == lengths)), None)
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(source.name for source in self._symbols))
+
+    def output(self, port: Port) -> FilePort:
+        rank, dtype = self.form(port.name)
+        require_storable("output", port.name, rank, dtype)
+        axes = [Source("axis", port.name, axis) for axis in range(rank)]
+        formulas = [self.formula(axis, self.inputs) for axis in axes]
+        counted = [axis for axis, n in enumerate(formulas) if n is None]
+        is_fixed = [n is not None and not is_open(n) for n in formulas]
+        return FilePort(
+            port.name,
+            tuple(
+                int(self.column(x).max()) if n is None else n
+                for x, n in zip(axes, formulas, strict=True)
+            ),
+            dtype,
+            counted_axis=min(counted, default=-1),
+            open_axes=sum(1 << axis for axis in range(rank) if not is_fixed[axis]),
+            scale=port.scale,
+            zero_point=port.zero_point,
+        )
+
+    def start_shape(
+        self, output: str, ranges: Sequence[range], fed: Sequence[str]
+    ) -> Iterator[int]:
+        """An axis that does not follow a feed, or stay one length, grows from its least."""
+        if self.form(output)[0] != len(ranges):
+            raise refusal(
+                f"output {output!r} has another rank than the input that it is carried to"
+            )
+        for axis, lengths in enumerate(ranges):
+            n = self.formula(Source("axis", output, axis), fed) if len(lengths) > 1 else None
+            yield lengths[0] if n is None else n
 
 
-def _plan(part: CompiledPart, feeds: Mapping[str, np.ndarray]) -> Plan:
-    """Renumbers the program's memories as the file has them, with the counts in the arena."""
-    inputs = [FixedPort(name, x.shape, x.dtype) for name, x in feeds.items()]
-    program, outputs = part.program, part.outputs
-    assert program
-    arena = len(inputs) + len(outputs)
-    counts = {
-        name: aligned(program.arena_bytes) + number * _COUNT_BYTES
-        for number, name in enumerate(port.name for port in outputs if port.counted_axis >= 0)
+def _stored(compiled: CompiledPart, usage: Usage | None) -> StoredPart:
+    """With `usage`, it is loaded for its largest run, so that an instance reserves for that."""
+    part, plan = compiled.part, compiled.part.plan
+    if (steps := with_exact_halves(plan.steps)) != list(plan.steps):
+        part.plan = Plan.of(steps, plan.arguments)
+    if not usage or not usage.largest:
+        return StoredPart(part)
+    rooms = {Source("room", name): length for name, length in usage.longest.items()}
+    return StoredPart(part, Evaluator((usage.largest | rooms).__getitem__), usage.longest)
+
+
+def _plan(
+    session: Session, graph: Graph, start: Remainder, ranges: Ranges, capacity: int | None
+) -> VariantPlan:
+    axes = {Source("axis", name, i): x for name, each in ranges.items() for i, x in enumerate(each)}
+    start.pattern = {source: lengths[0] for source, lengths in axes.items() if len(lengths) == 1}
+    facts = Facts()
+    symbols = {
+        x: start.pattern[x] if x in start.pattern else facts.symbol(x, axes[x][-1]) for x in axes
     }
-    input_numbers = {name: number for number, name in enumerate(feeds)}
-    moved = [
-        *((input_numbers[name], 0) for name in part.inputs),
-        *((number, 0) for number in range(len(inputs), arena)),
-        *((arena, offset) for offset in counts.values()),
-        (arena, 0),
+    ports = {name: graph.feedable[name] for name in ranges}
+    forms = {name: (len(ranges[name]), np.dtype(port.dtype)) for name, port in ports.items()}
+    most = MOST_CAPACITY if capacity is None else capacity
+    exploration = Exploration(session, start, axes, most, is_bounded=capacity is not None)
+    exploration.follow(first_samples(forms, axes, most, symbols))
+
+    ends, stages = _Ends(exploration.ends, symbols), Stages(start, exploration.parts.__getitem__)
+    inputs = [
+        FilePort(
+            name,
+            tuple(ends.ordinary_length(x) for x in axes if x.name == name),
+            forms[name][1],
+            ranges[name],
+            scale=port.scale,
+            zero_point=port.zero_point,
+        )
+        for name, port in ports.items()
     ]
-    places = {
-        buffer: (moved[memory][0], moved[memory][1] + offset)
-        for buffer, (memory, offset) in program.places.items()
-        if buffer.constant is None
+    declared = {port.name: port for port in graph.outputs}
+    outputs = [ends.output(declared.get(name) or Port(name, None, None)) for name in start.wanted]
+    fed = [name for name in ends.inputs if name not in start.carry.values()]
+    starts = {
+        name: tuple(ends.start_shape(x, ranges[name], fed)) for x, name in start.carry.items()
     }
-    arena_bytes = aligned(program.arena_bytes) + len(counts) * _COUNT_BYTES
-    return Plan(inputs, outputs, counts, arena_bytes, with_exact_halves(program.steps), places)
+    # What follows from the inputs' shapes alone is prepared when they are set, and takes no more.
+    at_once = [] if start.carry else [x for x in stages.routes[start] if not x.reads_elements]
+    parts = [_stored(x, None if x in at_once else exploration.usage.get(x)) for x in stages.parts]
+    return VariantPlan(inputs, outputs, parts, stages.encoded(), starts)
 
 
 def _as_list(input_shapes: Any) -> Sequence[Shapes]:
@@ -151,20 +214,41 @@ def _as_list(input_shapes: Any) -> Sequence[Shapes]:
 
 
 def plan_variants(
-    graph: Graph, input_shapes: Shapes | Sequence[Shapes] | None, precision: Precision = FP32
-) -> list[Plan]:
-    """Inputs that are not named keep the shapes that the model declares."""
-    all_feeds = [_stand_ins(graph, shapes) for shapes in _as_list(input_shapes)]
-    fed = tuple(all_feeds[0])
-    if any(tuple(feeds) != fed for feeds in all_feeds):
-        raise _refusal("an input that has a default must have a shape in every variant or in none")
-    if not graph.outputs or max(len(fed), len(graph.outputs)) > MAX_PORTS:
-        raise _refusal(f"a file holds up to {MAX_PORTS} inputs and 1 to {MAX_PORTS} outputs")
-    wanted = tuple(port.name for port in graph.outputs)
-    session, plans = Session(default_context(), precision=precision), []
-    for feeds in {tuple(x.shape for x in feeds.values()): feeds for feeds in all_feeds}.values():
-        part = _compiled(session, graph, session.start_of(graph, fed, wanted), feeds)
-        _require_one_program(part)
-        _require_storable_outputs(part, wanted)
-        plans.append(_plan(part, feeds))
+    session: Session,
+    graph: Graph,
+    input_shapes: Shapes | Sequence[Shapes] | None,
+    carry: Mapping[str, str] = {},
+    capacity: int | None = None,
+) -> list[VariantPlan]:
+    """Inputs that are not named keep the shapes that the model declares. The session is new."""
+    if capacity is not None and not 1 <= (capacity := as_integer(capacity, "capacity")) <= 1 << 31:
+        raise LiteValueError(f"capacity must be from 1 to {1 << 31}, not {capacity}")
+    all_ranges = [_all_ranges(session, graph, shapes, carry) for shapes in _as_list(input_shapes)]
+    fed = tuple(all_ranges[0])
+    if any(tuple(ranges) != fed for ranges in all_ranges):
+        raise refusal("an input that has a default must have a shape in every variant or in none")
+    wanted = tuple(dict.fromkeys([*(port.name for port in graph.outputs), *carry]))
+    if not wanted or max(len(fed), len(wanted)) > MAX_PORTS:
+        raise refusal(f"a file holds up to {MAX_PORTS} inputs and 1 to {MAX_PORTS} outputs")
+    plans = []
+    for ranges in {tuple(ranges.values()): ranges for ranges in all_ranges}.values():
+        session.start_afresh()
+        start = session.start_of(graph, fed, wanted, carry=carry)
+        plans.append(_plan(session, graph, start, ranges, capacity))
     return plans
+
+
+def exported(
+    session: Session,
+    graph: Graph,
+    input_shapes: Shapes | Sequence[Shapes] | None,
+    carry: Mapping[str, str],
+    capacity: int | None,
+) -> bytes:
+    for name in carry.values():
+        if name in graph.constants and graph.constants[name].any():
+            raise refusal(f"the state {name!r} starts from other values than zeros")
+    plans = plan_variants(session, graph, input_shapes, carry, capacity)
+    inputs, outputs = ([port.name for port in ports] for ports in plans[0][:2])
+    carried = [(outputs.index(x), inputs.index(name)) for x, name in carry.items()]
+    return write(plans, graph.metadata, sorted(carried, key=lambda pair: pair[1]))

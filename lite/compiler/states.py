@@ -1,0 +1,153 @@
+"""Works out the shapes that a stream's states start with, where the model leaves them open."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lite.compiler.feeds import port_named
+from lite.compiler.nodes import Graph
+from lite.compiler.parts import Remainder
+from lite.compiler.session import FAILURES_WITH_OPEN_LENGTHS, Session
+from lite.compiler.symbols import FeedSymbols
+from lite.core.errors import LiteError, LiteTypeError, LiteValueError
+from lite.core.facts import Facts, Source, atoms_in, linear_symbols
+from lite.core.graph import Shape
+from lite.core.lengths import Length, example, settled
+
+
+class StartShape(NamedTuple):
+    shape: Shape
+    grows: bool
+
+
+def checked_carry(graph: Graph, carry: Any) -> dict[str, str]:
+    """With what the graph always carries, and with names for aliases."""
+    if not isinstance(carry, Mapping):
+        raise LiteTypeError(f"carry must be a dict of output to input, not {type(carry).__name__}")
+    outputs, checked = {port.name: port for port in graph.outputs}, dict(graph.state)
+    for given, name in carry.items():
+        if (output := outputs.get(graph.aliases.get(given, given))) is None:
+            raise LiteValueError(
+                f"the model has no output {given!r}; its outputs are {list(outputs)}"
+            )
+        port = port_named(graph, name)
+        if port.name in checked.values():
+            raise LiteValueError(f"two outputs are carried to the input {port.name!r}")
+        if port.dtype is None or port.dtype.hasobject or output.dtype not in (None, port.dtype):
+            raise LiteTypeError(f"output {given!r} and input {name!r} must be tensors of one dtype")
+        checked[output.name] = port.name
+    return checked
+
+
+def in_port_order(graph: Graph, feeds: Mapping[str, Any]) -> dict[str, Any]:
+    return {x.name: feeds[x.name] for x in graph.inputs + graph.defaults if x.name in feeds}
+
+
+def stream_start(session: Session, graph: Graph, fed: Any, carry: Mapping[str, str]) -> Remainder:
+    wanted = tuple(dict.fromkeys([*(port.name for port in graph.outputs), *carry]))
+    return session.start_of(graph, tuple(fed), wanted, carry=carry)
+
+
+class _Guess:
+    """Lengths for the states' open axes. Those with one name in the model share one."""
+
+    def __init__(self, graph: Graph, feeds: Mapping[str, Any], states: list[str]) -> None:
+        self._graph, self._feeds = graph, feeds
+        self._ports = [graph.feedable[name] for name in states]
+        self.groups: dict[Source, object] = {}
+        self.lengths: dict[object, int] = {}
+        named = {
+            label: length
+            for name, x in feeds.items()
+            for label, length in zip(graph.feedable[name].shape or (), np.shape(x), strict=False)
+        }
+        for port in self._ports:
+            if port.shape is None:
+                raise LiteValueError(
+                    f"the model gives no rank for {port.name!r}; feed its first value"
+                )
+            for axis, label in enumerate(port.shape):
+                if not isinstance(label, int):
+                    source, is_named = Source("axis", port.name, axis), label not in (None, "?")
+                    group = self.groups[source] = (label, axis) if is_named else source
+                    self.lengths[group] = named.get(label, 1) if is_named else 1
+
+    def shape(self, name: str) -> Shape:
+        declared = enumerate(self._graph.feedable[name].shape or ())
+        return tuple(
+            n if isinstance(n, int) else self.lengths[self.groups[Source("axis", name, axis)]]
+            for axis, n in declared
+        )
+
+    def values(self) -> dict[str, Any]:
+        states = {x.name: np.zeros(self.shape(x.name), x.dtype) for x in self._ports}
+        return in_port_order(self._graph, {**self._feeds, **states})
+
+    def meet(self, facts: Facts) -> bool:
+        """Changes a length so that the equality at which a trace has failed holds."""
+        for check in reversed(facts.checks):
+            difference = check.condition.length
+            for source, coefficient in linear_symbols(difference):
+                if (
+                    check.blamed is facts.blamed
+                    and check.condition.relation == "!="
+                    and source in self.groups
+                ):
+                    self.lengths[self.groups[source]] -= difference.example // coefficient
+                    return self.lengths[self.groups[source]] >= 0
+        return False
+
+
+def _next_lengths(
+    session: Session, graph: Graph, guess: _Guess, carry: Mapping[str, str]
+) -> dict[str, Any]:
+    """The shapes of the carried outputs, for a guess that the model takes. They may be open."""
+    for _ in range(2 * len(guess.lengths) + 1):
+        values = guess.values()
+        start = stream_start(session, graph, values, carry)
+        try:
+            fitting = (x for x in start.parts if not x.broken_check(values))
+            outputs = (next(fitting, None) or session.add_part(graph, start, values)).part.outputs
+            if not outputs.keys() >= carry.keys():
+                outputs = session.finish(graph, start, values)
+            return {name: outputs[name].shape for name in carry}
+        except LiteError as error:
+            failure, facts = error, Facts()
+        try:
+            session.trace(start, FeedSymbols(values, start.pattern, facts))
+        except FAILURES_WITH_OPEN_LENGTHS:
+            if guess.meet(facts):
+                continue
+        break
+    raise type(failure)(f"{failure}; if the shape of a state is the cause, feed its first value")
+
+
+def start_shapes(
+    session: Session, graph: Graph, feeds: Mapping[str, Any], carry: Mapping[str, str]
+) -> dict[str, StartShape]:
+    """For the states that are not among the feeds. An axis that grows starts empty."""
+    states = [name for name in carry.values() if name not in feeds]
+    guess, growing = _Guess(graph, feeds, states), set()
+    if guess.lengths:
+        shapes = _next_lengths(session, graph, guess, carry)
+        outputs = {name: shapes[output] for output, name in carry.items()}
+        after = {
+            x: outputs[x.name][x.place] for x in guess.groups if x.place < len(outputs[x.name])
+        }
+        changed = {x: n for x, n in after.items() if example(n) != guess.lengths[guess.groups[x]]}
+        guess.lengths |= {guess.groups[source]: example(n) for source, n in changed.items()}
+        growing = {x for x, n in changed.items() if _follows_a_state(settled(n), guess)}
+        if any(type(n) is not Length for n in changed.values()):  # then only another run can tell
+            shapes = _next_lengths(session, graph, guess, carry)
+            outputs = {name: shapes[output] for output, name in carry.items()}
+            growing |= {
+                x for x in changed if example(outputs[x.name][x.place]) != example(changed[x])
+            }
+        guess.lengths |= {guess.groups[source]: 0 for source in growing}
+    grown = {source.name for source in growing}
+    return {name: StartShape(guess.shape(name), name in grown) for name in states}
+
+
+def _follows_a_state(n: Any, guess: _Guess) -> bool:
+    return any(x.operands[0] in guess.groups for x in atoms_in(n) if x.operation == "symbol")

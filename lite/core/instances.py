@@ -1,0 +1,206 @@
+"""Runs C's models in its instances. Graphs and .lite files both end here."""
+
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lite.core.arrays import allocate
+from lite.core.context import KernelContext
+from lite.core.executor import give_back, idle_pool, pointer, take_workspace
+from lite.core.kinds import DTYPES, dtype_number
+from lite.core.native import check, create, ffi, lib
+
+MAX_RANK: int = lib.LITE_FILE_MAX_RANK
+
+_NULL = ffi.NULL
+_PAUSE_NS = 50_000_000
+"""Python handles signals only between calls. Each pause may have to wait for the GIL."""
+
+_other_tags = itertools.count(1 << 8)
+_tags: dict[np.dtype, int] = {}
+_dtypes = {number: np.dtype(name) for name, number in DTYPES.items() if name != "bfloat16"}
+
+Form = tuple[tuple[int, ...], np.dtype] | None
+"""An array's shape and dtype. None is for a value that C can only pass on, such as a sequence."""
+
+
+def tag_of(dtype: np.dtype) -> int:
+    """The number by which C tells it from other dtypes."""
+    if dtype not in _tags:
+        tag = dtype_number(dtype) or next(_other_tags)
+        _dtypes[tag] = dtype
+        _tags.setdefault(dtype, tag)
+    return _tags[dtype]
+
+
+def is_plain(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and not value.dtype.hasobject
+
+
+def form_of(value: Any) -> Form:
+    return (value.shape, value.dtype) if is_plain(value) and value.ndim <= MAX_RANK else None
+
+
+class Outcome(NamedTuple):
+    stage: int
+    """Where the run has ended, or where no part suits it."""
+    values: list[Any]
+    """That stage's feeds. Each is a new array, a feed of the run, or None if it was kept."""
+
+
+class NativeModel:
+    """A `lite_model`. `needs` is whatever must live as long as it does."""
+
+    def __init__(
+        self,
+        handle: Any,
+        feed_counts: Sequence[int],
+        carried: Sequence[int],
+        needs: object,
+        instance_type: type["Instance"],
+    ) -> None:
+        self.handle, self.feed_counts, self.carried = handle, feed_counts, frozenset(carried)
+        self._needs, self._idle, self.instance_type = needs, idle_pool(), instance_type
+
+    @classmethod
+    def linked(
+        cls,
+        context: KernelContext,
+        parts: Sequence[Any],
+        encoded: bytes,
+        feed_counts: Sequence[int],
+        carried: Sequence[int],
+    ) -> "NativeModel":
+        handles = [part.handle for part in parts]
+        arguments = context._handle, handles, len(handles), encoded, len(encoded)
+        model = create("lite_model", lib.lite_model_link, *arguments)
+        return cls(model, feed_counts, carried, (context._handle, parts), Instance)
+
+    def draw_from(self, source: Any) -> None:
+        self._needs = self._needs, source
+        lib.lite_model_share_random_source(self.handle, source)
+
+    def take(self) -> "Instance":
+        """For one run. An instance keeps its shapes, so the latest is the likeliest to suit."""
+        try:
+            return self._idle.pop()  # type: ignore[no-any-return]
+        except IndexError:
+            return self.instance_type(self)
+
+    def give_back(self, instance: "Instance") -> None:
+        self._idle.append(instance)
+
+
+class Instance:
+    """A `lite_instance`. It allocates results like the last ones, until C asks for others."""
+
+    def __init__(self, model: NativeModel) -> None:
+        # Not the model itself, whose idle instances would then make a cycle.
+        self._feed_counts, self._carried = model.feed_counts, model.carried
+        self._model, self._needs = model.handle, model._needs
+        self.handle = create("lite_instance", lib.lite_instance_create, model.handle)
+        self.forms: list[Form] | None = None
+        self.stage = 0
+        self._results: list[Form | int] = []
+        """Of each, its form or the number of the feed that it is."""
+        self._passes_feeds = False
+
+    def set_forms(self, forms: list[Form]) -> None:
+        inputs = lib.lite_instance_inputs(self.handle)
+        for number, form in enumerate(forms):
+            value, (shape, dtype) = inputs[number], form or ((), None)
+            value.dtype = 0 if dtype is None else tag_of(dtype)
+            value.element_bytes = 0 if dtype is None else dtype.itemsize
+            value.rank = len(shape)
+            value.shape[0 : len(shape)] = shape
+
+    def _feed_count(self) -> tuple[int, bool]:
+        """That of the stage, and whether it is the last."""
+        return self._feed_counts[self.stage], self.stage == len(self._feed_counts) - 1
+
+    def _read_results(self, carries: bool) -> None:
+        self.stage = lib.lite_instance_result_stage(self.handle)
+        count, is_last = self._feed_count()
+        kept = self._carried if carries and is_last else ()
+        results = lib.lite_instance_results(self.handle)[0:count]
+        self._results = [
+            None
+            if number in kept
+            else x.origin
+            if x.origin >= 0
+            else (tuple(x.shape[0 : x.rank]), _dtypes[x.dtype])
+            for number, x in enumerate(results)
+        ]
+        self._passes_feeds = int in map(type, self._results)
+
+    def _new_results(self, feeds: Sequence[Any], pointers: list[Any]) -> list[Any]:
+        results: list[Any] = []
+        for form in self._results:
+            if type(form) is tuple:
+                results.append(array := allocate(*form))
+                pointers.append(pointer(array))
+            else:
+                results.append(feeds[form] if type(form) is int else None)
+                pointers.append(_NULL)
+        return results
+
+    def run(
+        self,
+        feeds: Sequence[Any],
+        forms: list[Form],
+        *,
+        carries: bool = False,
+        times: np.ndarray | None = None,
+    ) -> Outcome:
+        """Arrays are dense and aligned. If it `carries`, a carried input's feed may be None.
+
+        `times` is of uint64, and gets the nanoseconds of each step, or 0 if that has not run.
+        """
+        if forms != self.forms:
+            self.forms = None
+            self.set_forms(forms)
+            self.forms = forms
+        pointers = [pointer(x) if form else _NULL for x, form in zip(feeds, forms, strict=True)]
+        results = self._new_results(feeds, pointers)
+        pause = _PAUSE_NS if threading.get_ident() == threading.main_thread().ident else 0
+        durations = _NULL if times is None else ffi.from_buffer("uint64_t[]", times)
+        status = lib.lite_instance_start(self.handle, pointers, carries, pause, durations)
+        replaced = []  # C may have written to them already
+        while status in (lib.LITE_PAUSED, lib.LITE_NEEDS_DESTINATIONS):
+            destinations = _NULL
+            if status == lib.LITE_NEEDS_DESTINATIONS:
+                replaced.append(results)
+                self._read_results(carries)
+                results = self._new_results(feeds, destinations := [])
+            status = lib.lite_instance_resume(self.handle, destinations)
+        if status and status != lib.LITE_UNSUITED:
+            check(status)
+        return Outcome(self.stage, results)
+
+    def owned(self, results: list[Any]) -> list[Any]:
+        """Those of the latest run, with copies for the ones that are its feeds."""
+        if not self._passes_feeds:
+            return results
+        pairs = zip(results, self._results, strict=True)
+        return [x.copy() if type(form) is int and is_plain(x) else x for x, form in pairs]
+
+    def run_borrowing(
+        self, feeds: Sequence[Any], forms: list[Form], times: np.ndarray | None
+    ) -> Outcome:
+        """In a shared workspace, so that the pieces of one graph do not each keep an arena."""
+        workspace = take_workspace()
+        lib.lite_instance_swap_workspace(self.handle, workspace)
+        outcome = self.run(feeds, forms, times=times)
+        lib.lite_instance_swap_workspace(self.handle, workspace)
+        give_back(workspace)
+        return outcome
+
+    def symbols_of(self, part: int, count: int) -> list[int]:
+        """As they were when the part last ran."""
+        return list(lib.lite_instance_lengths(self.handle, part)[0:count])
+
+    def reset(self) -> None:
+        lib.lite_instance_reset(self.handle)

@@ -1,0 +1,78 @@
+"""Steps with their places in memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lite.core.graph import Buffer, Step, Tensor
+from lite.program.encoding import Places
+from lite.program.memory import place
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Its memories are the arguments, the arena and the constants."""
+
+    steps: Sequence[Step]
+    places: Places
+    arguments: Sequence[Buffer]
+    arena_bytes: int
+    constants: Sequence[Buffer] = ()
+    live_bytes: int = 0
+    """About the most that is in use at one time, which no arena can be smaller than."""
+
+    @classmethod
+    def of(cls, steps: Sequence[Step], arguments: Sequence[Buffer]) -> "Plan":
+        used = dict.fromkeys(view.buffer for step in steps for view in step.views.values())
+        constants = [buffer for buffer in used if buffer.constant is not None]
+        offsets, arena_bytes, live_bytes = place(steps, {*arguments, *constants})
+        arena = len(arguments)
+        places = {buffer: (arena, offset) for buffer, offset in offsets.items()}
+        places |= {buffer: (number, 0) for number, buffer in enumerate(arguments)}
+        places |= {buffer: (number, 0) for number, buffer in enumerate(constants, arena + 1)}
+        return cls(steps, places, arguments, arena_bytes, constants, live_bytes)
+
+    @property
+    def memory_sizes(self) -> list[int]:
+        return [
+            *(x.size for x in self.arguments),
+            self.arena_bytes,
+            *(x.size for x in self.constants),
+        ]
+
+    def arrays_of(self, step: Step, memories: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """The elements of each of its views, given the bytes of the arguments and the arena."""
+        arrays = {}
+        for name, view in step.views.items():
+            if (array := view.value) is None:
+                memory, offset = self.places[view.buffer]
+                array = view.within(memories[memory][offset:])
+            arrays[name] = array
+        return arrays
+
+    def at(self, value_of: Callable[[int], int]) -> "Plan":
+        """With numbers for its open lengths."""
+        buffers = {
+            x: replace(x, size=value_of(x.size), shape=tuple(map(value_of, x.shape)), writers=[])
+            for x in self.places
+        }
+
+        def fixed(x: Any) -> Any:
+            if isinstance(x, Tensor):
+                return Tensor(buffers[x.buffer], x.dtype, *fixed((x.shape, x.strides, x.offset)))
+            if isinstance(x, dict):
+                return {name: fixed(item) for name, item in x.items()}
+            if isinstance(x, list | tuple):
+                return getattr(type(x), "_make", type(x))(map(fixed, x))
+            return value_of(x)
+
+        return Plan(
+            [replace(x, views=fixed(x.views), params=fixed(x.params)) for x in self.steps],
+            {buffers[x]: fixed(where) for x, where in self.places.items()},
+            [buffers[x] for x in self.arguments],
+            value_of(self.arena_bytes),
+            [buffers[x] for x in self.constants],
+            value_of(self.live_bytes),
+        )

@@ -20,8 +20,6 @@ ALIGNMENT = 64
 class Placement(NamedTuple):
     offsets: dict[Buffer, int]
     arena_bytes: int
-    live_bytes: int
-    """The most that is in use at one time, which no arena can be smaller than."""
 
 
 @dataclass(eq=False)
@@ -147,16 +145,25 @@ def _stacked(likely: dict[_Block, int]) -> tuple[int, dict[_Block, int]]:
     return top_of(block for block in ranks if block not in covered), offsets
 
 
+def _live_bytes(blocks: Iterable[_Block], step_count: int) -> list[int]:
+    changes = [0] * (step_count + 1)
+    for block in blocks:
+        changes[block.first] += block.size
+        changes[block.last + 1] -= block.size
+    return list(itertools.accumulate(changes))
+
+
+def live_bytes(steps: Sequence[Step], external: Collection[Buffer]) -> list[int]:
+    """At each step."""
+    return _live_bytes(_blocks(steps, external), len(steps))
+
+
 def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
     """Tries the blocks in several orders, until one leaves next to no gaps."""
     blocks = _blocks(steps, external)
     if not blocks:  # as in most operators' programs, which should compile quickly
-        return Placement({}, 0, 0)
-    changes = [0] * (len(steps) + 1)
-    for block in blocks:
-        changes[block.first] += block.size
-        changes[block.last + 1] -= block.size
-    live = list(itertools.accumulate(changes))
+        return Placement({}, 0)
+    live = _live_bytes(blocks, len(steps))
     orders: list[Callable[[_Block], tuple[int, ...]]] = [
         lambda block: (-block.size,),
         lambda block: (-max(live[block.first : block.last + 1]), -block.size),
@@ -172,6 +179,4 @@ def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
     size, offsets = min(tried, key=lambda fit: fit[0])
     if any(is_open(block.exact_size) for block in blocks):
         size, offsets = _stacked(offsets)
-    return Placement(
-        {buffer: offsets[block] for block in blocks for buffer in block.buffers}, size, max(live)
-    )
+    return Placement({buffer: offsets[block] for block in blocks for buffer in block.buffers}, size)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lite.core.graph import Buffer, Step, Tensor
 from lite.program.encoding import Places
-from lite.program.memory import place
+from lite.program.memory import live_bytes, place
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,17 @@ class Plan:
     arguments: Sequence[Buffer]
     arena_bytes: int
     constants: Sequence[Buffer] = ()
-    live_bytes: int = 0
-    """About the most that is in use at one time, which no arena can be smaller than."""
 
     @classmethod
     def of(cls, steps: Sequence[Step], arguments: Sequence[Buffer]) -> "Plan":
         used = dict.fromkeys(view.buffer for step in steps for view in step.views.values())
         constants = [buffer for buffer in used if buffer.constant is not None]
-        offsets, arena_bytes, live_bytes = place(steps, {*arguments, *constants})
+        offsets, arena_bytes = place(steps, {*arguments, *constants})
         arena = len(arguments)
         places = {buffer: (arena, offset) for buffer, offset in offsets.items()}
         places |= {buffer: (number, 0) for number, buffer in enumerate(arguments)}
         places |= {buffer: (number, 0) for number, buffer in enumerate(constants, arena + 1)}
-        return cls(steps, places, arguments, arena_bytes, constants, live_bytes)
+        return cls(steps, places, arguments, arena_bytes, constants)
 
     @property
     def memory_sizes(self) -> list[int]:
@@ -41,6 +39,11 @@ class Plan:
             self.arena_bytes,
             *(x.size for x in self.constants),
         ]
+
+    @property
+    def live_bytes(self) -> int:
+        """For fixed lengths: the most that is in use at once, which no arena can be less than."""
+        return max(live_bytes(self.steps, {*self.arguments, *self.constants}))
 
     def arrays_of(self, step: Step, memories: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """The elements of each of its views, given the bytes of the arguments and the arena."""
@@ -74,5 +77,4 @@ class Plan:
             [buffers[x] for x in self.arguments],
             value_of(self.arena_bytes),
             [buffers[x] for x in self.constants],
-            value_of(self.live_bytes),
         )

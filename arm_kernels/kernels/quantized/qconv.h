@@ -39,9 +39,16 @@ typedef struct {
     ptrdiff_t skip, stride, reach;
 } lite_staged_axis;
 
+/* The lowest and highest weight about its zero point, and the largest sum of a column's sizes. */
+typedef struct {
+    int low, high;
+    uint64_t column_size;
+} lite_weight_range;
+
 typedef struct {
     lite_window window;
     lite_qform form;
+    lite_weight_range weight_range;
     lite_packing packing;
     lite_division division; /* into bands of whole rows, and single panels */
     lite_outcome outcome;
@@ -62,12 +69,6 @@ typedef struct {
     lite_qcolumns columns; /* of all panels, if they are constant */
     uint32_t runs[];
 } lite_qconv;
-
-/* The lowest and highest weight about its zero point, and the largest sum of a column's sizes. */
-typedef struct {
-    int low, high;
-    uint64_t column_size;
-} lite_weight_range;
 
 /* What is not constant is taken at its worst. */
 lite_weight_range lite_qconv_weight_range(const lite_program_step *step);

@@ -31,9 +31,9 @@ static bool keeps_exact(lite_weight_range range, size_t side) {
            -range.low <= LARGEST_WEIGHT;
 }
 
-static bool allows_winograd(const lite_qconv *c, lite_weight_range range, size_t side) {
+static bool allows_winograd(const lite_qconv *c, size_t side) {
     return c->outcome == LITE_TO_LEVELS && lite_window_suits_squares(&c->window) &&
-           lite_squares_over(&c->window, side).count >= FEWEST_SQUARES && keeps_exact(range, side);
+           keeps_exact(c->weight_range, side);
 }
 
 static lite_qform form_for(const lite_qconv *c, const lite_qproduct_functions *kernel,
@@ -76,14 +76,16 @@ static double cost_of(const lite_qconv *c, const lite_qform *p) {
 }
 
 static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_context *context) {
-    const lite_weight_range range = lite_qconv_weight_range(step);
+    const lite_weight_range range = c->weight_range = lite_qconv_weight_range(step);
     const char *operation = c->form.is_depthwise ? "qdepthwise" : "qgemm";
     lite_kernel_cursor cursor = {.isa = context->isa};
     double least = 0;
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, operation));) {
         const lite_qproduct_functions *functions = kernel->functions;
         for (size_t side = 1; side <= LITE_LARGE_SQUARE; side *= 2) {
-            if (side > 1 && !(functions->to_points && allows_winograd(c, range, side))) continue;
+            if (side > 1 && !(functions->to_points && allows_winograd(c, side) &&
+                              lite_squares_over(&c->window, side).count >= FEWEST_SQUARES))
+                continue;
             const lite_qform form = form_for(c, functions, range, side);
             const double cost = cost_of(c, &form);
             if (!least || cost < least) {
@@ -93,6 +95,15 @@ static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_con
             }
         }
     }
+}
+
+/* At other lengths, the weights keep the form that they were packed in. */
+static void follow_example(lite_qconv *c, lite_program_step *step) {
+    const lite_qconv *example = step->example->state;
+    c->weight_range = example->weight_range;
+    const size_t side = allows_winograd(c, example->form.side) ? example->form.side : 1;
+    c->form = form_for(c, example->form.kernel, c->weight_range, side);
+    step->kernel = step->example->kernel;
 }
 
 static lite_staged_axis staged_axis(const lite_window_axis *axis) {
@@ -204,7 +215,10 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
                              .groups = is_depthwise ? 1 : groups,
                              .inputs = inputs,
                              .outputs = is_depthwise ? groups : outputs};
-    choose_kernel(&plan, step, context);
+    if (step->example)
+        follow_example(&plan, step);
+    else
+        choose_kernel(&plan, step, context);
     const lite_qform *p = &plan.form;
     const size_t packed_bytes =
         lite_capped_product(lite_capped_product(p->groups, p->panels), p->panel_bytes);

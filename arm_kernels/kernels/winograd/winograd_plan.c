@@ -88,6 +88,12 @@ bool lite_winograd_choose(lite_program_step *step, const lite_context *context) 
     lite_winograd *w = step->state, candidate = *w;
     const lite_gemm *g = &w->gemm;
     if (!lite_is_constant(step, GEMM_WEIGHTS, GEMM_SCALES) || !applies(g)) return false;
+    if (step->example) { /* at other lengths, the weights keep the form that they were packed in */
+        const lite_winograd *example = step->example->state;
+        if (example->kernel) plan_for(w, example->kernel);
+        step->kernel = step->example->kernel;
+        return w->kernel;
+    }
     double least = lite_cost(directly(g));
     lite_kernel_cursor cursor = lite_kernels_for(step, context);
     const lite_kernel *kernel =

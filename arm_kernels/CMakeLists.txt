@@ -6,6 +6,13 @@ option(LITE_PACKAGE "Build the shared library too, and install both as a CMake p
 option(LITE_STRIP "Strip the device binaries and the shared library" ON)
 option(LITE_EMULATE_AVX512 "For tests: run the AVX-512 tiles with AVX2 instructions" OFF)
 option(LITE_WERROR "For tests: warnings are errors, assertions are live" "$ENV{LITE_WERROR}")
+option(LITE_NEON_AS_PORTABLE "On AArch64, which always has NEON, omit what it replaces" OFF)
+set(LITE_JNI "" CACHE STRING "The folder java/jni, to build liblite_jni.so too")
+# `lite device build --for_model` works out these four.
+option(LITE_HALVES "Build the kernels for fp16" ON)
+option(LITE_FORMAT_1 "Read files of format 1" ON)
+set(LITE_OMITTED_KINDS "" CACHE STRING "Kinds of step that the loader then refuses")
+set(LITE_OMITTED_KERNELS "" CACHE STRING "Sources of kernels that no other kind looks up")
 set(LITE_ISAS "" CACHE STRING "Build only portable and these instruction sets, such as neon,dotprod")
 set(LITE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; links dynamically")
 
@@ -43,11 +50,30 @@ add_library(lite::static ALIAS lite)
 target_include_directories(lite PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lite PUBLIC -pthread m)
 
+if(NOT LITE_FORMAT_1)
+  set_source_files_properties(model/file.c PROPERTIES COMPILE_DEFINITIONS LITE_READS_FORMAT_1=0)
+endif()
+# Without its row, nothing refers to a kind's code, and the linker drops it.
+if(LITE_OMITTED_KINDS)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS program/kinds.inc)
+  file(READ program/kinds.inc rows)
+  foreach(kind ${LITE_OMITTED_KINDS})
+    string(REPLACE "\nKIND(${kind}," "\nOMITTED(${kind}," rows "${rows}")
+  endforeach()
+  file(CONFIGURE OUTPUT chosen_kinds.inc CONTENT "#define OMITTED(...)\n@rows@" @ONLY)
+  set_source_files_properties(program/kinds.c PROPERTIES
+    COMPILE_DEFINITIONS LITE_KIND_ROWS="${CMAKE_CURRENT_BINARY_DIR}/chosen_kinds.inc"
+    COMPILE_OPTIONS -Wno-unused-const-variable)
+endif()
+
 include(simd/isas.cmake)
 include(kernels/families.cmake)
 
 if(LITE_PACKAGE)
   include(package.cmake)
+endif()
+if(LITE_JNI)
+  add_subdirectory(${LITE_JNI} jni)
 endif()
 if(LITE_DEVICE_BINARIES)
   add_subdirectory(tools)

@@ -71,6 +71,11 @@ lite_status lite_model_load(lite_context *context, const char *path, const lite_
 /* The bytes are copied, so they need no alignment and may be freed at once. */
 lite_status lite_model_load_memory(lite_context *context, const void *bytes, size_t size,
                                    const lite_limits *limits, lite_model **model);
+/* Reads a part of an open file, such as an APK's uncompressed asset. A size of UINT64_MAX is all
+ * the rest. The descriptor stays open, and its position does not move. */
+lite_status lite_model_load_descriptor(lite_context *context, int descriptor, uint64_t offset,
+                                       uint64_t size, const lite_limits *limits,
+                                       lite_model **model);
 void lite_model_free(lite_model *model);
 
 /* The numbers are ONNX's. */
@@ -119,6 +124,7 @@ typedef struct {
 typedef struct {
     const char *kind, *kernel;
     const char *layers, *operators; /* of the source model, joined by " + " */
+    int uses_halves;                /* it writes fp16, or computes in it */
 } lite_step_info;
 
 /* The model for one set of input shapes or ranges. All variants have the same names and dtypes. */

@@ -11,6 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#if !defined(LITE_READS_FORMAT_1)
+#define LITE_READS_FORMAT_1 1
+#endif
+
 /* Small enough to be summed while it is still in L2. */
 enum { CHUNK_BYTES = 128 << 10 };
 
@@ -25,25 +29,20 @@ void lite_file_seal(void *file, size_t bytes) {
     memcpy(file, &header, sizeof header);
 }
 
-/* Memory, or else an open file. */
-typedef struct {
-    const uint8_t *memory;
-    int descriptor;
-    uint64_t bytes;
-} source;
-
 static lite_status fail_with_errno(void) {
     return lite_fail(LITE_SYSTEM_ERROR, "%s", strerror(errno));
 }
 
-static lite_status take(source *from, void *to, size_t bytes) {
+static lite_status take(lite_file_source *from, void *to, size_t bytes) {
+    const uint64_t start = from->offset;
+    from->offset += bytes;
     if (from->memory) {
-        memcpy(to, from->memory, bytes);
-        from->memory += bytes;
+        memcpy(to, (const uint8_t *)from->memory + start, bytes);
         return LITE_OK;
     }
     for (size_t done = 0; done < bytes;) {
-        const ssize_t count = read(from->descriptor, (uint8_t *)to + done, bytes - done);
+        const ssize_t count =
+            pread(from->descriptor, (uint8_t *)to + done, bytes - done, (off_t)(start + done));
         if (count < 0 && errno != EINTR) return fail_with_errno();
         if (!count) return lite_fail(LITE_BAD_FILE, "it was truncated while it was being read");
         if (count > 0) done += (size_t)count;
@@ -69,7 +68,7 @@ static lite_status check_header(const lite_file_header *header, uint64_t bytes) 
     return LITE_OK;
 }
 
-static lite_status bring_in(lite_model *model, source *from) {
+static lite_status bring_in(lite_model *model, lite_file_source *from) {
     lite_file_header header = {0};
     lite_status status =
         take(from, &header, from->bytes < sizeof header ? (size_t)from->bytes : sizeof header);
@@ -87,22 +86,29 @@ static lite_status bring_in(lite_model *model, source *from) {
     }
     if (lite_checksum_end(&sum) != header.checksum)
         return lite_fail(LITE_BAD_FILE, "it is corrupt: its checksum is wrong");
-    return header.version == 1 ? lite_migrate_version_1(model) : LITE_OK;
+    if (header.version != 1) return LITE_OK;
+    if (LITE_READS_FORMAT_1) return lite_migrate_version_1(model);
+    return lite_fail(LITE_BAD_FILE, "this lite was built for other models, none of format 1");
 }
 
-lite_status lite_file_copy(lite_model *model, const void *bytes, size_t size) {
-    return bring_in(model, &(source){bytes, -1, size});
-}
-
-lite_status lite_file_read(lite_model *model, const char *path) {
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return fail_with_errno();
+static lite_status read_part(lite_model *model, lite_file_source part) {
     struct stat facts;
-    lite_status status = fstat(descriptor, &facts) ? fail_with_errno() : LITE_OK;
-    if (!status && !S_ISREG(facts.st_mode))
-        status = lite_fail(LITE_BAD_FILE, "it is not a regular file");
-    if (!status) status = bring_in(model, &(source){NULL, descriptor, (uint64_t)facts.st_size});
+    if (fstat(part.descriptor, &facts)) return fail_with_errno();
+    if (!S_ISREG(facts.st_mode)) return lite_fail(LITE_BAD_FILE, "it is not a regular file");
+    const uint64_t end = (uint64_t)facts.st_size;
+    if (part.offset <= end && part.bytes == UINT64_MAX) part.bytes = end - part.offset;
+    if (part.offset > end || part.bytes > end - part.offset)
+        return lite_fail(LITE_BAD_FILE, "its file ends at byte %" PRIu64 ", before it does", end);
+    return bring_in(model, &part);
+}
+
+lite_status lite_file_read(lite_model *model, lite_file_source from) {
+    if (!from.path) return from.memory ? bring_in(model, &from) : read_part(model, from);
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    const int descriptor = open(from.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return fail_with_errno();
+    const lite_status status =
+        read_part(model, (lite_file_source){.descriptor = descriptor, .bytes = UINT64_MAX});
     close(descriptor);
     return status;
 }

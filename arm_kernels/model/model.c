@@ -54,36 +54,54 @@ static lite_status give_up(lite_model **model, const char *path, lite_status sta
     return lite_fail(status, "cannot load %.240s: %s", path ? path : "the model", cause);
 }
 
-lite_status lite_model_open(lite_context *context, const char *path, const void *bytes, size_t size,
-                            const lite_limits *limits, lite_model **model) {
+static lite_status open_source(lite_context *context, lite_file_source from,
+                               const lite_limits *limits, lite_model **model) {
     if (model) *model = NULL;
-    if (!context || !model || (!path && !bytes))
+    if (!context || !model || (!from.path && !from.memory && from.descriptor < 0))
         return lite_fail(LITE_INVALID_ARGUMENT, "the context, the source or the result is NULL");
     *model = new_model(context, limits);
-    lite_status status = *model ? LITE_OK : lite_no_memory();
-    if (!status) status = path ? lite_file_read(*model, path) : lite_file_copy(*model, bytes, size);
+    lite_status status = *model ? lite_file_read(*model, from) : lite_no_memory();
     if (!status) status = lite_read_variants(*model);
     if (!status && !can_afford_runs(*model)) status = LITE_OUT_OF_MEMORY;
-    return status ? give_up(model, path, status) : LITE_OK;
+    return status ? give_up(model, from.path, status) : LITE_OK;
 }
 
-static lite_status load(lite_context *context, const char *path, const void *bytes, size_t size,
-                        const lite_limits *limits, lite_model **model) {
-    lite_status status = lite_model_open(context, path, bytes, size, limits, model);
+static lite_file_source path_or_memory(const char *path, const void *bytes, size_t size) {
+    return (lite_file_source){.path = path, .memory = bytes, .descriptor = -1, .bytes = size};
+}
+
+lite_status lite_model_open(lite_context *context, const char *path, const void *bytes, size_t size,
+                            const lite_limits *limits, lite_model **model) {
+    return open_source(context, path_or_memory(path, bytes, size), limits, model);
+}
+
+static lite_status load(lite_context *context, lite_file_source from, const lite_limits *limits,
+                        lite_model **model) {
+    lite_status status = open_source(context, from, limits, model);
     if (status) return status;
     lite_release_packed_constants(*model);
     status = lite_instance_create(*model, &(*model)->own_instance);
-    return status ? give_up(model, path, status) : LITE_OK;
+    return status ? give_up(model, from.path, status) : LITE_OK;
 }
 
 lite_status lite_model_load(lite_context *context, const char *path, const lite_limits *limits,
                             lite_model **model) {
-    return load(context, path, NULL, 0, limits, model);
+    return load(context, path_or_memory(path, NULL, 0), limits, model);
 }
 
 lite_status lite_model_load_memory(lite_context *context, const void *bytes, size_t size,
                                    const lite_limits *limits, lite_model **model) {
-    return load(context, NULL, bytes, size, limits, model);
+    return load(context, path_or_memory(NULL, bytes, size), limits, model);
+}
+
+lite_status lite_model_load_descriptor(lite_context *context, int descriptor, uint64_t offset,
+                                       uint64_t size, const lite_limits *limits,
+                                       lite_model **model) {
+    if (model) *model = NULL;
+    if (descriptor < 0)
+        return lite_fail(LITE_INVALID_ARGUMENT, "%d is not a file descriptor", descriptor);
+    const lite_file_source part = {.descriptor = descriptor, .offset = offset, .bytes = size};
+    return load(context, part, limits, model);
 }
 
 static lite_status read_links(lite_model *model, lite_model_part *const *parts, size_t part_count,

@@ -120,9 +120,16 @@ struct lite_instance {
     int64_t *lengths;
 };
 
+/* A path, or else a part of memory, or else a part of an open file. */
+typedef struct {
+    const char *path;
+    const void *memory;
+    int descriptor;
+    uint64_t offset, bytes;
+} lite_file_source;
+
 /* file.c. Sets the model's `file` to a private copy, whose header and checksum are right. */
-lite_status lite_file_read(lite_model *model, const char *path);
-lite_status lite_file_copy(lite_model *model, const void *bytes, size_t size);
+lite_status lite_file_read(lite_model *model, lite_file_source from);
 
 /* version_1.c. Replaces the model's `file`, of version 1, with one of the present version. */
 lite_status lite_migrate_version_1(lite_model *model);

@@ -41,8 +41,8 @@ static lite_status list_steps(lite_loaded_variant *variant, lite_budget *budget)
         const lite_model_part *part = variant->parts[i];
         for (size_t j = 0; j < part->program->step_count; j++) {
             const lite_program_step *step = &part->program->steps[j];
-            *next++ =
-                (lite_step_info){step->kind->name, step->kernel, step->layers, part->operators[j]};
+            *next++ = (lite_step_info){step->kind->name, step->kernel, step->layers,
+                                       part->operators[j], lite_uses_halves(step)};
         }
     }
     return LITE_OK;

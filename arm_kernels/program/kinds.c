@@ -88,8 +88,12 @@ static const lite_code EXTREMES[] = {
      (const lite_view_rule[]){views}, (const lite_param_rule[]){params {0}}},
 /* clang-format on */
 
+/* A build for some models has a copy with only their kinds. */
+#if !defined(LITE_KIND_ROWS)
+#define LITE_KIND_ROWS "program/kinds.inc"
+#endif
 static const lite_step_kind KINDS[] = {
-#include "program/kinds.inc"
+#include LITE_KIND_ROWS
 };
 
 const char *lite_dtype_name(lite_dtype dtype) {

@@ -1,6 +1,7 @@
 /* Decodes a program and prepares its steps. */
 #include "program/program.h"
 #include "program/words.h"
+#include "runtime/registry.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,9 +48,10 @@ static lite_status refuse_kind(const char name[LITE_STEP_NAME_BYTES]) {
     char shown[LITE_STEP_NAME_BYTES + 1] = {0};
     for (int i = 0; i < LITE_STEP_NAME_BYTES && name[i]; i++)
         shown[i] = name[i] >= ' ' && name[i] <= '~' ? name[i] : '?';
-    return lite_fail(
-        LITE_INVALID_ARGUMENT,
-        "malformed program, or one from a newer lite: a step is of the unknown kind '%s'", shown);
+    return lite_fail(LITE_INVALID_ARGUMENT,
+                     "malformed program, or one from a newer lite, or this lite was built for "
+                     "other models: a step is of the unknown kind '%s'",
+                     shown);
 }
 
 static bool has_open_word(const lite_program *program, const int64_t *words, size_t count) {
@@ -184,6 +186,10 @@ lite_status lite_prepare_step(lite_program_step *step, const lite_context *conte
     step->state = NULL;
     step->work = step->shared_scratch = step->worker_scratch = step->packed_views = 0;
     if (step->is_empty) return LITE_OK;
+    if (!lite_has_half_kernels && lite_uses_halves(step))
+        return lite_fail(LITE_INVALID_ARGUMENT,
+                         "step %zu (%s) uses fp16, but this lite was built for other models",
+                         step->number, step->kind->name);
     step->float_mode =
         step->kind->traits & LITE_KIND_FLUSHES ? LITE_FLUSH_SUBNORMALS : LITE_KEEP_SUBNORMALS;
     const lite_float_state caller_floats = lite_floats_enter(step->float_mode);

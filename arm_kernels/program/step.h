@@ -114,6 +114,14 @@ static inline bool lite_writes_view(const lite_program_step *step, int view) {
     return lite_has_view(step, view) && step->kind->views[view].flags & LITE_VIEW_WRITTEN;
 }
 
+/* Whether it may look up the kernels for fp16. */
+static inline bool lite_uses_halves(const lite_program_step *step) {
+    for (size_t i = 0; i < step->param_count && i < (size_t)step->kind->param_count; i++)
+        if (step->kind->params[i].type == LITE_PARAM_DTYPE && step->params[i] == LITE_FLOAT16)
+            return true;
+    return step->views[LITE_RESULT].dtype == LITE_FLOAT16;
+}
+
 static inline bool lite_checks_overflow(const lite_program_step *step) {
     return step->views[LITE_RESULT].dtype == LITE_FLOAT16 &&
            step->kind->views[LITE_RESULT].flags & LITE_VIEW_MAY_BE_HALF;

@@ -3,8 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Android's libc refuses a static ARM64 program whose thread-local data is aligned any less. */
-static _Alignas(64) _Thread_local char message[512];
+/* Android's libc refuses a static ARM64 program whose thread-local data is aligned any less.
+ * It is empty but not all zeros, or lld would put a page of padding in the library's file. */
+static _Alignas(64) _Thread_local char message[512] = {[1] = 1};
 
 const char *lite_last_error(void) { return message; }
 

@@ -10,6 +10,9 @@ struct lite_kernel {
     bool is_for_halves;
 };
 
+/* False in a build for models that use no fp16. kernels/families.cmake defines it. */
+extern const bool lite_has_half_kernels;
+
 enum { LITE_NARROW_LANES = 8 }; /* a kernel with no more serves rows of any length */
 
 /* A place in the registry. Start with {.isa = index} to see that set and those behind it. */

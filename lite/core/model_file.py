@@ -42,6 +42,7 @@ class FileStep(NamedTuple):
     kernel: str
     layers: str
     operators: str
+    uses_halves: bool
 
 
 class Variant(NamedTuple):
@@ -69,6 +70,11 @@ def has_magic(path: Path) -> bool:
             return file.read(len(MAGIC)) == MAGIC
     except OSError as error:
         raise LiteValueError(f"cannot read {path}: {error.strerror}") from None
+
+
+def format_version(path: Path) -> int:
+    """Of a file that the loader has taken. It is the header's second word."""
+    return int(np.fromfile(path, "<u8", count=2)[1])
 
 
 def seal(file: bytearray) -> None:
@@ -143,7 +149,13 @@ class ModelFile:
     def steps(self, variant: Variant) -> list[FileStep]:
         found = lib.lite_model_variant(self._handle, variant.number)
         return [
-            FileStep(text(step.kind), text(step.kernel), text(step.layers), text(step.operators))
+            FileStep(
+                text(step.kind),
+                text(step.kernel),
+                text(step.layers),
+                text(step.operators),
+                bool(step.uses_halves),
+            )
             for step in found.steps[0 : found.step_count]
         ]
 

@@ -1,8 +1,9 @@
 """Stands in for adb with one device, "phone 1", whose shell is this machine's.
 
-It follows adb(1): `adb [-s SERIAL] shell COMMAND...` joins its words without escaping them, and
-`adb push LOCAL REMOTE` and `adb pull REMOTE LOCAL` copy. Like daemons before Android 7, it loses
-the command's status, mixes standard error into standard output and ends lines with CR LF.
+As with Debian's adb 29, `adb [-s SERIAL] shell COMMAND...` joins its words without escaping them,
+and `adb push LOCAL REMOTE` and `adb pull REMOTE LOCAL` report failure on standard output. Like
+daemons before Android 7, it loses the command's status, mixes standard error into standard output
+and ends lines with CR LF.
 """
 
 import json
@@ -13,12 +14,21 @@ import sys
 import time
 from pathlib import Path
 
+
+def fail_to_copy(cause):
+    print(f"adb: error: failed to {cause}")
+    sys.exit(1)
+
+
 arguments = sys.argv[1:]
 with Path(os.environ["FAKE_ADB_LOG"]).open("a") as log:
     print(json.dumps(arguments), file=log)
 if arguments[0] == "-s":
     if arguments[1] != "phone 1":
-        sys.exit(f"adb: device '{arguments[1]}' not found")
+        absence = f"device '{arguments[1]}' not found"
+        if arguments[2] != "shell":
+            fail_to_copy(f"get feature set: {absence}")
+        sys.exit(f"error: {absence}")
     arguments = arguments[2:]
 
 trouble = os.environ.get("FAKE_ADB_TROUBLE")
@@ -26,7 +36,7 @@ if trouble == "hangs":
     time.sleep(30)
 if arguments[0] in ("push", "pull"):
     if trouble == "full":
-        sys.exit("adb: error: failed to copy: No space left on device")
+        fail_to_copy("copy: No space left on device")
     shutil.copyfile(*arguments[1:])
 else:
     assert arguments[0] == "shell"

@@ -22,6 +22,6 @@ target_compile_options(_arrays PRIVATE -Wall -Wextra $<$<BOOL:${LITE_WERROR}>:-W
 install(TARGETS _native _arrays DESTINATION lite/core)
 
 # For `lite device build` and --flagfile outside a checkout.
-install(DIRECTORY arm_kernels flags DESTINATION lite FILES_MATCHING
+install(DIRECTORY arm_kernels flags java DESTINATION lite FILES_MATCHING
         PATTERN *.c PATTERN *.h PATTERN *.inc PATTERN *.cmake PATTERN CMakeLists.txt PATTERN *.flags
-        PATTERN CMakeFiles EXCLUDE)
+        PATTERN *.java PATTERN proguard.txt PATTERN CMakeFiles EXCLUDE PATTERN tests EXCLUDE)

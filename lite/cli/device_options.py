@@ -11,7 +11,7 @@ from lite.cli.paths import input_path
 from lite.core.errors import LiteValueError
 from lite.deploy.build import build, find_sources
 from lite.deploy.runners import AdbRunner, QemuRunner, Runner, SshRunner
-from lite.deploy.toolchains import TARGETS, Target, find_toolchain
+from lite.deploy.toolchains import TARGETS, find_toolchain
 
 _RUNNER_FLAGS = {
     "qemu": ("cpu",),
@@ -37,15 +37,10 @@ DEVICE_FLAGS = BUILD_FLAGS | {
 }
 
 
-def build_for(values: Any, target: Target, *, library: bool = False) -> Path:
-    sources = find_sources(values.source)
-    toolchain = find_toolchain(target, values.toolchain, library=library)
-    return build(toolchain, sources, announce=print_note)
-
-
 def find_binary(values: Any, runner: Runner, name: str) -> Path:
     target = TARGETS[values.target] if values.target else runner.detect_target()
-    return build_for(values, target) / "bin" / name
+    toolchain = find_toolchain(target, values.toolchain)
+    return build(toolchain, find_sources(values.source), announce=print_note) / "bin" / name
 
 
 def as_flags(values: Any, names: Iterable[str]) -> list[str]:

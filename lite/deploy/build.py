@@ -21,6 +21,18 @@ _SOURCE_SUFFIXES = (".c", ".h", ".S", ".inc", ".cmake")
 _HOST_VARIABLES = ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_TOOLCHAIN_FILE", "CMAKE_GENERATOR")
 # A workspace is laid out like a checkout, so that a compiler cache sees the same relative paths.
 _COPY, _OBJECTS = "arm_kernels", "build/device"
+# These choose what is linked, so builds that differ only in them share their objects.
+_LINK_OPTIONS = (
+    "LITE_DEVICE_BINARIES",
+    "LITE_PACKAGE",
+    "LITE_JNI",
+    "LITE_JNI_INCLUDES",
+    "LITE_NEON_AS_PORTABLE",
+    "LITE_HALVES",
+    "LITE_FORMAT_1",
+    "LITE_OMITTED_KINDS",
+    "LITE_OMITTED_KERNELS",
+)
 
 
 def find_sources(folder: str | os.PathLike[str] | None) -> Path:
@@ -33,7 +45,7 @@ def find_sources(folder: str | os.PathLike[str] | None) -> Path:
     raise LiteValueError(f"{folder} is neither lite's arm_kernels folder nor a checkout of lite")
 
 
-def _read_sources(folder: Path) -> dict[Path, bytes]:
+def read_sources(folder: Path) -> dict[Path, bytes]:
     """The files that a build reads, by their paths in `folder`."""
     return {
         path.relative_to(folder): path.read_bytes()
@@ -46,7 +58,7 @@ def _read_sources(folder: Path) -> dict[Path, bytes]:
 
 def _mirror(files: Mapping[Path, bytes], folder: Path) -> None:
     """Writes only what differs. Ninja goes by times, and those of the originals may go back."""
-    present = _read_sources(folder)
+    present = read_sources(folder)
     for name in present.keys() - files.keys():
         (folder / name).unlink()
     for name, content in files.items():
@@ -95,14 +107,18 @@ def build(
     options: Mapping[str, str] | None = None,
     announce: Callable[[str], object] = lambda message: None,
 ) -> Path:
-    """Returns the cache folder with bin, include and lib. `options` are more CMake variables."""
+    """Returns the cache folder with bin, include, lib and jni. `options` are CMake variables."""
     variables = {**toolchain.variables, **(options or {})}
-    files = _read_sources(sources)
+    files = read_sources(sources)
+    if jni := variables.get("LITE_JNI"):
+        files |= {"jni" / name: content for name, content in read_sources(Path(jni)).items()}
+        variables["LITE_JNI"] = "jni"
     cached = _cache_folder() / _fingerprint(toolchain.version, variables, files)
     if cached.is_dir():
         return cached
     announce(f"building with {toolchain.name}; a toolchain's first build can take two minutes")
-    workspace = _cache_folder() / f"workspace-{_fingerprint(toolchain.version, variables)}"
+    compiling = {name: value for name, value in variables.items() if name not in _LINK_OPTIONS}
+    workspace = _cache_folder() / f"workspace-{_fingerprint(toolchain.version, compiling)}"
     workspace.mkdir(parents=True, exist_ok=True)
     with (workspace / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 from lite.core.errors import LiteError, LiteValueError
 from lite.deploy.tools import CROSS_EXTRA, call, find_tool
 
-_ANDROID_API = 21  # the first with 64-bit ARM
+ANDROID_API = 21  # the first with 64-bit ARM
 _OLDEST_GLIBC = "2.17"  # likewise
+_NDK_TOOLCHAIN_FILE = "build/cmake/android.toolchain.cmake"
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Toolchain:
     variables: dict[str, str]
     """For CMake."""
 
+    @property
+    def is_ndk(self) -> bool:
+        return "ANDROID_ABI" in self.variables
+
 
 def zig_toolchain(target: Target, library: bool = False) -> Toolchain | None:
     """Static binaries are smallest with musl, but a library must suit the device's own libc."""
@@ -101,22 +107,43 @@ def _gnu(compiler: str, target: Target) -> Toolchain:
     return Toolchain(Path(compiler).name, call([compiler, "--version"]).stdout, variables)
 
 
-def _ndk(folder: Path, target: Target) -> Toolchain:
-    variables = {
-        "CMAKE_TOOLCHAIN_FILE": str(folder.absolute() / "build/cmake/android.toolchain.cmake"),
-        "ANDROID_ABI": target.android_abi,
-        "ANDROID_PLATFORM": f"android-{_ANDROID_API}",
-    }
-    properties = folder / "source.properties"
-    return Toolchain(
-        "Android NDK", properties.read_text() if properties.exists() else "", variables
+@dataclass(frozen=True)
+class Ndk:
+    folder: Path
+
+    @property
+    def _properties(self) -> str:
+        path = self.folder / "source.properties"
+        return path.read_text() if path.exists() else ""
+
+    @property
+    def release(self) -> int:
+        """Such as 27."""
+        if found := re.search(r"^Pkg\.Revision\s*=\s*(\d+)", self._properties, re.MULTILINE):
+            return int(found[1])
+        raise LiteValueError(f"{self.folder}/source.properties does not give the NDK's revision")
+
+    def toolchain(self, target: Target) -> Toolchain:
+        variables = {
+            "CMAKE_TOOLCHAIN_FILE": str(self.folder.absolute() / _NDK_TOOLCHAIN_FILE),
+            "ANDROID_ABI": target.android_abi,
+            "ANDROID_PLATFORM": f"android-{ANDROID_API}",
+        }
+        return Toolchain(f"the NDK for {target.android_abi}", self._properties, variables)
+
+
+def find_ndk(name: str | None) -> Ndk:
+    if name and (Path(name).expanduser() / _NDK_TOOLCHAIN_FILE).is_file():
+        return Ndk(Path(name).expanduser())
+    raise LiteValueError(
+        f"--toolchain must be the folder of an Android NDK, which holds {_NDK_TOOLCHAIN_FILE}"
     )
 
 
 def _named_by_path(name: str, target: Target) -> Toolchain:
     path, gcc = Path(name).expanduser(), f"{target.gnu_triple}-gcc"
-    if (path / "build/cmake/android.toolchain.cmake").is_file():
-        return _ndk(path, target)
+    if (path / _NDK_TOOLCHAIN_FILE).is_file():
+        return Ndk(path).toolchain(target)
     vendor_names = sorted(path.glob(f"bin/{target.gnu_triple.split('-')[0]}-*-gcc"))
     for candidate in (path, f"{path}gcc", f"{path}-gcc", path / gcc, *vendor_names):
         if compiler := shutil.which(str(candidate)):

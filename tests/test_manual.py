@@ -1,7 +1,8 @@
 """Runs the manual's snippets, page by page, in a folder that has the models and photos they name.
 
-A block marked `sh` or `python` runs, and one marked `c` or `cmake` is saved under the name in its
-first line. Those marked `console` need hardware or take long, and .ci/run runs the README's first.
+A block marked `sh` or `python` runs, and one marked `c`, `cmake` or `java` is saved under the name
+in its first line. Those marked `console` need hardware or take long, and .ci/run runs the README's
+first.
 """
 
 import os
@@ -19,13 +20,13 @@ CHECKOUT = ["arm_kernels", "examples", "flags"]
 
 
 def blocks_of(page):
-    found = re.findall(r"^```(sh|python|c|cmake)\n(.*?)^```$", page.read_text(), re.M | re.S)
+    found = re.findall(r"^```(sh|python|c|cmake|java)\n(.*?)^```$", page.read_text(), re.M | re.S)
     return [(language, text) for language, text in found if not text.startswith("uv run")]
 
 
 @pytest.fixture
 def workshop(tmp_path, monkeypatch):
-    need("qemu-aarch64", "cmake")
+    need("qemu-aarch64", "cmake", "javac")
     files = [*shared("models").glob("*.onnx"), *shared("samediff").glob("*.fb")]
     files += shared("tflite").glob("*.tflite")
     files += [model_path("resnet18"), model_path("silero_vad"), shared("photos/astronaut.png")]

@@ -39,6 +39,17 @@ void copy_vectors(char *dst, const char *src, size_t bytes) {
     }
 }
 
+/* Each thread reads its share, and prefetches so many bytes ahead. */
+void read_vectors(const char *src, size_t bytes, int threads, size_t ahead) {
+    const size_t count = bytes / sizeof(vector);
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (size_t i = 0; i < count; i++) {
+        const float first = *(const volatile float *)(src + i * sizeof(vector));
+        __builtin_prefetch((const void *)((size_t)src + i * sizeof(vector) + ahead));
+        (void)first;
+    }
+}
+
 void run_empty_loops(size_t count, int threads) {
     while (count--) {
 #pragma omp parallel for num_threads(threads)

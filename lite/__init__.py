@@ -39,6 +39,8 @@ def __getattr__(name: str) -> Any:
     """These need the extra `onnx`, so they are imported on first use."""
     if name == "onnx_backend":
         return importlib.import_module("lite.onnx_backend")
+    if name == "Generator":
+        return importlib.import_module("lite.text.generator").Generator
     if name in ("quantize", "quantize_weights"):
         return getattr(importlib.import_module("lite.quantization"), name)
     raise AttributeError(f"module 'lite' has no attribute {name!r}")

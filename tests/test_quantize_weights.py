@@ -31,7 +31,7 @@ def error_of(actual, expected):
     return np.linalg.norm(np.float64(actual) - expected) / np.linalg.norm(np.float64(expected))
 
 
-@pytest.mark.parametrize("dtype", [np.float32])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize(("kind", "most_error"), [("int4", 0.2), ("int8", 0.02)])
 def test_weights_need_no_samples(tmp_path, kind, most_error, dtype):
     source, output = tied_model(dtype), tmp_path / "q.onnx"

@@ -1,25 +1,47 @@
 """usage: lite export MODEL --output=FILE.lite [--input_shape=[NAME:]1,3,224,224]... [FLAGS]
+       lite export FOLDER --output=FILE.lite [--context_length=N]
 
 Compiles a model into a file that lite_run and the C library run without Python. Several shapes
 for one input make as many variants, which share their weights.
+
+A language model's folder becomes a file that takes token ids and keeps its cache.
 """
 
 from pathlib import Path
 from typing import Any
 
 from lite.cli.model_options import MODEL_FLAGS, load_model, model_argument, read_shape_sets
-from lite.cli.options import refuse_flags
+from lite.cli.options import flag, refuse_flags
 from lite.cli.output import joined, print_json
 from lite.cli.paths import output_path
 from lite.core.errors import LiteValueError
 
-FLAGS = MODEL_FLAGS | {"output": output_path("The file to write.")}
+FLAGS = MODEL_FLAGS | {
+    "output": output_path("The file to write."),
+    "context_length": flag(int, None, "For a folder: the most tokens in the cache.", least=1),
+}
+
+
+def _export_decoder(values: Any, folder: str) -> None:
+    from lite.text.generator import Generator  # it needs the extra `onnx`
+
+    refuse_flags(values, MODEL_FLAGS, "on a language model's folder")
+    Generator(folder).save(values.output, values.context_length)
+    size = Path(values.output).stat().st_size
+    if values.json:
+        print_json({"output": values.output, "bytes": size})
+    else:
+        print(f"wrote {values.output}: {size:,} bytes, with its cache as state")
 
 
 def run(values: Any, arguments: list[str]) -> int:
     source = model_argument(arguments, "export")
     if not values.output:
         raise LiteValueError("export needs --output")
+    if Path(source).is_dir():
+        _export_decoder(values, source)
+        return 0
+    refuse_flags(values, ["context_length"], "on a file; it is for a language model's folder")
     refuse_flags(values, ["max_iterations"], "on an export")
     output, model = Path(values.output), load_model(values, source)
     sets = read_shape_sets(values, model.inputs)

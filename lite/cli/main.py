@@ -24,6 +24,7 @@ BROKEN_PIPE = 141
 COMMANDS = {
     "convert": "turn a photo or a .npy file into a tensor in another layout",
     "run": "run a model on arrays or a photo",
+    "generate": "answer a prompt, or chat, with a language model",
     "inspect": "show a model's inputs, outputs, steps, layouts and memory",
     "export": "compile a model into a .lite file",
     "quantize": "write a model in int8, or its weights in int4",

@@ -1,0 +1,1 @@
+"""Language models, from folders as ONNX Runtime's model builder writes them."""

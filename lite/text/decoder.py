@@ -1,0 +1,108 @@
+"""Fits a decoder's graph to generation: new tokens go in, and the next one's logits come out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lite.compiler.nodes import Graph, Node, Port, TakenNames
+from lite.compiler.rules import Rule
+from lite.core.graph import Tensor
+from lite.operators.indexing import positions
+from lite.ops.checks import require, require_rank
+from lite.program.expressions import Value, cast
+from lite.text.folder import CONFIG, Config
+
+_PRODUCTS = ("MatMul", "com.microsoft.MatMulNBits")
+_POINTWISE = ("Add", "Cast", "Div", "Identity", "Mul", "Tanh")
+"""What may lie between the output layer and the logits, such as a bias or a soft cap."""
+
+
+def _ones(ids: Tensor, past: Tensor, *, dtype: np.dtype) -> Tensor:
+    return Tensor.constant(1, dtype).broadcast((1, past.shape[2] + ids.shape[1]))
+
+
+def _places(ids: Tensor, past: Tensor, *, dtype: np.dtype) -> Value:
+    first, count = past.shape[2], ids.shape[1]
+    return cast(positions(first + count, 1, 2).narrow(1, first, count), dtype)
+
+
+def _last_position(x: Tensor) -> Tensor:
+    require_rank(x, 3, "what the logits come from")
+    return x.narrow(1, x.shape[1] - 1, 1)
+
+
+_DERIVED_INPUTS = {"attention_mask": Rule(_ones), "position_ids": Rule(_places)}
+_LAST_POSITION = Rule(_last_position)
+
+
+def _output_layer(graph: Graph, logits: str) -> Node | None:
+    writers = {name: node for node in graph.nodes for name in node.outputs}
+
+    def is_constant(name: str) -> bool:
+        """Or the float32 twin of one."""
+        cast_from = (
+            writers[name].inputs if name in writers and writers[name].operator == "Cast" else ()
+        )
+        return not graph.constants.keys().isdisjoint([name, *cast_from])
+
+    node = writers.get(logits)
+    while node and node.operator in _POINTWISE:
+        varying = [name for name in node.inputs if not is_constant(name)]
+        node = writers.get(varying[0]) if len(varying) == 1 else None
+    return node if node and node.operator in _PRODUCTS else None
+
+
+def _with_last_logits(graph: Graph, logits: str) -> list[Node]:
+    """The output layer is the largest, and only its last position is needed."""
+    layer, nodes = _output_layer(graph, logits), list(graph.nodes)
+    if layer:
+        hidden, *weights = layer.inputs
+        last = TakenNames(name for node in nodes for name in node.outputs).fresh(hidden, "last")
+        place = nodes.index(layer)
+        nodes[place : place + 1] = [
+            Node(layer.name, "Slice", _LAST_POSITION, (hidden,), (last,)),
+            replace(layer, inputs=(last, *weights)),
+        ]
+    return nodes
+
+
+def _with_whole_cache(node: Node) -> Node:
+    """A cache that only grows is appended to in place. The window still limits what is read."""
+    if not node.attributes.get("sliding_window_cache"):
+        return node
+    return replace(node, attributes={**node.attributes, "sliding_window_cache": 0})
+
+
+def for_generation(graph: Graph, config: Config) -> Graph:
+    """Its inputs are the tokens of one sequence and the cache. Its first output has the logits."""
+    inputs, outputs = ({port.name: port for port in x} for x in (graph.inputs, graph.outputs))
+    ids, logits, carry = config.ports["input_ids"], config.ports["logits"], config.carry
+    pasts = list(carry.values())
+    lacking = [x for x in (ids, *pasts) if x not in inputs]
+    lacking += [x for x in (logits, *carry) if x not in outputs]
+    require(not lacking, f"{config.model_file} lacks {lacking[:2]}, which its {CONFIG} implies")
+    derived = [
+        Node(name, "Expand", rule, (ids, pasts[0]), (name,), {"dtype": inputs[name].dtype})
+        for key, rule in _DERIVED_INPUTS.items()
+        if (name := config.ports[key]) in inputs
+    ]
+    others = sorted(inputs.keys() - {ids, *pasts, *(node.name for node in derived)})
+    require(not others, f"{config.model_file} has inputs that text does not give: {others[:2]}")
+
+    def cache(port: Port, length: str) -> Port:
+        shape = 1, config.key_heads, length, config.head_size
+        if port.shape and len(port.shape) == len(shape):  # a layer may have sizes of its own
+            stated = zip(port.shape, shape, strict=True)
+            return port._replace(
+                shape=tuple(n if type(n) is type(usual) is int else usual for n, usual in stated)
+            )
+        return port._replace(shape=shape)
+
+    return replace(
+        graph,
+        nodes=(*derived, *map(_with_whole_cache, _with_last_logits(graph, logits))),
+        inputs=(inputs[ids]._replace(shape=(1, "new")), *(cache(inputs[x], "past") for x in pasts)),
+        outputs=(outputs[logits]._replace(shape=None), *(cache(outputs[x], "all") for x in carry)),
+        defaults=(),
+        rewrite=None,
+    )

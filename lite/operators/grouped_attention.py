@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lite.compiler.rules import Lengths
 from lite.core.graph import Tensor
-from lite.core.lengths import maximum
+from lite.core.lengths import is_open, maximum, provably
 from lite.operators.attention import appended, by_head, counted_from, side_by_side, swapped
 from lite.operators.indexing import picked, positions
 from lite.operators.normalization import rms_norm
@@ -15,7 +16,7 @@ from lite.ops.attention import attended, rotated
 from lite.ops.checks import refuse_options, require, require_kind, require_rank, require_shape
 from lite.ops.selection import taken
 from lite.ops.shapes import joined, pieces
-from lite.program.expressions import Value, apply, cast, lazy, reshape, stored
+from lite.program.expressions import Value, apply, cast, lazy, reshape, stored, tensor_of_lengths
 
 
 class _Cache(NamedTuple):
@@ -23,10 +24,6 @@ class _Cache(NamedTuple):
 
     seen: Tensor
     present: Tensor
-
-
-def _number(n: int) -> Tensor:
-    return Tensor.constant(n, np.int64)
 
 
 def _by_sequence(x: Value) -> Tensor:
@@ -41,8 +38,8 @@ def _rows_of(cache: Tensor, places: Value) -> Tensor:
 def _written_at(past: Tensor, new: Tensor, starts: Value, length: int) -> Tensor:
     """A cache of this length, in which each sequence has its new positions behind its own past."""
     place, start = positions(length, 2, 4), _by_sequence(starts)
-    is_used = stored(apply("less", place, lazy(start) + _number(new.shape[2])))
-    moved = lazy(place) - start + _number(past.shape[2])
+    is_used = stored(apply("less", place, lazy(start) + tensor_of_lengths(new.shape[2])))
+    moved = lazy(place) - start + tensor_of_lengths(past.shape[2])
     source = apply("where", apply("less", place, start), place, moved)
     cache = _rows_of(joined([past, new], 2), apply("where", is_used, source, 0))
     return stored(apply("where", is_used, cache, 0))
@@ -50,8 +47,8 @@ def _written_at(past: Tensor, new: Tensor, starts: Value, length: int) -> Tensor
 
 def _resident(total: Value, capacity: int, window: int) -> Tensor:
     """How many of so many positions a windowed cache holds. It drops all that it can at once."""
-    dropped = _number(capacity - window + 1)
-    excess = apply("maximum", lazy(total) - _number(capacity), 0)
+    dropped = tensor_of_lengths(capacity - window + 1)
+    excess = apply("maximum", lazy(total) - tensor_of_lengths(capacity), 0)
     return stored(lazy(total) - apply("floor_divide", excess + dropped - 1, dropped) * dropped)
 
 
@@ -66,7 +63,9 @@ def _slid(
     before, room = _resident(starts, capacity, window), capacity + news[0].shape[2]
     counts = stored(lazy(before) + totals - starts)
     first_kept = _by_sequence(lazy(counts) - _resident(totals, capacity, window))
-    kept = apply("minimum", lazy(first_kept) + positions(capacity, 2, 4), _number(room - 1))
+    kept = apply(
+        "minimum", lazy(first_kept) + positions(capacity, 2, 4), tensor_of_lengths(room - 1)
+    )
     staged = (_written_at(*pair, before, room) for pair in zip(pasts, news, strict=True))
     return [_Cache(x, _rows_of(x, kept)) for x in staged], stored(cast(lazy(counts) - 1, np.int32))
 
@@ -101,7 +100,7 @@ def group_query_attention(
     past_key: Tensor | None,
     past_value: Tensor | None,
     seqlens_k: Tensor,
-    total_sequence_length: Tensor,
+    total_sequence_length: Lengths | None = None,
     cos_cache: Tensor | None = None,
     sin_cache: Tensor | None = None,
     position_ids: Tensor | None = None,
@@ -132,7 +131,7 @@ def group_query_attention(
     kv_cache_bit_width: int = 0,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One sequence appends to its cache, which a stream does in place. Several may be padded, and
-    a cache may have room to spare: then each writes behind its own length. Or the cache slides."""
+    a cache of a fixed size has room to spare: then each writes behind its past. Or it slides."""
     refuse_options(
         k_scale=k_scale,
         v_scale=v_scale,
@@ -155,14 +154,13 @@ def group_query_attention(
     pasts = [past for past in (past_key, past_value) if past]
     for past in pasts:
         require_rank(past, 4, "each past input")
-    past_length, stated = pasts[0].shape[2] if pasts else 0, total_sequence_length.value
-    total = past_length + count if stated is None else stated.item()
-    appends = not pasts or bool(
-        not sliding_window_cache and batch == 1 and total == past_length + count
-    )
+    past_length = pasts[0].shape[2] if pasts else 0
+    total = past_length + count if total_sequence_length is None else total_sequence_length.item()
+    grows = is_open(past_length) or provably(total == past_length + count)
+    appends = not pasts or bool(grows and not sliding_window_cache and batch == 1)
     if not appends:
         totals = stored(lazy(cast(last_keys, np.int64)) + 1)
-        starts = stored(apply("maximum", lazy(totals) - _number(count), 0))
+        starts = stored(apply("maximum", lazy(totals) - tensor_of_lengths(count), 0))
         position_ids = position_ids or counted_from(starts, count)
 
     if q_norm_weight:

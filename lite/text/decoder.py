@@ -13,6 +13,8 @@ from lite.program.expressions import Value, cast
 from lite.text.folder import CONFIG, Config
 
 _PRODUCTS = ("MatMul", "com.microsoft.MatMulNBits")
+_TOTAL_LENGTH = 6
+"""The input of GroupQueryAttention that could say that a cache has room to spare."""
 _POINTWISE = ("Add", "Cast", "Div", "Identity", "Mul", "Tanh")
 """What may lie between the output layer and the logits, such as a bias or a soft cap."""
 
@@ -68,9 +70,10 @@ def _with_last_logits(graph: Graph, logits: str) -> list[Node]:
 
 def _with_whole_cache(node: Node) -> Node:
     """A cache that only grows is appended to in place. The window still limits what is read."""
-    if not node.attributes.get("sliding_window_cache"):
+    if node.operator != "com.microsoft.GroupQueryAttention":
         return node
-    return replace(node, attributes={**node.attributes, "sliding_window_cache": 0})
+    inputs = tuple("" if i == _TOTAL_LENGTH else name for i, name in enumerate(node.inputs))
+    return replace(node, inputs=inputs, attributes={**node.attributes, "sliding_window_cache": 0})
 
 
 def for_generation(graph: Graph, config: Config) -> Graph:

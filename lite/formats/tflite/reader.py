@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from lite.compiler.nodes import Graph, Node, Port
 from lite.compiler.rules import IDENTITY
 from lite.core.errors import LiteValueError
@@ -45,6 +47,7 @@ def _port(name: str, tensor: Tensor, is_input: bool = False) -> Port:
     return port
 
 
+@np.errstate(all="ignore")
 def from_bytes(data: bytes, signature: str | None = None) -> Graph:
     """Ports have their tensors' names or, if a signature is asked for, the names that it gives."""
     require(is_tflite(data), f"it is not a TFLite model, or is damaged; {KINDS_READ}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from lite.compiler.nodes import Node
 from lite.compiler.rules import IDENTITY
-from lite.compiler.tracer import blaming
+from lite.compiler.tracer import blaming, require_bearable
 from lite.formats.tflite.schema import ABSENT, File, Operator, Subgraph, Tensor
 from lite.formats.tflite.table import entries
 from lite.formats.tflite.translation import Translation
@@ -77,7 +77,8 @@ class Importer:
         if tensor.is_variable:
             return self.variables.add(tensor)
         if tensor.value is None and 0 in tensor.shape and tensor.dtype:
-            tensor = replace(tensor, value=np.empty([n or 0 for n in tensor.shape], tensor.dtype))
+            require_bearable(shape := [n or 0 for n in tensor.shape], tensor.dtype)
+            tensor = replace(tensor, value=np.empty(shape, tensor.dtype))
         require(tensor.value is not None, f"nothing computes the tensor {tensor.name!r}")
         name = self.declare(tensor)
         nodes.append(constant_node(name, name, np.asarray(tensor.value)))

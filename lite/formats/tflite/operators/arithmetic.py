@@ -129,6 +129,7 @@ def fake_quantize(
 
 @raw_spelling("CAST")
 def cast(t: Translation, x: str) -> str:
+    require(t.dtype(x).kind != "c", "a cast of complex numbers is unsupported")
     return t.cast(x)
 
 

@@ -25,9 +25,11 @@ def _selected(
     boxes: Tensor, scores: Tensor, most: Known, overlap: Tensor, least_score: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Scores are [classes, boxes]. Gives classes, boxes and a count, with `most` rows a class."""
-    require(scores.ndim == 2 and 0 <= most.item() <= MAX_DETECTIONS, "its inputs do not fit")
-    rows, count = suppressed(boxes[None], scores[None], most.item(), overlap, least_score, False)
-    rows = padded(rows, [(0, scores.shape[0] * most.item() - rows.shape[0]), (0, 0)])
+    limit = int(most.item())
+    require(scores.ndim == 2, "the scores must be a vector")
+    require(0 <= limit <= MAX_DETECTIONS, f"it can keep 0 to {MAX_DETECTIONS} boxes, not {limit}")
+    rows, count = suppressed(boxes[None], scores[None], limit, overlap, least_score, False)
+    rows = padded(rows, [(0, scores.shape[0] * limit - rows.shape[0]), (0, 0)])
     return rows[:, 1], rows[:, 2], count
 
 

@@ -76,6 +76,7 @@ LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, 
 /* Two products share a word, which holds them unless both are -128 times -128. */
 enum { TILE_ROWS = 4, TILE_VECTORS = sizeof(void *) / 2, LANE_DEPTH = 2, STEP_BYTES = 4 };
 enum { FLIP = 0x80, LOWEST_WEIGHT = -127, SPEED = 6 };
+#define READS_PAST_RUNS true /* it loads 8 bytes for a step */
 
 LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
@@ -165,6 +166,10 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
 
 #endif
 
+#if !defined(READS_PAST_RUNS)
+#define READS_PAST_RUNS false
+#endif
+
 LITE_INLINE void regroup(vsum sums[TILE_ROWS][TILE_VECTORS]) {
 #if defined(LITE_ISA_I8MM)
     LITE_UNROLL
@@ -194,6 +199,7 @@ static const lite_qproduct_functions functions = {.panel_cols = PANEL_COLS,
                                                   .step_depth = STEP_BYTES,
                                                   .lowest_weight = LOWEST_WEIGHT,
                                                   .flip = FLIP,
+                                                  .reads_past_runs = READS_PAST_RUNS,
                                                   .speed = SPEED,
                                                   .stage = stage,
                                                   .multiply = multiply};

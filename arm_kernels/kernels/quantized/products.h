@@ -57,6 +57,7 @@ typedef struct {
     size_t lane_depth, step_depth; /* a run's depth is a multiple of both */
     int lowest_weight;             /* for bytes; the highest is 127 */
     uint8_t flip;                  /* turns a level into a staged byte */
+    bool reads_past_runs;          /* so its input must be staged */
     unsigned speed;                /* about how many products a cycle gives */
     void (*stage)(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
                   size_t channels, lite_levels levels);

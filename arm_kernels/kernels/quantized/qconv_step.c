@@ -170,6 +170,7 @@ static bool can_read_directly(const lite_qconv *c, const lite_program_step *step
     const lite_qform *p = &c->form;
     return lite_window_is_pointwise(&c->window) && !p->is_depthwise && !c->rounder &&
            p->kernel->element_bytes == 1 && p->run_depth == p->inputs &&
+           !p->kernel->reads_past_runs &&
            p->kernel->flip == lite_levels_of(step, LITE_INPUT, 0).flip;
 }
 

@@ -69,8 +69,7 @@ class CompiledPart:
 
     @property
     def reads_elements(self) -> bool:
-        symbols = (x.operands[0] for x in self.facts.atoms if x.operation == "symbol")
-        return any(source.kind == "element" for source in symbols)
+        return any(source.kind == "element" for source in self.facts.symbols)
 
     @property
     def leaves_loop(self) -> bool:

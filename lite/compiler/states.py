@@ -1,5 +1,6 @@
 """Works out the shapes that a stream's states start with, where the model leaves them open."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ from lite.compiler.feeds import port_named
 from lite.compiler.nodes import Graph
 from lite.compiler.parts import Remainder
 from lite.compiler.session import FAILURES_WITH_OPEN_LENGTHS, Session
-from lite.compiler.symbols import FeedSymbols
+from lite.compiler.symbols import FeedSymbols, value_at
 from lite.core.errors import LiteError, LiteTypeError, LiteValueError
-from lite.core.facts import Facts, Source, atoms_in, linear_symbols
+from lite.core.facts import Evaluator, Facts, Source, atoms_in, symbols_in
 from lite.core.graph import Shape
-from lite.core.lengths import Length, example, settled
+from lite.core.lengths import Length, settled
 
 
 class StartShape(NamedTuple):
@@ -86,23 +87,22 @@ class _Guess:
 
     def meet(self, facts: Facts) -> bool:
         """Changes a length so that the equality at which a trace has failed holds."""
-        for check in reversed(facts.checks):
-            difference = check.condition.length
-            for source, coefficient in linear_symbols(difference):
-                if (
-                    check.blamed is facts.blamed
-                    and check.condition.relation == "!="
-                    and source in self.groups
-                ):
-                    self.lengths[self.groups[source]] -= difference.example // coefficient
-                    return self.lengths[self.groups[source]] >= 0
+        failed = facts.checks[-1].condition if facts.checks else None
+        if failed is None or failed.relation != "!=":
+            return False
+        values = self.values()
+        for source in filter(self.groups.__contains__, symbols_in(failed.length)):
+            longer = Evaluator(lambda x: value_at(x, values) + (x == source))  # noqa: B023
+            if slope := longer(failed.length) - failed.length.example:
+                self.lengths[self.groups[source]] -= failed.length.example // slope
+                return self.lengths[self.groups[source]] >= 0
         return False
 
 
 def _next_lengths(
     session: Session, graph: Graph, guess: _Guess, carry: Mapping[str, str]
-) -> dict[str, Any]:
-    """The shapes of the carried outputs, for a guess that the model takes. They may be open."""
+) -> dict[Source, tuple[Any, int]]:
+    """For a guess that the model takes: what each open axis becomes, as traced and as a number."""
     for _ in range(2 * len(guess.lengths) + 1):
         values = guess.values()
         start = stream_start(session, graph, values, carry)
@@ -111,7 +111,10 @@ def _next_lengths(
             outputs = (next(fitting, None) or session.add_part(graph, start, values)).part.outputs
             if not outputs.keys() >= carry.keys():
                 outputs = session.finish(graph, start, values)
-            return {name: outputs[name].shape for name in carry}
+            shapes = {name: outputs[output].shape for output, name in carry.items()}
+            evaluator = Evaluator(functools.partial(value_at, feeds=values))
+            axes = (x for x in guess.groups if x.place < len(shapes[x.name]))
+            return {x: (n := settled(shapes[x.name][x.place]), evaluator(n)) for x in axes}
         except LiteError as error:
             failure, facts = error, Facts()
         try:
@@ -130,24 +133,21 @@ def start_shapes(
     states = [name for name in carry.values() if name not in feeds]
     guess, growing = _Guess(graph, feeds, states), set()
     if guess.lengths:
-        shapes = _next_lengths(session, graph, guess, carry)
-        outputs = {name: shapes[output] for output, name in carry.items()}
-        after = {
-            x: outputs[x.name][x.place] for x in guess.groups if x.place < len(outputs[x.name])
+        after = _next_lengths(session, graph, guess, carry)
+        changed = {
+            x: pair for x, pair in after.items() if pair[1] != guess.lengths[guess.groups[x]]
         }
-        changed = {x: n for x, n in after.items() if example(n) != guess.lengths[guess.groups[x]]}
-        guess.lengths |= {guess.groups[source]: example(n) for source, n in changed.items()}
-        growing = {x for x, n in changed.items() if _follows_a_state(settled(n), guess)}
-        if any(type(n) is not Length for n in changed.values()):  # then only another run can tell
-            shapes = _next_lengths(session, graph, guess, carry)
-            outputs = {name: shapes[output] for output, name in carry.items()}
-            growing |= {
-                x for x in changed if example(outputs[x.name][x.place]) != example(changed[x])
-            }
+        guess.lengths |= {guess.groups[source]: n for source, (_, n) in changed.items()}
+        growing = {x for x, (traced, _) in changed.items() if _follows_a_state(traced, guess)}
+        if any(type(traced) is not Length for traced, _ in changed.values()):
+            again = _next_lengths(session, graph, guess, carry)  # as only another run can tell
+            growing |= {x for x, (_, n) in changed.items() if again[x][1] != n}
         guess.lengths |= {guess.groups[source]: 0 for source in growing}
     grown = {source.name for source in growing}
     return {name: StartShape(guess.shape(name), name in grown) for name in states}
 
 
 def _follows_a_state(n: Any, guess: _Guess) -> bool:
-    return any(x.operands[0] in guess.groups for x in atoms_in(n) if x.operation == "symbol")
+    """Other than by broadcasting it."""
+    has_state = any(source in guess.groups for source in symbols_in(n))
+    return has_state and all(atom.operation != "broadcast" for atom in atoms_in(n))

@@ -93,6 +93,10 @@ class Facts:
 
         return self._atom((operation, self.terms_of(a), self.terms_of(b)), make)
 
+    @property
+    def symbols(self) -> list[Source]:
+        return [atom.operands[0] for atom in self.atoms if atom.operation == "symbol"]
+
     def terms_of(self, n: Any) -> Terms:
         n = self.settled(n)
         return n.terms if type(n) is Length else polynomials.constant(n)
@@ -342,14 +346,6 @@ class Evaluator:
         return RELATIONS[condition.relation](self(condition.length), 0)
 
 
-def linear_symbols(n: Any) -> Iterator[tuple[Source, int]]:
-    """Those that the length has in one term, by themselves, with their coefficients."""
-    for monomial, coefficient in n.terms if type(n) is Length else ():
-        atom = n.facts.atoms[monomial[0]] if len(monomial) == 1 else None
-        if atom and atom.operation == "symbol" and sum(monomial[0] in m for m, _ in n.terms) == 1:
-            yield atom.operands[0], coefficient
-
-
 def atoms_in(n: Any) -> list[Atom]:
     """At any depth."""
     found: dict[Atom, None] = {}
@@ -360,3 +356,7 @@ def atoms_in(n: Any) -> list[Atom]:
                 pending += () if atom in found else atom.operands
                 found[atom] = None
     return list(found)
+
+
+def symbols_in(n: Any) -> list[Source]:
+    return [atom.operands[0] for atom in atoms_in(n) if atom.operation == "symbol"]

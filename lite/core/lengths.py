@@ -203,12 +203,13 @@ def broadcast_length(a: Any, b: Any) -> Any:
 
 
 def whole_part(distance: Any, stride: Any) -> tuple[Any, Any]:
-    """Some q and r with distance = q * stride + r. For numbers, r is less than the stride."""
+    """Some q and r with distance = q * stride + r. If that is easy, r is below the stride."""
     distance, stride = settled(distance), settled(stride)
     if not (facts := _facts_of(distance, stride)):
         return distance // stride, distance % stride
     quotient, remainder = polynomials.divided(facts.terms_of(distance), facts.terms_of(stride))
-    return facts.length(quotient), facts.length(remainder)
+    q, r = facts.length(quotient), facts.length(remainder)
+    return (q - 1, r + stride) if hint(r) < 0 else (q, r)
 
 
 def _either(a: Any, b: Any) -> Any:

@@ -1,5 +1,6 @@
 """Operators whose results follow from attributes and shapes alone."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from lite.operators.shapes import integers
 from lite.operators.table import lowering
 from lite.ops.checks import as_sizes, require, require_rank
 from lite.ops.selection import arange, diagonal_matrix
-from lite.program.expressions import Value, apply, cast, stored, tensor_of_lengths
+from lite.program.expressions import Expression, Value, apply, cast, lazy, stored, tensor_of_lengths
 
 _FORMS = {
     **dict.fromkeys(("value", "sparse_value"), np.ndarray),
@@ -64,6 +65,25 @@ def _steps_over(start: Tensor, delta: Tensor, distance: Lengths, step: Lengths) 
     )
 
 
+def _halves(x: Value) -> tuple[Expression, Expression]:
+    """Two floats that add up to x, and are so short that their products are exact."""
+    spread = lazy(stored(lazy(x) * (2**12 + 1)))
+    high = lazy(stored(spread - (spread - x)))
+    return high, lazy(x) - high
+
+
+def _exact_ceiling(a: Tensor, b: Tensor, known_b: np.ndarray | None) -> Value:
+    """Of a / b. In float32, a quotient that is just above a whole number may round down to it."""
+    whole = stored(apply("ceil", lazy(a) / b))
+    if a.dtype == np.float64 or (known_b is not None and abs(math.frexp(known_b)[0]) == 0.5):
+        return whole
+    (whole_high, whole_low), (b_high, b_low) = _halves(whole), _halves(b)
+    rest = stored(lazy(a) - whole_high * b_high - whole_high * b_low - whole_low * b_high)
+    return apply(
+        "where", apply("less", 0, (lazy(rest) - whole_low * b_low) / b), lazy(whole) + 1, whole
+    )
+
+
 @lowering("Range")
 def range_of(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) -> Any:
     require_one_dtype(start, limit, delta)
@@ -75,14 +95,11 @@ def range_of(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1
         distance, step = apply("subtract", cast(limit, np.int64), cast(start, np.int64)), delta
     else:
         require(known_step is None or known_step, "delta must not be 0")
-        # By 1 the division is exact, and float32 is what lengths can be followed through.
-        wide = (
-            np.float32
-            if start.dtype == np.float32 and known_step == 1 and limit.value is None
-            else np.float64
-        )
-        count = apply("subtract", cast(limit, wide), cast(start, wide)) / cast(delta, wide)
-        distance, step = cast(apply("ceil", count), np.int64), Tensor.constant(1, np.int64)
+        is_fed = any(x.value is None for x in (start, limit, delta))
+        wide = np.float32 if is_fed and start.dtype.itemsize <= 4 else np.float64
+        difference = stored(apply("subtract", cast(limit, wide), cast(start, wide)))
+        count = _exact_ceiling(difference, stored(cast(delta, wide)), known_step)
+        distance, step = cast(count, np.int64), Tensor.constant(1, np.int64)
     return Then(_steps_over, [start, delta, distance, step])
 
 

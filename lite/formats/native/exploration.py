@@ -4,6 +4,7 @@ A sample that no part takes is traced, which gives another part, or else one tha
 """
 
 import contextlib
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -17,7 +18,7 @@ from lite.compiler.session import FAILURES_WITH_OPEN_LENGTHS, Session
 from lite.compiler.shape_values import ShapeValues
 from lite.compiler.symbols import FeedSymbols
 from lite.core.errors import LiteValueError
-from lite.core.facts import Check, Evaluator, Facts, Source, atoms_in, linear_symbols
+from lite.core.facts import Check, Evaluator, Facts, Source, atoms_in, symbols_in
 from lite.core.graph import Buffer, Tensor
 from lite.core.lengths import Condition, settled
 from lite.formats.native.refusals import fixed_data, refusal, require_no_python
@@ -28,11 +29,12 @@ from lite.program.plan import Plan
 MAX_ALTERNATIVES = 16
 """Parts at one stage."""
 MAX_PARTS = 1024
-_MAX_FAILURES = 24
+_MAX_FAILURES = 48
 """At one stage. Past this, what is left of the samples is taken for wrong too."""
 _MOST_BYTES = 1 << 30
 """Of a part's arena and outputs, where it is for the export to choose a capacity."""
 _REPAIRED = 16
+_FAR = 1 << 61
 _ROUNDS = 4
 """Of a loop, before samples leap ahead."""
 _ALWAYS_FAILS: Any = 1
@@ -91,6 +93,10 @@ class Exploration:
         self._waiting: dict[tuple[Any, ...], list[Samples]] = defaultdict(list)
         self._last_seen: dict[Remainder, Samples] = {}
 
+    def parts_at(self, rest: Remainder) -> list[CompiledPart]:
+        """Those that only refuse come last, as no run that is right needs them."""
+        return sorted(self.parts[rest], key=lambda part: part.error is not None)
+
     # ---- Tracing ----
 
     def _feeds(self, rest: Remainder, sample: Samples, facts: Facts, **how: bool) -> FeedSymbols:
@@ -132,9 +138,7 @@ class Exploration:
     def _require_open(self, facts: Facts, samples: Samples) -> None:
         """A node that fixes a length needs a part for each that it may get."""
         for check in (x for x in facts.checks if x.reason == "fixes"):
-            symbols = [
-                x.operands[0] for x in atoms_in(check.condition.length) if x.operation == "symbol"
-            ]
+            symbols = symbols_in(check.condition.length)
             if data := [source.name for source in symbols if samples.is_data(source)]:
                 raise fixed_data(check, [name for name in data if name in self._start.feeds])
             values = samples.values_of(check.condition.length, samples.evaluator())
@@ -143,28 +147,29 @@ class Exploration:
 
     # ---- More samples ----
 
+    def _choices(self, source: Source, samples: Samples, rest: Remainder) -> range:
+        """The values that a symbol is free to take."""
+        if not samples.is_data(source):
+            return self._ranges.get(source, range(0)) if rest is self._start else range(0)
+        if (dtype := samples.forms[source.name][1]).kind not in "iu":
+            return range(2)
+        return range(max(np.iinfo(dtype).min, -_FAR), min(np.iinfo(dtype).max, _FAR) + 1)
+
     def _solved(self, n: Any, samples: Samples, rest: Remainder, target: int) -> Samples | None:
-        """With one symbol changed, where it is free to, so that the length is the target."""
-        for source, coefficient in linear_symbols(n):
-            is_axis = rest is self._start and len(self._ranges.get(source, ())) > 1
-            if is_axis or samples.is_data(source):
-                gap = target - samples.values_of(n, samples.evaluator())
-                old = samples.column(source)
-                new = old + gap // coefficient
-                if is_axis:
-                    lengths = self._ranges[source]
-                    fits = (
-                        (lengths[0] <= new)
-                        & (new <= lengths[-1])
-                        & ((new - lengths[0]) % lengths.step == 0)
-                    )
-                else:
-                    dtype = samples.forms[source.name][1]
-                    least, most = (
-                        (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-                    )
-                    fits = (least <= new) & (new <= min(most, 1 << 62))
-                return samples.with_column(source, np.where(fits, new, old))
+        """With one symbol changed, in those where that makes the length the target."""
+        for source in symbols_in(n):
+            if len(choices := self._choices(source, samples, rest)) < 2:
+                continue
+            old = samples.column(source)
+            here, above = (
+                x.values_of(n, x.evaluator())
+                for x in (samples, samples.with_column(source, old + 1))
+            )
+            slope = np.where(above == here, 1, above - here)
+            new = (old + (target - here) // slope).clip(choices[0], choices[-1])
+            changed = samples.with_column(source, new - (new - choices[0]) % choices.step)
+            if (is_met := changed.values_of(n, changed.evaluator()) == target).any():
+                return samples.with_column(source, np.where(is_met, changed.column(source), old))
         return None
 
     def _near_checks(
@@ -196,14 +201,17 @@ class Exploration:
             change = {key: (x - before.columns[key]) * passes for key, x in samples.columns.items()}
             return replace(samples, columns={k: x + change[k] for k, x in samples.columns.items()})
 
+        def goes_on(passes: np.ndarray) -> np.ndarray:
+            further = ahead(passes)
+            fitting = (_verdicts(x, further)[0] & self._is_small(x, further) for x in taken)
+            return functools.reduce(np.logical_or, fitting, np.zeros(len(samples), bool))
+
+        most = max(min(self._capacity, self._session.max_iterations) - _ROUNDS - 1, 0)
         passes = np.zeros(len(samples), np.int64)
-        for bit in reversed(range(self._capacity.bit_length())):
-            further = ahead(tried := np.minimum(passes + (1 << bit), self._capacity))
-            for part in taken:
-                passes = np.where(
-                    _verdicts(part, further)[0] & self._is_small(part, further), tried, passes
-                )
-        return joined([ahead(passes), ahead(passes + 1)])
+        for bit in reversed(range(most.bit_length())):
+            tried = np.minimum(passes + (1 << bit), most)
+            passes = np.where(goes_on(tried), tried, passes)
+        return ahead(passes + goes_on(passes)).with_either_truth()
 
     def _round_of_loop(self, rest: Remainder, samples: Samples) -> Samples:
         """Each sample goes round a few times, leaps ahead, and goes round once more."""
@@ -239,7 +247,7 @@ class Exploration:
         sizes = self._bytes(part, samples)
         row = int(np.argmax(np.where(sizes <= _MOST_BYTES, sizes, -sizes)))
         if usage.most_bytes < sizes[row] <= _MOST_BYTES:
-            sources = (x.operands[0] for x in compiled.facts.atoms if x.operation == "symbol")
+            sources = compiled.facts.symbols
             usage.largest = {source: int(samples.column(source)[row]) for source in sources}
             usage.most_bytes = int(sizes[row])
         for name, (_, axis) in part.extensions.items():
@@ -309,7 +317,9 @@ class Exploration:
                 parts.append(compiled)
                 more = list(self._near_checks(compiled, samples, rest))
                 seen = 0 if more else seen
-                samples = joined([samples, *more])
+                # What a failure suggests is the likeliest to work.
+                batches = [*more, samples] if compiled.error else [samples, *more]
+                samples = joined(batches, keeps_order=True)
             samples = self._take(parts[seen], rest, samples)
             seen += 1
 

@@ -144,15 +144,16 @@ class _Ends:
         )
 
     def start_shape(
-        self, output: str, ranges: Sequence[range], fed: Sequence[str]
+        self, output: str, state: str, ranges: Sequence[range], fed: Sequence[str]
     ) -> Iterator[int]:
-        """An axis that does not follow a feed, or stay one length, grows from its least."""
+        """An axis that grows starts at its least, and any other is as the output has it."""
         if self.form(output)[0] != len(ranges):
-            raise refusal(
-                f"output {output!r} has another rank than the input that it is carried to"
-            )
+            raise refusal(f"output {output!r} has another rank than the input {state!r}")
         for axis, lengths in enumerate(ranges):
-            n = self.formula(Source("axis", output, axis), fed) if len(lengths) > 1 else None
+            before = self.column(at_entry(Source("axis", state, axis)))
+            after = Source("axis", output, axis)
+            grows = np.any((self.column(after) > before) & (before != 1))  # a 1 may broadcast
+            n = self.formula(after, fed) if len(lengths) > 1 and not grows else None
             yield lengths[0] if n is None else n
 
 
@@ -182,7 +183,7 @@ def _plan(
     exploration = Exploration(session, start, axes, most, is_bounded=capacity is not None)
     exploration.follow(first_samples(forms, axes, most, symbols))
 
-    ends, stages = _Ends(exploration.ends, symbols), Stages(start, exploration.parts.__getitem__)
+    ends, stages = _Ends(exploration.ends, symbols), Stages(start, exploration.parts_at)
     inputs = [
         FilePort(
             name,
@@ -198,7 +199,7 @@ def _plan(
     outputs = [ends.output(declared.get(name) or Port(name, None, None)) for name in start.wanted]
     fed = [name for name in ends.inputs if name not in start.carry.values()]
     starts = {
-        name: tuple(ends.start_shape(x, ranges[name], fed)) for x, name in start.carry.items()
+        name: tuple(ends.start_shape(x, name, ranges[name], fed)) for x, name in start.carry.items()
     }
     # What follows from the inputs' shapes alone is prepared when they are set, and takes no more.
     at_once = [] if start.carry else [x for x in stages.routes[start] if not x.reads_elements]

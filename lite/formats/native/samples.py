@@ -85,6 +85,13 @@ class Samples:
         data = self.data | {source} if self.is_data(source) else self.data
         return replace(self, columns={**self.columns, **changed}, data=data)
 
+    def with_either_truth(self) -> "Samples":
+        """Each twice, so that a condition that is data holds in one and fails in the other."""
+        zeros = np.zeros(len(self), np.int64)
+        columns = {key: x for key, x in self.columns.items() if key not in self.data}
+        both = [columns | {_LEVEL: zeros + level, _SEED: zeros} for level in (0, 1)]
+        return joined([replace(self, columns=each, data=frozenset()) for each in both])
+
     def remembered(self) -> dict[Source, np.ndarray]:
         """The columns that belong to no feed."""
         return {key: x for key, x in self.columns.items() if key.name.startswith("\0")}
@@ -100,12 +107,12 @@ class Samples:
         }
 
 
-def joined(batches: Sequence[Samples]) -> Samples:
-    """Of one stage, with the most ordinary first."""
+def joined(batches: Sequence[Samples], *, keeps_order: bool = False) -> Samples:
+    """Of one stage. Unless it `keeps_order`, the most ordinary come first."""
     keys = {key for batch in batches for key in batch.columns}
     columns = {key: np.concatenate([batch.column(key) for batch in batches]) for key in keys}
     whole = replace(batches[0], columns=columns, data=frozenset().union(*(x.data for x in batches)))
-    return whole[np.argsort(columns[RANK], kind="stable")]
+    return whole if keeps_order else whole[np.argsort(columns[RANK], kind="stable")]
 
 
 def _ordinary_place(lengths: range) -> int:

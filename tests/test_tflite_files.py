@@ -198,6 +198,24 @@ def test_each_run_starts_afresh():
             assert_close(run_lite(model, arrays)[0], expected, 1e-5)
 
 
+def test_a_stream_carries_the_variables(tmp_path):
+    for number, subgraphs in enumerate(stateful_models()):
+        data, arrays = written(*subgraphs), [x.feed for x in subgraphs[0].inputs]
+        model, oracle = lite.load(data), Oracle(data)
+        expected = [oracle.run(arrays)[0] for _ in range(3)]
+        assert not np.allclose(expected[0], expected[1])
+        feeds, models = {model.inputs[0].name: arrays[0]}, [model]
+        if number % 4 == 0:
+            model.save(tmp_path / "m.lite", carry={})
+            models.append(lite.load(tmp_path / "m.lite"))
+        for stream in (each.stream() for each in models):
+            for wanted in [*expected, None, expected[0]]:
+                if wanted is None:
+                    stream.reset()
+                else:
+                    assert_close(stream.run(feeds)[model.outputs[0].name], wanted, 1e-4)
+
+
 def test_subgraphs_that_never_end_are_refused():
     def calling(index, times):
         x, options = fed(X), {"name": "again", "decomposition_subgraph_index": index}

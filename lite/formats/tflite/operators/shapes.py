@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from tflite import MirrorPadMode
 
-from lite.compiler.rules import Known, Rule
+from lite.compiler.rules import Known, Lengths, Rule
 from lite.core.graph import Tensor
 from lite.formats.tflite.schema import MAX_RANK
 from lite.formats.tflite.table import raw_spelling
@@ -202,11 +202,11 @@ def pad(t: Translation, x: str, widths: str, value: str = "") -> str:
     return t.add("Pad", x, t.transposed(widths, (1, 0)), filler)
 
 
-def _pairs(values: Known, count: int) -> list[tuple[int, int]]:
+def _pairs(values: Lengths, count: int) -> list[tuple[int, int]]:
     flat = integers(values)
-    require(
-        len(flat) == 2 * count and min(flat, default=0) >= 0, f"it needs {count} pairs of sizes"
-    )
+    require(len(flat) == 2 * count, f"it needs {count} pairs of sizes, not {len(flat)} sizes")
+    for size in flat:
+        require(size >= 0, "its sizes must not be negative")
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
@@ -227,7 +227,7 @@ def _block_of(x: Tensor, block: Known) -> list[int]:
     return sizes
 
 
-def _to_batch(x: Tensor, block: Known, widths: Known, filler: Tensor) -> Tensor:
+def _to_batch(x: Tensor, block: Known, widths: Lengths, filler: Tensor) -> Tensor:
     sizes = _block_of(x, block)
     count, rest = len(sizes), x.shape[1 + len(sizes) :]
     x = padded(x, [(0, 0), *_pairs(widths, count), *[(0, 0)] * len(rest)], value=filler)
@@ -238,7 +238,7 @@ def _to_batch(x: Tensor, block: Known, widths: Known, filler: Tensor) -> Tensor:
     return reshape(moved, [x.shape[0] * math.prod(sizes), *(n for n, _ in pairs), *rest])
 
 
-def _from_batch(x: Tensor, block: Known, crops: Known) -> Tensor:
+def _from_batch(x: Tensor, block: Known, crops: Lengths) -> Tensor:
     sizes = _block_of(x, block)
     count, batch = len(sizes), x.shape[0] // math.prod(sizes)
     require(batch * math.prod(sizes) == x.shape[0], f"blocks {sizes} do not divide the batch")
@@ -247,7 +247,10 @@ def _from_batch(x: Tensor, block: Known, crops: Known) -> Tensor:
     cut = reshape(x, [*sizes, batch, *lengths, math.prod(rest)])
     grown = [n * size for n, size in zip(lengths, sizes, strict=True)]
     whole = reshape(cut.transpose(count, *woven, 2 * count + 1), [batch, *grown, *rest])
-    kept = (slice(before, -after or None) for before, after in _pairs(crops, count))
+    kept = (
+        slice(before, n - after)
+        for n, (before, after) in zip(grown, _pairs(crops, count), strict=True)
+    )
     return whole[(slice(None), *kept)]
 
 

@@ -48,7 +48,8 @@ CODES(lite_opcode, LITE_OP_COUNT, OPCODES,
       NAMED(LITE_OP_BITWISE_XOR, "bitwise_xor", INTEGERS)
       NAMED(LITE_OP_LEFT_SHIFT, "left_shift", INTEGERS)
       NAMED(LITE_OP_RIGHT_SHIFT, "right_shift", INTEGERS) /* keeps the sign */
-      NAMED(LITE_OP_ARCTAN, "arctan", FP32))
+      NAMED(LITE_OP_ARCTAN, "arctan", FP32)
+      NAMED(LITE_OP_LEAKY, "leaky", FP32)) /* a * b where a < 0, and elsewhere a */
 
 CODES(lite_fold, LITE_FOLD_COUNT, FOLDS,
       NAMED(LITE_FOLD_SUM, "sum", SUMMED)

@@ -35,7 +35,7 @@ _COMPARISONS = {"less", "less_equal", "equal", "not_equal"}
 _SELECTING = _COMPARISONS | {"maximum", "minimum"}
 _KEEP_SIZES = _SELECTING | {
     *("constant", "identity", "negative", "abs", "where", "add", "subtract", "multiply_add"),
-    *("multiply", "divide", "sigmoid", "tanh", "erf", "sin", "cos"),
+    *("multiply", "divide", "sigmoid", "tanh", "erf", "sin", "cos", "leaky"),
 }
 _LARGEST_TERM = LARGEST_HALF / 2
 """A mask of -65,504 fits, but not its sum with a score."""

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from lite.core.graph import Tensor
+from lite.core.lengths import provably
 from lite.operators.arithmetic import as_element
 from lite.operators.table import lowering
 from lite.ops import elementwise
@@ -35,6 +38,8 @@ def leaky_relu(x: Tensor, *, alpha: float = 0.01) -> Value:
 def parametric_relu(x: Tensor, slope: Tensor) -> Value:
     require(broadcast_shape(x.shape, slope.shape) == x.shape, f"slope {slope.shape} is too large")
     require(slope.dtype == x.dtype, f"slope must have dtype {x.dtype}, not {slope.dtype}")
+    if x.dtype == np.float32 and provably(slope.size > 1):  # which no epilogue would take in
+        return apply("leaky", x, slope)
     return _below_zero(x, lazy(x) * slope)
 
 

@@ -18,6 +18,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),
     "erf": np.vectorize(math.erf, [np.float64]),
     "multiply_add": lambda a, b, c: a * b + c,
+    "leaky": lambda x, slope: np.where(x < 0, x * slope, x),
     "quotient": lambda a, b: (a - np.fmod(a, b)) // b,
 }
 

@@ -33,6 +33,7 @@ LITE_INLINE vf32 compute_floats(lite_opcode opcode, vf32 a, vf32 b, vf32 c) {
     case LITE_OP_SIN: return vf32_sine(a, false);
     case LITE_OP_COS: return vf32_sine(a, true);
     case LITE_OP_ARCTAN: return vf32_arctan(a);
+    case LITE_OP_LEAKY: return vf32_select(vf32_less(a, vf32_splat(0)), vf32_mul(a, b), a);
     case LITE_OP_CEIL: return vf32_negate(vf32_floor(vf32_negate(a)));
     case LITE_OP_RINT: return vf32_rint(a);
     case LITE_OP_TRUNC: return vf32_with_sign_of(vf32_floor(vf32_abs(a)), a);
@@ -79,6 +80,7 @@ LITE_NOINLINE void apply_whole(lite_opcode opcode, lite_dtype type, const whole_
         LOOP_CASE(SIN);
         LOOP_CASE(COS);
         LOOP_CASE(ARCTAN);
+        LOOP_CASE(LEAKY);
         LOOP_CASE(CEIL);
         LOOP_CASE(RINT);
         LOOP_CASE(TRUNC);

@@ -1,9 +1,10 @@
 #include "tools/lite_test/twins/values.h"
 
 static test_step make_elementwise(uint64_t *random) {
-    /* The opcodes for integers lie between the others and the last. */
-    const size_t choice = 1 + random_choice(random, LITE_OP_TANH - 1, LITE_OP_FLOOR_DIVIDE);
-    const size_t opcode = choice < LITE_OP_FLOOR_DIVIDE ? choice : LITE_OP_ARCTAN;
+    /* The opcodes for integers lie between the others and the last two. */
+    const size_t choice = 1 + random_choice(random, LITE_OP_TANH - 1, LITE_OP_FLOOR_DIVIDE + 1);
+    const size_t opcode =
+        choice < LITE_OP_FLOOR_DIVIDE ? choice : choice - LITE_OP_FLOOR_DIVIDE + LITE_OP_ARCTAN;
     test_step step = like_views(
         random, 4, (lite_dtype[]){LITE_FLOAT32, LITE_FLOAT32, LITE_FLOAT32, LITE_FLOAT32});
     step.params[ELEMENTWISE_ARITHMETIC] = LITE_FLOAT32;
@@ -140,6 +141,7 @@ static value computed(int64_t opcode, value a, value b, value c) {
     case LITE_OP_WHERE: return x != 0 ? b : c;
     case LITE_OP_SIN: return real_value(sin(x));
     case LITE_OP_COS: return real_value(cos(x));
+    case LITE_OP_LEAKY: return real_value(x < 0 ? x * y : x);
     case LITE_OP_ARCTAN: return real_value(atan(x));
     case LITE_OP_CEIL: return real_value(ceil(x));
     case LITE_OP_RINT: return real_value(rint(x));

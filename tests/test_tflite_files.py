@@ -170,23 +170,27 @@ def test_weights_in_blocks():
     assert_close(actual, Oracle(written(layer), "xnnpack").run([x])[0], 0.02)  # it rounds x
 
 
-def accumulator():
+def accumulator(dtype=F32):
     """Adds its input to a resource that starts at 5."""
 
     def handle():
         return op("VAR_HANDLE", [], T("RESOURCE"), "VarHandle", shared_name="total", container="")
 
-    old, new, inner, outer = T(F32, X.shape), T(F32, X.shape), handle(), handle()
-    start = op("ASSIGN_VARIABLE", [*inner.outputs, np.full_like(X, 5)], [])
+    old, new, inner, outer = T(dtype, X.shape), T(dtype, X.shape), handle(), handle()
+    start = op("ASSIGN_VARIABLE", [*inner.outputs, np.full_like(X, 5, dtype)], [])
     ops = [op("CALL_ONCE", [], [], "CallOnce", init_subgraph_index=1), outer]
-    ops += [op("READ_VARIABLE", outer.outputs, old), op("ADD", [old, fed(X)], new, "Add")]
+    ops += [
+        op("READ_VARIABLE", outer.outputs, old),
+        op("ADD", [old, fed((X * 9).astype(dtype))], new, "Add"),
+    ]
     ops.append(op("ASSIGN_VARIABLE", [*outer.outputs, new], []))
     return [Subgraph(ops, outputs=[new]), Subgraph([inner, start])]
 
 
 def stateful_models():
-    yield from list(cases("recurrences"))[::2]
+    yield accumulator(I32)
     yield accumulator()
+    yield from list(cases("recurrences"))[::2]
 
 
 def test_each_run_starts_afresh():

@@ -255,7 +255,7 @@ def matrix_product(a: Operand, b: Operand, finish: Finish) -> Tensor:
         right = right.broadcast((*batch, k, n))
     else:
         result = product = Tensor.empty((*batch, m, n), finish.dtype)
-    if result.size:
+    if not result.is_empty:
         image = (1, 1, result.size // (groups * n), 1)
         if finish.multipliers:
             finish = finish._replace(multipliers=_by_column(finish.multipliers, own_batch, n))

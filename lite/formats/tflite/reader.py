@@ -75,6 +75,7 @@ def from_bytes(data: bytes, signature: str | None = None) -> Graph:
             nodes.append(Node(name, "Identity", IDENTITY, (result,), (name,)))
     others = [*keys, *((tensors[i].name, i) for i in names)]
     variables = importer.variables
+    nodes, state = variables.carried(nodes)
     kept, constants = without_constants(nodes)
     graph = Graph(
         kept,
@@ -84,7 +85,7 @@ def from_bytes(data: bytes, signature: str | None = None) -> Graph:
         tuple(_port(name, importer.declared[name]) for name in variables.initial),
         {key: names[i] for key, i in others[::-1] if i in names and not importer.is_taken(key)},
         metadata=file.metadata,
-        state={last: first for last, first in variables.origins.items() if last != first},
+        state=state,
     )
     return rewritten(graph)
 

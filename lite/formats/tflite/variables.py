@@ -14,7 +14,7 @@ from lite.compiler.nodes import Node
 from lite.compiler.rules import IDENTITY
 from lite.compiler.tracer import require_bearable
 from lite.formats.tflite.schema import Operator, Tensor
-from lite.operators.speller import Names
+from lite.operators.speller import Names, Speller
 from lite.ops.checks import require
 
 if TYPE_CHECKING:
@@ -76,6 +76,27 @@ class Variables:
         name = self._importer.fresh(f"{key}/next")
         self._resources[key] = self.replace(self._resources[key], name)
         return [Node(name, "Identity", IDENTITY, (value,), (name,))]
+
+    def carried(self, nodes: list[Node]) -> tuple[list[Node], dict[str, str]]:
+        """The nodes, and the next value of each state.
+
+        A .lite file starts its states from zeros, so integers are carried XOR their first value.
+        """
+        state = {}
+        for last, first in self.origins.items():
+            start = self.initial[first]
+            if last != first and start.dtype.kind in "iu" and start.any():
+                opening, closing = Speller(first, (first,)), Speller(last, (f"{last}/flipped",))
+                tensor = dataclasses.replace(self._importer.declared[first], grid=None)
+                del self.initial[first]
+                first = self._importer.declare(tensor)
+                self.initial[first] = np.zeros_like(start)
+                nodes = opening.finished((opening.add("BitwiseXor", first, start),)) + nodes
+                nodes += closing.finished((closing.add("BitwiseXor", last, start),))
+                [last] = closing.outputs
+            if last != first:
+                state[last] = first
+        return nodes, state
 
     def execute(self, operator: Operator, inputs: Names, outputs: Names) -> list[Node]:
         require(all(inputs), "it lacks an input")

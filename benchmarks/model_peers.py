@@ -41,7 +41,7 @@ def _onnxruntime_options(threads: int) -> Any:
     return options
 
 
-def onnxruntime_peer(path: Path, feeds: Arrays, threads: int, as_oracle: bool = False) -> Run:
+def onnxruntime_session(path: Path, threads: int, as_oracle: bool = False) -> Any:
     options = _onnxruntime_options(threads)
     import onnxruntime
 
@@ -52,7 +52,11 @@ def onnxruntime_peer(path: Path, feeds: Arrays, threads: int, as_oracle: bool = 
     if path.suffix == ".ort":
         options.add_session_config_entry("session.use_memory_mapped_ort_model", "1")
         options.add_session_config_entry("session.use_ort_model_bytes_for_initializers", "1")
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def onnxruntime_peer(path: Path, feeds: Arrays, threads: int, as_oracle: bool = False) -> Run:
+    session = onnxruntime_session(path, threads, as_oracle)
     inputs = {port.name: feeds[port.name] for port in session.get_inputs()}
     names = [output.name for output in session.get_outputs()]
     return lambda: dict(zip(names, session.run(names, inputs), strict=True))

@@ -1,13 +1,14 @@
 """Models on shapes that they have never seen, beside ONNX Runtime, on one thread.
 
-It also times a change of shape and a repeated one, and weighs many shapes. It finds its models as the
-model suite does. Exits 1 if a target is missed.
+It also times a change of shape and a repeated one, and weighs many shapes. It finds its models
+as the model suite does. Exits 1 if a target is missed.
 """
 
 import argparse
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -59,7 +60,7 @@ def feeds_for(model: lite.Model, shape: tuple[int, ...]) -> dict[str, np.ndarray
     }
 
 
-def seconds_of(call, *arguments) -> float:
+def seconds_of(call: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     call(*arguments)
     return time.perf_counter() - start
@@ -116,9 +117,7 @@ def main() -> int:
         met += [
             verdict(f"{name}: unseen shapes at {speed:.2f}x ONNX Runtime's speed", speed >= 1.2),
             verdict(f"{name}: a change takes {change * 1e3:.2f} ms, a run {run * 1e3:.1f}", quick),
-            verdict(
-                f"{name}: a repeated shape takes {repeated:.3f}x a fixed file", repeated < 1.03
-            ),
+            verdict(f"{name}: a repeat takes {repeated:.3f}x a fixed file's time", repeated < 1.03),
         ]
     if not options.without_memory:
         ratio = memory_ratio(find_model("ppocr_v4_rec"), JOBS["ppocr_v4_rec"])

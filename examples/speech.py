@@ -20,13 +20,9 @@ def probabilities(model_path: str, samples: np.ndarray, rate: int) -> Iterator[f
     """One for each chunk. The model also hears the last eighth of the chunk before."""
     model, size = lite.load(model_path, constants={"sr": rate}), round(rate * CHUNK_SECONDS)
     padded = np.pad(samples, (size // 8, -samples.size % size))
-    state = np.zeros((2, 1, 128), np.float32)
+    stream = model.stream(carry={"stateN": "state"})
     for start in range(0, samples.size, size):
-        results = model.run(
-            {"input": padded[None, start : start + size // 8 + size], "state": state}
-        )
-        state = results["stateN"]
-        yield results["output"].item()
+        yield stream.run(padded[None, start : start + size // 8 + size])["output"].item()
 
 
 def main() -> None:

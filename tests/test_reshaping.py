@@ -27,6 +27,7 @@ OPEN_SHAPES = {
     "basic_pitch": (range(1, 3), 43844, 1),
     "resnet18": (range(1, 3), 3, 224, 224),
     "minilm": (range(1, 4), range(1, 60)),
+    "minilm_int8": (range(1, 3), range(1, 40)),
 }
 NOT_COMPARABLE = re.compile(r"_expanded|random|bernoulli|training|multinomial")
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lite.compiler.routine import Routine, Stop
+from lite.core.executor import dense_pointer, pointer
 from lite.core.instances import Form, NativeModel
 
 
@@ -25,6 +26,9 @@ class DirectCall:
         self._native, self._outputs, self._routine = native, outputs, routine
         self._inputs = [(name, x.shape, x.dtype) for name, x in feeds.items()]
         self._forms: list[Form] = [(x.shape, x.dtype) for x in feeds.values()]
+        self._pointer = (
+            dense_pointer if all(x.dtype.isbuiltin == 1 for x in feeds.values()) else pointer
+        )
         self._scalars = {name: x.copy() for name, x in feeds.items() if not x.ndim}
 
     def _same_scalar(self, name: str, number: Any) -> np.ndarray | None:
@@ -53,9 +57,11 @@ class DirectCall:
         self, arrays: list[np.ndarray], times: np.ndarray | None = None
     ) -> dict[str, np.ndarray] | Stop:
         instance = self._native.take()
-        stage, results = instance.run(arrays, self._forms, times=times)
+        stage, results = instance.run_at(
+            [*map(self._pointer, arrays)], arrays, self._forms, False, times
+        )
         results = instance.owned(results)
         self._native.give_back(instance)
         if self._routine and self._routine.stages[stage]:
             return Stop(self._routine, stage, results)
-        return dict(zip(self._outputs, results, strict=True))
+        return dict(zip(self._outputs, results, strict=False))

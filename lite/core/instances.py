@@ -1,21 +1,21 @@
 """Runs C's models in its instances. Graphs and .lite files both end here."""
 
 import itertools
-import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from threading import get_ident, main_thread
+from typing import Any
 
 import numpy as np
 
 from lite.core.arrays import allocate
 from lite.core.context import KernelContext
-from lite.core.executor import give_back, idle_pool, pointer, take_workspace
+from lite.core.executor import dense_pointer, give_back, idle_pool, pointer, take_workspace
 from lite.core.kinds import DTYPES, dtype_number
 from lite.core.native import check, create, ffi, lib
 
 MAX_RANK: int = lib.LITE_FILE_MAX_RANK
 
-_NULL = ffi.NULL
+_NULL, _start = ffi.NULL, lib.lite_instance_start
 _PAUSE_NS = 50_000_000
 """Python handles signals only between calls. Each pause may have to wait for the GIL."""
 
@@ -44,11 +44,11 @@ def form_of(value: Any) -> Form:
     return (value.shape, value.dtype) if is_plain(value) and value.ndim <= MAX_RANK else None
 
 
-class Outcome(NamedTuple):
-    stage: int
-    """Where the run has ended, or where no part suits it."""
-    values: list[Any]
-    """That stage's feeds. Each is a new array, a feed of the run, or None if it was kept."""
+Outcome = tuple[int, list[Any]]
+"""The stage where a run has ended, or where no part suits it, and that stage's feeds.
+
+Each is a new array, a feed of the run, or None if it was kept.
+"""
 
 
 class NativeModel:
@@ -141,7 +141,7 @@ class Instance:
         for form in self._results:
             if type(form) is tuple:
                 results.append(array := allocate(*form))
-                pointers.append(pointer(array))
+                pointers.append(dense_pointer(array) if form[1].isbuiltin == 1 else pointer(array))
             else:
                 results.append(feeds[form] if type(form) is int else None)
                 pointers.append(_NULL)
@@ -159,15 +159,32 @@ class Instance:
 
         `times` is of uint64, and gets the nanoseconds of each step, or 0 if that has not run.
         """
-        if forms != self.forms:
+        pointers = [pointer(x) if form else _NULL for x, form in zip(feeds, forms, strict=True)]
+        return self.run_at(pointers, feeds, forms, carries, times)
+
+    def run_at(
+        self,
+        pointers: list[Any],
+        feeds: Sequence[Any],
+        forms: list[Form],
+        carries: bool = False,
+        times: np.ndarray | None = None,
+    ) -> Outcome:
+        """The same, for a caller that has the feeds' pointers."""
+        if forms is not self.forms and forms != self.forms:
             self.forms = None
             self.set_forms(forms)
             self.forms = forms
-        pointers = [pointer(x) if form else _NULL for x, form in zip(feeds, forms, strict=True)]
         results = self._new_results(feeds, pointers)
-        pause = _PAUSE_NS if threading.get_ident() == threading.main_thread().ident else 0
+        pause = _PAUSE_NS if get_ident() == main_thread().ident else 0
         durations = _NULL if times is None else ffi.from_buffer("uint64_t[]", times)
-        status = lib.lite_instance_start(self.handle, pointers, carries, pause, durations)
+        if status := _start(self.handle, pointers, carries, pause, durations):
+            results = self._finish(status, feeds, results, carries)
+        return self.stage, results
+
+    def _finish(
+        self, status: int, feeds: Sequence[Any], results: list[Any], carries: bool
+    ) -> list[Any]:
         replaced = []  # C may have written to them already
         while status in (lib.LITE_PAUSED, lib.LITE_NEEDS_DESTINATIONS):
             destinations = _NULL
@@ -176,9 +193,9 @@ class Instance:
                 self._read_results(carries)
                 results = self._new_results(feeds, destinations := [])
             status = lib.lite_instance_resume(self.handle, destinations)
-        if status and status != lib.LITE_UNSUITED:
+        if status != lib.LITE_UNSUITED:
             check(status)
-        return Outcome(self.stage, results)
+        return results
 
     def owned(self, results: list[Any]) -> list[Any]:
         """Those of the latest run, with copies for the ones that are its feeds."""

@@ -13,7 +13,7 @@
 enum { MAX_CONTEXTS = 16, MAX_FILE_BYTES = 16 << 20, CASE_CPU_SECONDS = 30 };
 
 static struct {
-    bool npy;
+    bool npy, only_models;
     text_list models;
     int64_t first, cases, seconds;
 } options = {.cases = INT64_MAX, .seconds = 600};
@@ -21,6 +21,7 @@ static struct {
 static const flag flags[] = {
     {"npy", FLAG_BOOL, &options.npy, "Fuzz the .npy reader, not the loader."},
     {"model", FLAG_TEXTS, &options.models, "A .lite file to spoil too; repeatable."},
+    {"only_models", FLAG_BOOL, &options.only_models, "Leave out the files of single steps."},
     {"first", FLAG_NUMBER, &options.first, "The number of the first case, which seeds it."},
     {"cases", FLAG_NUMBER, &options.cases, "Stop after so many."},
     {"seconds", FLAG_NUMBER, &options.seconds, "Or after so much CPU time; 600."},
@@ -32,6 +33,7 @@ typedef struct {
     const char *name;
     const step_maker *maker;
     byte_string file;
+    region_list regions;
     size_t tried, accepted;
 } source;
 
@@ -77,14 +79,21 @@ static test_step make_copy(uint64_t *random) {
     return step;
 }
 
-static void add_loader_sources(void) {
+static void add_step_sources(void) {
     static const step_maker copy = {"copy", make_copy};
     add_source((source){copy.name, &copy});
     for (const step_maker *const *family = step_families; *family; family++)
         for (const step_maker *maker = *family; maker->name; maker++)
             add_source((source){maker->name, maker});
-    for (size_t i = 0; i < options.models.count; i++)
-        add_source((source){options.models.values[i], NULL, read_model(options.models.values[i])});
+}
+
+static void add_loader_sources(void) {
+    if (options.only_models && !options.models.count) fail_usage("--only_models needs a --model");
+    if (!options.only_models) add_step_sources();
+    for (size_t i = 0; i < options.models.count; i++) {
+        const byte_string file = read_model(options.models.values[i]);
+        add_source((source){options.models.values[i], NULL, file, find_regions(file)});
+    }
 }
 
 /* For each instruction set, one with a single thread and one that shares every loop. */
@@ -107,7 +116,7 @@ static bool run_case(const source *s, lite_context *context, uint64_t *random) {
     if (options.npy) return fuzz_npy(context, random);
     byte_string file = s->maker ? spoiled_step_file(s->maker, random) : s->file;
     if (!s->maker) file.data = memcpy(malloc(file.bytes), file.data, file.bytes);
-    if (!s->maker || one_in(random, 4)) spoil_file(&file, random);
+    if (!s->maker || one_in(random, 4)) spoil_file(&file, s->regions, random);
     const bool is_accepted = fuzz_loader(context, file, random);
     free(file.data);
     return is_accepted;

@@ -43,11 +43,27 @@ static void spoil_table(int64_t *words, size_t count, uint64_t *random) {
     }
 }
 
-void spoil_file(byte_string *file, uint64_t *random) {
+/* Most of these words are the numbers of other things, so small ones get furthest. */
+static void spoil_region(int64_t *words, size_t count, uint64_t *random) {
+    int64_t *word = &words[random_below(random, count)];
+    switch (random_below(random, 4)) {
+    case 0: *word = words[random_below(random, count)]; break;
+    case 1: *word = (int64_t)random_below(random, (size_t)(*word & 0xff) + 3); break;
+    default: *word = spoiled_number(*word, random);
+    }
+}
+
+void spoil_file(byte_string *file, region_list regions, uint64_t *random) {
     int64_t *words = (int64_t *)file->data;
     const size_t count = lite_min((size_t)words[HEADER_WORDS], file->bytes) / WORD;
-    do spoil_table(words, count, random);
-    while (one_in(random, 3));
+    do {
+        if (regions.count && !one_in(random, 4)) {
+            const word_region *region = &regions.regions[random_below(random, regions.count)];
+            spoil_region(words + region->first, region->count, random);
+        } else {
+            spoil_table(words, count, random);
+        }
+    } while (one_in(random, 3));
     if (one_in(random, 50))
         file->bytes = lite_round_up(1 + random_below(random, file->bytes), LITE_FILE_ALIGNMENT);
     const int64_t version = words[VERSION_WORD];

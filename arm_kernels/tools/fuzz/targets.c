@@ -1,4 +1,5 @@
 /* What a program does with a file that it was given. */
+#include "model/model.h"
 #include "tools/fuzz/fuzz.h"
 #include "tools/lite_run/npy.h"
 
@@ -21,31 +22,114 @@ __attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volati
     has_allocated = true;
 }
 
-static void run_variant(lite_model *model, size_t number, uint64_t *random) {
-    const lite_variant *v = lite_model_variant(model, number);
+/* A spoiled file may understate what a run needs, unless that is one program with no open words. */
+static bool is_one_fixed_program(const lite_model *model, size_t number) {
+    const lite_loaded_variant *v = &model->variants[number];
+    if (model->carry_count || v->stage_count != 2 || v->stages->route_count != 1) return false;
+    const lite_model_part *part = v->parts[v->stages->routes->part];
+    for (size_t i = 0; i < part->output_count; i++)
+        if (part->ports[part->input_count + i].extended_input >= 0) return false;
+    return v->stages->routes->next_stage == 1 && !part->patch_count &&
+           !part->formulas.symbol_count && part->output_count == v->info.output_count;
+}
+
+/* Axes often have to agree, so most take the same place in their ranges. */
+static int64_t random_length(const lite_length_range *range, size_t place, uint64_t *random) {
+    const uint64_t last = (uint64_t)((range->most - range->least) / range->step);
+    if (one_in(random, 4)) place = one_in(random, 4) ? SIZE_MAX : random_below(random, 40);
+    const int64_t length = range->least + range->step * (int64_t)(place < last ? place : last);
+    return one_in(random, 40) ? spoiled_number(length, random) : length;
+}
+
+/* NULL if they are refused. */
+static const lite_variant *set_random_shapes(lite_instance *instance, const lite_variant *v,
+                                             bool has_own_state, uint64_t *random) {
+    lite_shape *shapes = calloc(v->input_count + 1, sizeof *shapes);
+    int64_t(*lengths)[LITE_FILE_MAX_RANK] = calloc(v->input_count + 1, sizeof *lengths);
+    const size_t place = random_below(random, 12);
+    for (size_t i = 0; i < v->input_count; i++) {
+        const lite_port *port = &v->inputs[i];
+        for (int axis = 0; axis < port->rank; axis++)
+            lengths[i][axis] = random_length(&port->ranges[axis], place, random);
+        if (port->carried < 0 || has_own_state) shapes[i] = (lite_shape){port->rank, lengths[i]};
+    }
+    const lite_variant *shaped;
+    const lite_status status = lite_instance_set_shapes(instance, shapes, v->input_count, &shaped);
+    require(status ? !shaped : !!shaped);
+    free(shapes);
+    free(lengths);
+    return shaped;
+}
+
+static bool are_bearable(const lite_port *ports, size_t count) {
+    size_t left = (size_t)LIMITS.memory_bytes;
+    for (size_t i = 0; i < count; left -= ports[i++].bytes)
+        if (ports[i].bytes > left) return false;
+    return true;
+}
+
+/* A caller believes what it is told of an output. */
+static void check_result(const lite_port *port, const lite_output *output) {
+    size_t bytes = port->element_bytes;
+    for (int i = 0; i < port->rank; i++) bytes *= (size_t)port->shape[i];
+    require(bytes == port->bytes &&
+            (bytes <= output->bytes || (!output->data && port->carried >= 0)));
+}
+
+/* Returns whether the run has allocated. */
+static bool run_once(lite_instance *instance, const lite_variant *v, bool has_own_state,
+                     uint64_t *random) {
+    if (!are_bearable(v->inputs, v->input_count) || !are_bearable(v->outputs, v->output_count))
+        return false;
     lite_input *inputs = calloc(v->input_count + 1, sizeof *inputs);
     lite_output *outputs = calloc(v->output_count, sizeof *outputs);
+    uint64_t *times = one_in(random, 8) ? malloc(v->step_count * sizeof *times) : NULL;
     for (size_t i = 0; i < v->input_count; i++) {
+        if (v->inputs[i].carried >= 0 && !has_own_state) continue;
         uint8_t *data = malloc(v->inputs[i].bytes + !v->inputs[i].bytes);
         fill_with_anything(data, v->inputs[i].bytes, random);
         inputs[i] = (lite_input){data, v->inputs[i].bytes};
     }
-    for (size_t i = 0; i < v->output_count; i++)
-        outputs[i] = (lite_output){malloc(v->outputs[i].bytes), v->outputs[i].bytes};
-    has_allocated = false;
-    lite_model_run(model, number, inputs, v->input_count, outputs, v->output_count);
-    require(!has_allocated);
     for (size_t i = 0; i < v->output_count; i++) {
-        const lite_port *port = &v->outputs[i];
-        require(outputs[i].rows <= (port->rank ? (size_t)port->shape[0] : 1));
+        const size_t bytes = v->outputs[i].bytes;
+        const bool may_be_null = v->outputs[i].carried >= 0 || !bytes;
+        if (!may_be_null || one_in(random, 2)) outputs[i] = (lite_output){malloc(bytes), bytes};
+    }
+    has_allocated = false;
+    const lite_status status = lite_instance_profile(instance, v->number, inputs, v->input_count,
+                                                     outputs, v->output_count, times);
+    const bool allocates = has_allocated;
+    for (size_t i = 0; i < v->output_count; i++) {
+        if (!status) check_result(lite_instance_output(instance, i), &outputs[i]);
         free(outputs[i].data);
     }
-    for (size_t i = 0; i < v->step_count; i++)
-        require(strlen(v->steps[i].layers) + strlen(v->steps[i].operators) < LIMITS.memory_bytes &&
-                *v->steps[i].kernel);
     for (size_t i = 0; i < v->input_count; i++) free((void *)inputs[i].data);
     free(inputs);
     free(outputs);
+    free(times);
+    return allocates;
+}
+
+/* First at the shapes that it starts with. The instance goes on after whatever fails. */
+static void run_variant(lite_model *model, size_t number, uint64_t *random) {
+    enum { RESHAPED_RUNS = 6 };
+    const lite_variant *v = lite_model_variant(model, number);
+    lite_instance *instance = lite_model_instance(model);
+    for (size_t i = 0; i < v->step_count; i++)
+        require(strlen(v->steps[i].layers) + strlen(v->steps[i].operators) < LIMITS.memory_bytes &&
+                *v->steps[i].kernel);
+    lite_instance_seed(instance, next_random(random));
+    const bool allocates = run_once(instance, v, one_in(random, 2), random);
+    if (is_one_fixed_program(model, number)) {
+        require(!allocates);
+        return;
+    }
+    for (int i = 0; i < RESHAPED_RUNS; i++) {
+        if (one_in(random, 5)) lite_instance_reset(instance);
+        const bool has_own_state = one_in(random, 5);
+        const lite_variant *shaped = set_random_shapes(instance, v, has_own_state, random);
+        run_once(instance, shaped ? shaped : v, has_own_state, random);
+    }
 }
 
 bool fuzz_loader(lite_context *context, byte_string file, uint64_t *random) {

@@ -5,19 +5,27 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct {
     const char *model, *output_dir;
     text_list inputs;
     timing_settings timing;
-    int64_t threads, memory_mib;
-    bool profile, json;
-} options = {.model = "", .timing = {.power_mode = LITE_POWER_NO_BIND, .repeats = 1}, .threads = 1};
+    int64_t threads, memory_mib, seed;
+    bool stream, profile, json;
+} options = {.model = "",
+             .timing = {.power_mode = LITE_POWER_NO_BIND, .repeats = 1},
+             .threads = 1,
+             .seed = -1};
 
 static const flag flags[] = {
     {"model", FLAG_TEXT, &options.model, "The .lite file."},
-    {"input", FLAG_TEXTS, &options.inputs, "[NAME:]FILE.npy; one for each input."},
+    {"input", FLAG_TEXTS, &options.inputs,
+     "[NAME:]FILE.npy; one for each input that is not carried."},
+    {"stream", FLAG_BOOL, &options.stream,
+     "Run on each input's files in turn, and carry the state."},
+    {"seed", FLAG_NUMBER, &options.seed, "Fixes the model's random numbers."},
     {"output_dir", FLAG_TEXT, &options.output_dir, "Where output_0.npy and the rest go."},
     {"threads", FLAG_NUMBER, &options.threads, "0 is all the mode allows.", 0, LITE_MAX_THREADS},
     TIMING_FLAGS(options.timing),
@@ -28,53 +36,95 @@ static const flag flags[] = {
     {0},
 };
 
-static lite_output *new_outputs(const lite_variant *variant) {
-    lite_output *outputs = new_array(variant->output_count, sizeof *outputs);
-    for (size_t i = 0; i < variant->output_count; i++) {
-        const size_t bytes = variant->outputs[i].bytes;
-        outputs[i] = (lite_output){.data = lite_allocate(bytes), .bytes = bytes};
-        if (!outputs[i].data) fail_usage("there is no memory for an output of %zu bytes", bytes);
+/* A stream's states stay in the instance. */
+static bool is_written(const lite_port *output) { return !options.stream || output->carried < 0; }
+
+static const lite_variant *shape_run(lite_model *model, const run_arrays *run) {
+    const lite_variant *shaped = set_shapes(model, run->shapes);
+    for (size_t i = 0; i < shaped->output_count; i++) {
+        const size_t bytes = shaped->outputs[i].bytes;
+        lite_output *output = &run->outputs[i];
+        if (!is_written(&shaped->outputs[i]) || (output->data && output->bytes >= bytes)) continue;
+        free(output->data);
+        *output = (lite_output){.data = lite_allocate(bytes), .bytes = bytes};
+        if (!output->data) fail_usage("there is no memory for an output of %zu bytes", bytes);
     }
-    return outputs;
+    return shaped;
 }
 
-/* Fills in the report's laps and, with --profile, its steps. */
-static void time_runs(lite_model *model, size_t number, const lite_input *inputs,
-                      lite_output *outputs, run_report *report) {
-    const lite_variant *variant = report->variant;
+/* Returns the place after the last that it fills. */
+static run_result *note_results(const lite_instance *instance, const run_arrays *run,
+                                run_result *next) {
+    const lite_port *port;
+    for (size_t i = 0; (port = lite_instance_output(instance, i)); i++) {
+        if (!is_written(port)) continue;
+        next->port = *port;
+        next->port.shape =
+            memcpy(next->shape, port->shape, (size_t)port->rank * sizeof *port->shape);
+        next++->data = run->outputs[i].data;
+    }
+    return next;
+}
+
+static bool carries_state(const lite_variant *variant) {
+    for (size_t i = 0; i < variant->input_count; i++)
+        if (variant->inputs[i].carried >= 0) return true;
+    return false;
+}
+
+/* Each lap makes all the runs, from the same state and seed. Returns the count of the results. */
+static size_t time_runs(lite_model *model, const run_list *list, run_result *results,
+                        run_report *report) {
+    lite_instance *instance = lite_model_instance(model);
+    const lite_variant *v = report->variant = shape_run(model, list->runs);
+    const size_t first_variant = v->number;
+    const bool is_reshaped = list->run_count > 1 || carries_state(v);
     uint64_t *nanoseconds = NULL;
     if (options.profile) {
-        nanoseconds = new_array(variant->step_count, sizeof *nanoseconds);
-        report->steps_ms = new_array(variant->step_count, sizeof *report->steps_ms);
+        nanoseconds = new_array(v->step_count, sizeof *nanoseconds);
+        report->steps_ms = new_array(v->step_count, sizeof *report->steps_ms);
     }
     const double weight = 1e-6 / (double)options.timing.repeats;
+    run_result *next = results;
     for (report->laps = begin_laps(&options.timing); next_lap(&report->laps);) {
-        require_ok(lite_model_profile(model, number, inputs, variant->input_count, outputs,
-                                      variant->output_count, nanoseconds));
-        for (size_t i = 0; nanoseconds && report->laps.current >= 0 && i < variant->step_count; i++)
-            report->steps_ms[i] += weight * (double)nanoseconds[i];
+        if (is_reshaped) lite_instance_reset(instance);
+        if (options.seed >= 0) require_ok(lite_instance_seed(instance, (uint64_t)options.seed));
+        next = results;
+        for (const run_arrays *run = list->runs; run < list->runs + list->run_count; run++) {
+            if (is_reshaped) v = shape_run(model, run);
+            if (nanoseconds && v->number != first_variant)
+                fail_usage("--profile needs runs that are all of one variant");
+            require_ok(lite_instance_profile(instance, v->number, run->inputs, v->input_count,
+                                             run->outputs, v->output_count, nanoseconds));
+            next = note_results(instance, run, next);
+            for (size_t i = 0; nanoseconds && report->laps.current >= 0 && i < v->step_count; i++)
+                report->steps_ms[i] += weight * (double)nanoseconds[i];
+        }
     }
     free(nanoseconds);
+    return (size_t)(next - results);
 }
 
 static void run_model(lite_model *model, lite_context *context, double load_ms) {
-    lite_input *inputs = new_array(lite_model_variant(model, 0)->input_count, sizeof *inputs);
-    const size_t number = read_inputs(model, context, &options.inputs, inputs);
-    const lite_variant *variant = lite_model_variant(model, number);
-    lite_output *outputs = new_outputs(variant);
-    run_report report = {.variant = variant, .load_ms = load_ms};
+    const run_list list = read_inputs(model, context, &options.inputs, options.stream);
+    const size_t output_count = lite_model_variant(model, 0)->output_count;
+    run_result *results = new_array(list.run_count * output_count, sizeof *results);
+    lite_port *last_outputs = new_array(output_count, sizeof *last_outputs);
+    run_report report = {.outputs = last_outputs, .run_count = list.run_count, .load_ms = load_ms};
 
     const char *folder = options.output_dir ? with_home(options.output_dir) : NULL;
     if (folder) prepare_output_folder(folder);
-    time_runs(model, number, inputs, outputs, &report);
-    if (folder) write_outputs(folder, variant, outputs);
+    const size_t result_count = time_runs(model, &list, results, &report);
+    if (folder) write_outputs(folder, results, result_count);
+    for (size_t i = 0; i < output_count; i++)
+        last_outputs[i] = *lite_instance_output(lite_model_instance(model), i);
     lite_context_describe(context, &report.context);
     (options.json ? print_run_as_json : print_run)(&report);
 
-    for (size_t i = 0; i < variant->input_count; i++) free((void *)inputs[i].data);
-    for (size_t i = 0; i < variant->output_count; i++) free(outputs[i].data);
-    free(inputs);
-    free(outputs);
+    for (size_t i = 0; i < result_count; i++) free((void *)results[i].data);
+    free_inputs(&list);
+    free(results);
+    free(last_outputs);
     free(report.steps_ms);
     free(report.laps.ms);
 }

@@ -20,5 +20,5 @@ lite_status npy_read_header(FILE *file, npy_header *header);
 lite_status npy_read_elements(FILE *file, const npy_header *header, const lite_port *port,
                               lite_context *context, void **array);
 
-/* Writes the first `rows` rows of the port's array. Errors are left in the stream. */
-void npy_write(FILE *file, const lite_port *port, size_t rows, const void *array);
+/* Errors are left in the stream. */
+void npy_write(FILE *file, const lite_port *port, const void *array);

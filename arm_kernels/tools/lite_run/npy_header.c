@@ -105,20 +105,16 @@ lite_status npy_read_header(FILE *file, npy_header *header) {
     return count_elements(header);
 }
 
-void npy_write(FILE *file, const lite_port *port, size_t rows, const void *array) {
+void npy_write(FILE *file, const lite_port *port, const void *array) {
     char text[128 + LITE_FILE_MAX_RANK * 24];
     int length = sprintf(text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
                          port->element_bytes == 1 ? '|' : '<', *lite_dtype_name(port->dtype),
                          port->element_bytes);
-    size_t bytes = port->element_bytes;
-    for (int i = 0; i < port->rank; i++) {
-        const size_t axis = i == port->counted_axis ? rows : (size_t)port->shape[i];
-        length += sprintf(text + length, "%zu,", axis);
-        bytes *= axis;
-    }
+    for (int i = 0; i < port->rank; i++)
+        length += sprintf(text + length, "%zu,", (size_t)port->shape[i]);
     length += sprintf(text + length, ")}");
     const size_t before = MAGIC_BYTES + 4;
     const int padded = (int)(lite_round_up(before + (size_t)length + 1, DATA_ALIGNMENT) - before);
     fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8, padded - 1, text);
-    fwrite(array, 1, bytes, file);
+    fwrite(array, 1, port->bytes, file);
 }

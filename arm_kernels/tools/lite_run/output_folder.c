@@ -52,7 +52,7 @@ static change change_of(const char *target, size_t number) {
 }
 
 /* With the permissions of the file that it will replace. On failure, errno has the cause. */
-static bool write_fresh(change *file, const lite_port *port, const lite_output *output) {
+static bool write_fresh(change *file, const run_result *result) {
     struct stat old;
     const bool has_old = !stat(file->target, &old);
     if (has_old && !S_ISREG(old.st_mode)) {
@@ -64,7 +64,7 @@ static bool write_fresh(change *file, const lite_port *port, const lite_output *
     FILE *stream = file->has_fresh ? fdopen(descriptor, "wb") : NULL;
     if (!stream) return false;
     if (has_old) fchmod(descriptor, old.st_mode & 0777); /* a phone's shared storage has no modes */
-    npy_write(stream, port, output->rows, output->data);
+    npy_write(stream, &result->port, result->data);
     const bool is_whole = !ferror(stream) && !fflush(stream) && !fsync(descriptor);
     return !fclose(stream) && is_whole;
 }
@@ -87,8 +87,7 @@ static _Noreturn void undo_and_fail(const change *files, size_t count, size_t fa
     fail_usage("cannot write %s: %s", files[failed].target, strerror(cause));
 }
 
-void write_outputs(const char *folder, const lite_variant *variant, const lite_output *outputs) {
-    const size_t written = variant->output_count;
+void write_outputs(const char *folder, const run_result *results, size_t written) {
     const text_list stale = list_outputs(folder, written);
     const size_t count = written + stale.count;
     change *files = new_array(count, sizeof *files);
@@ -100,8 +99,7 @@ void write_outputs(const char *folder, const lite_variant *variant, const lite_o
     for (size_t i = written; i < count; i++) files[i] = change_of(stale.values[i - written], i);
 
     for (size_t i = 0; i < written; i++)
-        if (!write_fresh(&files[i], &variant->outputs[i], &outputs[i]))
-            undo_and_fail(files, count, i);
+        if (!write_fresh(&files[i], &results[i])) undo_and_fail(files, count, i);
     for (size_t i = count; i--;) /* the stale first, as an output may be a link to one */
         if (!put_in_place(&files[i])) undo_and_fail(files, count, i);
 

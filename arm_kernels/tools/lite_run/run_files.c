@@ -1,14 +1,16 @@
 /* lite_run's inputs as files. */
+#include "program/step.h"
 #include "tools/lite_run/lite_run.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
+typedef struct input_file {
     const char *path;
-    FILE *file;
+    size_t input, turn; /* it is the input's file for the run of this number */
     npy_header header;
+    lite_input array;
 } input_file;
 
 /* The input with the longest name that begins the argument, as names may hold colons too. */
@@ -27,79 +29,108 @@ static _Noreturn void fail_with_shapes(const lite_model *model, const char *prob
     fprintf(stderr, "error: %s. The model takes:\n", problem);
     const lite_variant *variant;
     for (size_t i = 0; (variant = lite_model_variant(model, i)); i++)
-        print_ports(stderr, i ? "or" : "", variant->inputs, variant->input_count);
+        print_ports(stderr, i ? "or" : "", variant->inputs, variant->input_count, true);
     _Exit(EXIT_USAGE);
 }
 
-/* Files without a name go to the inputs that are left, in their order. */
-static void assign_paths(const lite_model *model, const text_list *arguments, input_file *files) {
+const lite_variant *set_shapes(lite_model *model, const lite_shape *shapes) {
+    const lite_variant *shaped;
+    const lite_status status = lite_instance_set_shapes(
+        lite_model_instance(model), shapes, lite_model_variant(model, 0)->input_count, &shaped);
+    if (status == LITE_INVALID_ARGUMENT) fail_with_shapes(model, lite_last_error());
+    require_ok(status);
+    return shaped;
+}
+
+/* Files without a name go round the inputs that are neither named nor carried. Counts each input's
+ * files in `counts`. */
+static void assign_files(const lite_model *model, const text_list *arguments, input_file *files,
+                         size_t *counts) {
     const lite_variant *variant = lite_model_variant(model, 0);
-    const size_t count = variant->input_count;
-    if (arguments->count != count) fail_with_shapes(model, "give one --input for each input");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < arguments->count; i++) {
         const lite_port *port = named_input(variant, arguments->values[i]);
         if (!port) continue;
-        input_file *file = &files[port - variant->inputs];
-        if (file->path) fail_with_shapes(model, "--input names one input twice");
-        file->path = arguments->values[i] + strlen(port->name) + 1;
+        const size_t input = (size_t)(port - variant->inputs);
+        files[i] =
+            (input_file){arguments->values[i] + strlen(port->name) + 1, input, counts[input]++};
     }
-    for (size_t i = 0; i < count; i++) {
-        if (named_input(variant, arguments->values[i])) continue;
-        while (files->path) files++;
-        files->path = arguments->values[i];
+    size_t *left = new_array(variant->input_count, sizeof *left), left_count = 0;
+    for (size_t i = 0; i < variant->input_count; i++)
+        if (!counts[i] && variant->inputs[i].carried < 0) left[left_count++] = i;
+    for (size_t i = 0, unnamed = 0; i < arguments->count; i++) {
+        if (files[i].path) continue;
+        if (!left_count) fail_with_shapes(model, "an --input without a name has no input left");
+        const size_t input = left[unnamed++ % left_count];
+        files[i] = (input_file){arguments->values[i], input, counts[input]++};
     }
+    free(left);
 }
 
-static bool has_shapes_of(const lite_variant *variant, const input_file *files) {
+static size_t count_runs(const lite_model *model, const size_t *counts, bool is_stream) {
+    const lite_variant *variant = lite_model_variant(model, 0);
+    size_t runs = 1;
+    for (size_t i = 0; is_stream && i < variant->input_count; i++) runs = lite_max(runs, counts[i]);
     for (size_t i = 0; i < variant->input_count; i++) {
-        const lite_port *port = &variant->inputs[i];
-        if (port->rank != files[i].header.rank ||
-            memcmp(port->shape, files[i].header.shape, (size_t)port->rank * sizeof *port->shape))
-            return false;
+        const bool is_carried = variant->inputs[i].carried >= 0;
+        if (is_carried && counts[i] > 1)
+            fail_with_shapes(model, "a carried input takes one --input at most, to start from");
+        if (is_carried || counts[i] == 1 || counts[i] == runs) continue;
+        fail_with_shapes(model, is_stream   ? "give each input one --input, or one for each run"
+                                : counts[i] ? "give one --input for each input, or add --stream"
+                                            : "give one --input for each input");
     }
-    return true;
+    return runs;
 }
 
-static size_t choose_variant(const lite_model *model, const input_file *files, size_t count) {
-    const lite_variant *variant;
-    for (size_t i = 0; (variant = lite_model_variant(model, i)); i++)
-        if (has_shapes_of(variant, files)) return i;
-    for (size_t i = 0; i < count; i++) {
-        const npy_header *header = &files[i].header;
-        const lite_port given = {.name = files[i].path,
-                                 .dtype = header->dtype,
-                                 .rank = header->rank,
-                                 .shape = header->shape,
-                                 .counted_axis = -1};
-        print_ports(stderr, "given", &given, 1);
-    }
-    fail_with_shapes(model, "the model was not exported for these shapes");
-}
-
-static void require_read(const input_file *input, lite_status status) {
+static void require_read(const input_file *input, FILE *file, lite_status status) {
     if (status)
         fail_usage("cannot read %s: %s", input->path,
-                   !input->file || ferror(input->file) ? strerror(errno) : lite_last_error());
+                   !file || ferror(file) ? strerror(errno) : lite_last_error());
 }
 
-size_t read_inputs(const lite_model *model, lite_context *context, const text_list *arguments,
-                   lite_input *inputs) {
-    const size_t count = lite_model_variant(model, 0)->input_count;
-    input_file *files = new_array(count, sizeof *files);
-    assign_paths(model, arguments, files);
-    for (input_file *f = files; f < files + count; f++) {
-        f->file = fopen(input_path(f->path), "rb");
-        require_read(f, f->file ? npy_read_header(f->file, &f->header) : LITE_SYSTEM_ERROR);
+static void read_file(input_file *input, lite_port port, lite_context *context) {
+    FILE *file = fopen(input_path(input->path), "rb");
+    require_read(input, file, file ? npy_read_header(file, &input->header) : LITE_SYSTEM_ERROR);
+    port.bytes = lite_capped_product(input->header.count, port.element_bytes);
+    void *data;
+    require_read(input, file, npy_read_elements(file, &input->header, &port, context, &data));
+    input->array = (lite_input){data, port.bytes};
+    fclose(file);
+}
+
+run_list read_inputs(lite_model *model, lite_context *context, const text_list *arguments,
+                     bool is_stream) {
+    const lite_variant *variant = lite_model_variant(model, 0);
+    size_t *counts = new_array(variant->input_count, sizeof *counts);
+    run_list list = {.file_count = arguments->count,
+                     .files = new_array(arguments->count, sizeof *list.files)};
+    assign_files(model, arguments, list.files, counts);
+    list.run_count = count_runs(model, counts, is_stream);
+    list.runs = new_array(list.run_count, sizeof *list.runs);
+    for (size_t i = 0; i < list.run_count; i++)
+        list.runs[i] = (run_arrays){new_array(variant->input_count, sizeof(lite_shape)),
+                                    new_array(variant->input_count, sizeof(lite_input)),
+                                    new_array(variant->output_count, sizeof(lite_output))};
+    for (input_file *f = list.files; f < list.files + list.file_count; f++) {
+        const lite_port *port = &variant->inputs[f->input];
+        read_file(f, *port, context);
+        const bool is_for_all = counts[f->input] == 1 && port->carried < 0;
+        for (size_t i = f->turn; i < (is_for_all ? list.run_count : f->turn + 1); i++) {
+            list.runs[i].shapes[f->input] = (lite_shape){f->header.rank, f->header.shape};
+            list.runs[i].inputs[f->input] = f->array;
+        }
     }
-    const size_t variant = choose_variant(model, files, count);
-    for (size_t i = 0; i < count; i++) {
-        const lite_port *port = &lite_model_variant(model, variant)->inputs[i];
-        void *array;
-        require_read(&files[i],
-                     npy_read_elements(files[i].file, &files[i].header, port, context, &array));
-        inputs[i] = (lite_input){.data = array, .bytes = port->bytes};
-        fclose(files[i].file);
+    free(counts);
+    return list;
+}
+
+void free_inputs(const run_list *list) {
+    for (size_t i = 0; i < list->file_count; i++) free((void *)list->files[i].array.data);
+    for (const run_arrays *run = list->runs; run < list->runs + list->run_count; run++) {
+        free(run->shapes);
+        free(run->inputs);
+        free(run->outputs);
     }
-    free(files);
-    return variant;
+    free(list->files);
+    free(list->runs);
 }

@@ -9,15 +9,27 @@ static void print_name(FILE *stream, const char *name) {
     for (; *name; name++) fputc(iscntrl((unsigned char)*name) ? '?' : *name, stream);
 }
 
-void print_ports(FILE *stream, const char *label, const lite_port *ports, size_t count) {
+static void print_range(FILE *stream, const lite_length_range *range) {
+    fprintf(stream, "%" PRId64, range->least);
+    if (range->most > range->least) fprintf(stream, "..%" PRId64, range->most);
+    if (range->step > 1) fprintf(stream, "/%" PRId64, range->step);
+}
+
+void print_ports(FILE *stream, const char *label, const lite_port *ports, size_t count,
+                 bool with_ranges) {
     fprintf(stream, "%-9s%s", label, count ? "" : "none");
     for (const lite_port *port = ports; port < ports + count; port++) {
         print_name(stream, port->name);
         fprintf(stream, " %s [", lite_dtype_name(port->dtype));
-        for (int i = 0; i < port->rank; i++)
-            fprintf(stream, "%s%s%" PRId64, i ? ", " : "", i == port->counted_axis ? "up to " : "",
-                    port->shape[i]);
-        fputs(port + 1 < ports + count ? "]; " : "]", stream);
+        for (int i = 0; i < port->rank; i++) {
+            fputs(i ? ", " : "", stream);
+            if (with_ranges)
+                print_range(stream, &port->ranges[i]);
+            else
+                fprintf(stream, "%" PRId64, port->shape[i]);
+        }
+        fprintf(stream, "]%s%s", port->carried < 0 ? "" : " carried",
+                port + 1 < ports + count ? "; " : "");
     }
     fputc('\n', stream);
 }
@@ -29,6 +41,7 @@ static void print_steps(const run_report *report) {
     for (size_t i = 0; i < report->variant->step_count; i++) {
         const lite_step_info *step = &report->variant->steps[i];
         const double ms = report->steps_ms[i];
+        if (!ms) continue;
         printf("%5zu %10.4f %5.1f%%  %-28s ", i, ms, 100 * ms / total, step->kernel);
         print_name(stdout, step->layers);
         putchar('\n');
@@ -38,8 +51,10 @@ static void print_steps(const run_report *report) {
 void print_run(const run_report *report) {
     const lite_variant *variant = report->variant;
     const lap_times *laps = &report->laps;
-    print_ports(stdout, "inputs", variant->inputs, variant->input_count);
-    print_ports(stdout, "outputs", variant->outputs, variant->output_count);
+    print_ports(stdout, "inputs", variant->inputs, variant->input_count, false);
+    print_ports(stdout, "outputs", report->outputs, variant->output_count, false);
+    if (report->run_count > 1)
+        printf("stream   %zu runs, which are timed as one\n", report->run_count);
     printf("context  %s, threads: %d\n", report->context.isa, report->context.threads);
     printf("load     %.3f ms\n", report->load_ms);
     printf("run      %.3f ms, the median of %" PRId64 " from %.3f to %.3f\n", laps->median_ms,
@@ -55,9 +70,10 @@ void print_run_as_json(const run_report *report) {
     for (int64_t i = 0; i < report->laps.count; i++)
         printf("%s%.6f", i ? ", " : "", report->laps.ms[i]);
     printf("], \"steps\": [");
-    for (size_t i = 0; report->steps_ms && i < report->variant->step_count; i++) {
+    for (size_t i = 0, printed = 0; report->steps_ms && i < report->variant->step_count; i++) {
         const lite_step_info *step = &report->variant->steps[i];
-        printf("%s\n {", i ? "," : "");
+        if (!report->steps_ms[i]) continue;
+        printf("%s\n {", printed++ ? "," : "");
         print_json_text("kind", step->kind);
         print_json_text("kernel", step->kernel);
         print_json_text("layers", step->layers);

@@ -23,6 +23,7 @@ from lite.core.float_mode import standard_floats
 from lite.core.model_file import FilePort, ModelFile, Variant
 from lite.formats.detection import format_of
 from lite.formats.native.export import Shapes, exported, plan_variants
+from lite.formats.native.writer import VariantPlan
 from lite.program.part import Part
 from lite.program.plan import Plan
 from lite.stream import FileStream, GraphStream, PlainStream, Stream
@@ -284,10 +285,15 @@ def exported_twin(model: Model, input_shapes: Shapes) -> ExportedModel:
     return ExportedModel(model._exported(input_shapes))
 
 
-def planned_parts(model: Model, input_shapes: Shapes) -> list[Part]:
-    """For tools: the steps and places that `save` would write."""
+def planned_variant(model: Model, input_shapes: Shapes) -> VariantPlan:
+    """For tools: the parts and routes that `save` would write."""
     (plan,) = plan_variants(model._new_session(), _source_graph(model), input_shapes)
-    return [stored.part for stored in plan.parts]
+    return plan
+
+
+def planned_parts(model: Model, input_shapes: Shapes) -> list[Part]:
+    """For tools: their steps and places."""
+    return [stored.part for stored in planned_variant(model, input_shapes).parts]
 
 
 def planned(model: Model, input_shapes: Shapes) -> Plan:

@@ -1,7 +1,10 @@
 """Small models for the tests of .lite files."""
 
+from typing import NamedTuple
+
 import numpy as np
-from onnx_models import model, node
+from flow_models import parsed
+from onnx_models import loaded, model, node
 
 from lite.formats.native.writer import VariantPlan, write
 from lite.program.part import Part
@@ -104,3 +107,81 @@ def file_of(steps, x, y, places, arena_bytes):
     places |= {buffer: (number, 0) for number, buffer in enumerate(constants, 3)}
     plan = Plan(steps, places, [x.buffer, y.buffer], arena_bytes, constants)
     return write([VariantPlan.of_part(Part({"x": x}, {"y": y}, plan))])
+
+
+# ---- Models whose lengths and paths are open, with what to export them for ----
+
+
+class Open(NamedTuple):
+    text: str
+    shapes: dict
+    carry: dict | None = None
+
+    @property
+    def proto(self):
+        return parsed(self.text)
+
+    def save(self, path):
+        loaded(self.proto, max_iterations=50).save(path, self.shapes, carry=self.carry)
+        return path
+
+
+OPEN_MODELS = {
+    "ranged": Open(
+        """g (float[n,2,h,w] x) => (float[n,k,2] y)
+        <float[2,2,1,3] c = {1, 2, 3, 4, 5, 6, -1, -2, 3, -4, 5, -6}, int64[3] flat = {0, 2, -1},
+         float[2,2] m = {0.5, -0.25, 0.125, 1}> {
+            a = Conv <pads = [0, 1, 0, 1]> (x, c)
+            b = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (a)
+            d = Reshape(b, flat)
+            e = Transpose <perm = [0, 2, 1]> (d)
+            f = MatMul(e, m)
+            y = Softmax(f)
+        }""",
+        {"x": (range(1, 4), 2, range(2, 13, 2), range(2, 41))},
+    ),
+    "branching": Open(
+        """g (float[n,3] x) => (float[k,3] y) <float zero = {0}> {
+            total = ReduceSum <keepdims = 0> (x)
+            is_positive = Greater(total, zero)
+            y = If (is_positive) <
+                then_branch = a () => (float[k,3] twice) { twice = Concat <axis = 0> (x, x) },
+                else_branch = b () => (float[k,3] grown) { grown = Exp(x) }>
+        }""",
+        {"x": (range(1, 41), 3)},
+    ),
+    "looping": Open(
+        """g (float[n,3] x) => (float[n,3] y, float[k,n,3] rounds)
+        <bool yes = {1}, float most = {100}, int64 trips = {40}> {
+            y, rounds = Loop (trips, yes, x) <body = b (int64 i, bool go, float[n,3] v)
+                    => (bool more, float[n,3] doubled, float[n,3] root) {
+                doubled = Add(v, v)
+                root = Tanh(v)
+                largest = ReduceMax <keepdims = 0> (doubled)
+                more = Less(largest, most)
+            }>
+        }""",
+        {"x": (range(1, 41), 3)},
+    ),
+    "counting": Open(
+        """g (float[n,3] x) => (int64[2,k] places, float[k] y) {
+            positive = Relu(x)
+            places = NonZero(positive)
+            rows = Transpose(places)
+            picked = GatherND(x, rows)
+            y = Sqrt(picked)
+        }""",
+        {"x": (range(41), 3)},
+    ),
+    "caching": Open(
+        """g (float[2,p,3] past, float[2,n,3] x) => (float[2,n,3] y, float[2,k,3] present) {
+            present = Concat <axis = 1> (past, x)
+            keys = Transpose <perm = [0, 2, 1]> (present)
+            scores = MatMul(x, keys)
+            shares = Softmax(scores)
+            y = MatMul(shares, present)
+        }""",
+        {"past": (2, range(201), 3), "x": (2, range(1, 9), 3)},
+        {"present": "past"},
+    ),
+}

@@ -1,4 +1,6 @@
-"""Random inputs for a model."""
+"""Inputs for a model that the user has not given."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -6,6 +8,8 @@ from lite.compiler.feeds import describe_shape
 from lite.compiler.nodes import Port
 from lite.compiler.tracer import require_bearable
 from lite.core.errors import LiteValueError
+from lite.core.instances import form_of
+from lite.core.model_file import FileInstance, ModelFile
 
 
 def has_known_shape(port: Port) -> bool:
@@ -30,3 +34,11 @@ def random_feed(port: Port, rng: np.random.Generator) -> np.ndarray:
         return rng.random(shape, np.float32).astype(port.dtype, copy=False)
     is_byte = port.dtype.kind != "b" and port.dtype.itemsize == 1
     return rng.integers(0, 256 if is_byte else 2, shape, np.uint8).astype(port.dtype)
+
+
+def start_states(file: ModelFile, feeds: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The carried inputs that are not fed, as a stream starts them."""
+    instance = FileInstance(file.native)
+    instance.set_forms([form_of(feeds.get(port.name)) for port in file.variants[0].inputs])
+    unfed = (port for port in instance.variant.inputs if port.name not in feeds)
+    return {port.name: np.zeros(port.shape, port.dtype) for port in unfed}

@@ -1,12 +1,13 @@
 """What a model runs for given feeds: its steps, their kernels and their memory."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from lite.compiler.layouts import images_of
-from lite.compiler.nodes import Graph
+from lite.compiler.nodes import Graph, Node
 from lite.compiler.parts import LoggedPart
 from lite.compiler.views import inner_axis, transposes
 from lite.core.graph import Step, Tensor
@@ -16,6 +17,11 @@ from lite.model import ExportedModel, Model, parts_of, traced_run
 HOST = "host"
 
 _PRODUCTS = ("Conv", "MatMul", "Gemm")
+_CAUSES = {
+    "fixes": "it takes a length or a value as fixed",
+    "broadcasts": "it takes two open lengths to be equal, or one of them to be 1",
+    "branches": "it branches on lengths or values",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,16 @@ class StepInfo:
 
 
 @dataclass(frozen=True)
+class Retrace:
+    """A node for which other feeds may need another trace."""
+
+    node: str
+    operator: str
+    reason: str
+    why: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """None stands for what a .lite file does not keep."""
 
@@ -51,6 +67,7 @@ class Plan:
     packed_bytes: int | None = None
     transposes_before: int | None = None
     transposes_after: int | None = None
+    retraces: list[Retrace] = field(default_factory=list)
 
     @property
     def host_steps(self) -> list[StepInfo]:
@@ -75,8 +92,8 @@ def _shapes_and_layout(step: Step) -> tuple[str, str]:
         flat = int(result.shape[1] == step.input.shape[1] == 1)
         images = step.input, result
         shapes = " > ".join(_dims(x.shape[:1] + x.shape[1 + flat :]) for x in images)
-        for letter, field in (("k", "size"), ("s", "stride"), ("d", "dilation")):
-            lengths = [getattr(axis, field) for axis in step.params["window"][flat:]]
+        for letter, name in (("k", "size"), ("s", "stride"), ("d", "dilation")):
+            lengths = [getattr(axis, name) for axis in step.params["window"][flat:]]
             shapes += f" {letter}{_dims(lengths)}" if letter == "k" or max(lengths) > 1 else ""
         return shapes, " > ".join(dict.fromkeys(map(_image_layout, images)))
     if step.kind == "block_matmul":
@@ -141,11 +158,28 @@ def _own_transposes(graph: Graph) -> int:
     return count
 
 
+def _retraces(parts: Sequence[LoggedPart]) -> list[Retrace]:
+    found = (
+        Retrace(node.name or node.outputs[0], node.operator, check.reason, _CAUSES[check.reason])
+        for part in parts
+        for check in part.checks
+        if check.reason != "requires" and isinstance(node := check.blamed, Node)
+    )
+    return list(dict.fromkeys(found))
+
+
+def step_nanoseconds(model: Model, feeds: Mapping[str, Any]) -> list[int]:
+    """For each step of `plan_of`, in one more run. A file's steps that do not run have 0."""
+    times = traced_run(model, feeds)[1].nanoseconds
+    return list(filter(None, times)) if isinstance(model, ExportedModel) else times
+
+
 def plan_of(model: Model, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None) -> Plan:
     """Runs the model, since its data may decide which steps there are."""
     if isinstance(model, ExportedModel):
         variant = model.bind(feeds)[0]
-        return Plan(list(map(_describe_stored, model.file.steps(variant))), variant.arena_bytes)
+        ran = itertools.compress(model.file.steps(variant), traced_run(model, feeds)[1].nanoseconds)
+        return Plan(list(map(_describe_stored, ran)), variant.arena_bytes)
     parts = traced_run(model, feeds, outputs)[1].parts
     graph, session = parts_of(model)
     programs = [part.plan for part in parts]
@@ -160,4 +194,5 @@ def plan_of(model: Model, feeds: Mapping[str, Any], outputs: Sequence[str] | Non
         session.weights.packed_bytes,
         _own_transposes(graph) + before,
         after,
+        _retraces(parts),
     )

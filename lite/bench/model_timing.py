@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lite.bench.model_plan import StepInfo, plan_of
+from lite.bench.model_plan import StepInfo, plan_of, step_nanoseconds
 from lite.core.errors import LiteValueError
-from lite.model import Model, traced_run
+from lite.model import Model
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 
@@ -85,7 +85,7 @@ class Profile:
 
 def profile(model: Model, feeds: Mapping[str, Any], repeats: int) -> Profile:
     steps = plan_of(model, feeds).steps
-    runs = [traced_run(model, feeds)[1].nanoseconds for _ in range(repeats)]
+    runs = [step_nanoseconds(model, feeds) for _ in range(repeats)]
     if any(len(times) != len(steps) for times in runs):
         raise LiteValueError("cannot profile a model whose steps differ from run to run")
     return Profile(steps, (np.median(runs, axis=0) / 1e6).tolist())

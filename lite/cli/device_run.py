@@ -1,7 +1,8 @@
 """usage: lite device run MODEL --host=HOST | --runner=adb | --runner=qemu [--input=FILE]... [FLAGS]
 
-Exports the model for its inputs' shapes, runs it on the device with lite_run, and compares the
-outputs with the host's naive reference. --layers also checks every step.
+Exports the model for its inputs' shapes, or for the ranges in --input_shape, runs it on the device
+with lite_run, and compares the outputs with the host's naive reference. --layers also checks every
+step. A .lite file is compared with the host's own run.
 """
 
 import dataclasses
@@ -10,13 +11,20 @@ from typing import Any
 
 from lite.cli.compare_model import MAX_ERROR, agreement_cells, read_tolerance
 from lite.cli.device_options import DEVICE_FLAGS, as_flags, find_binary, make_runner
-from lite.cli.model_options import FEED_FLAGS, load_model, model_argument, read_feeds
+from lite.cli.model_options import (
+    FEED_FLAGS,
+    Shapes,
+    load_model,
+    model_argument,
+    read_feeds,
+    read_shape_sets,
+)
 from lite.cli.options import CONTEXT_FLAGS, SETTINGS_FLAGS, TIMING_FLAGS, refuse_flags, switch
 from lite.cli.output import print_json, print_note, print_table, printable
 from lite.cli.paths import output_folder, write_numbered
 from lite.deploy.model_runs import Difference, first_difference, run_on_device
 from lite.deploy.runners import QemuRunner
-from lite.model import ExportedModel, exported_twin, naive_twin, planned_parts
+from lite.model import ExportedModel, exported_twin, naive_twin, planned_variant
 from lite.verify.outputs import Agreement, judge
 
 _TIMING_FLAGS = TIMING_FLAGS | {"profile": switch("Time each step.")}
@@ -60,22 +68,28 @@ def run(values: Any, arguments: list[str]) -> int:
     source, runner = model_argument(arguments, "device run"), make_runner(values)
     if values.cores:
         refuse_flags(values, ["power_mode"], "with --cores")
+    values.seed = values.seed or 0  # the host and the device must draw the same numbers
     model = load_model(values, source)
-    feeds, tolerance = read_feeds(values, model), read_tolerance(values, model)
+    feeds, tolerance = read_feeds(values, model, takes_ranges=True), read_tolerance(values, model)
     if isinstance(model, ExportedModel) and not values.layers:
         exported, expected = model, model.run(feeds)
     else:
-        shapes = {name: x.shape for name, x in feeds.items()}
+        shapes: Shapes = {name: x.shape for name, x in feeds.items()} | read_shape_sets(
+            values, model.inputs
+        )[0]
         expected, exported = naive_twin(model).run(feeds), exported_twin(model, shapes)
     inputs, first = list(exported.bind(feeds)[1].values()), None
-    context = [*as_flags(values, CONTEXT_FLAGS), f"--cores={','.join(map(str, values.cores))}"]
+    context = [
+        *as_flags(values, CONTEXT_FLAGS),
+        f"--cores={','.join(map(str, values.cores))}",
+        f"--seed={values.seed}",
+    ]
     with runner.installed(find_binary(values, runner, "lite_run")) as program:
         timing = as_flags(values, _TIMING_FLAGS)
         done = run_on_device(runner, program, exported, inputs, [*context, *timing])
         if values.layers:
-            part = planned_parts(model, shapes)[0]
-            read = [feeds[name] for name in part.inputs]
-            first = first_difference(runner, program, part, read, context, tolerance)
+            variant = planned_variant(model, shapes)
+            first = first_difference(runner, program, variant, inputs, context, tolerance)
     outputs = {
         name: judge(wanted, actual, tolerance)
         for (name, wanted), actual in zip(expected.items(), done.outputs, strict=True)

@@ -1,7 +1,9 @@
 """usage: lite inspect MODEL [--input_shape=[NAME:]1,3,224,224]... [FLAGS]
 
 Shows a model's inputs and outputs and, once their shapes are known, its steps with their kernels
-and layouts, its transposes before and after planning, its host steps and its memory.
+and layouts, its transposes before and after planning, its host steps and its memory. It
+names each node for which other inputs may need another trace. For a .lite file, it shows the
+ranges, what is carried, and the steps that ran.
 """
 
 import dataclasses
@@ -23,7 +25,8 @@ from lite.cli.output import describe_bytes, describe_nodes, print_json, print_ta
 from lite.compiler.feeds import describe_shape
 from lite.compiler.nodes import Port
 from lite.core.context import KernelContext
-from lite.model import ExportedModel
+from lite.core.model_file import ModelFile
+from lite.model import ExportedModel, describe_ranges
 
 _MEMORY = {
     "arena": "arena_bytes",
@@ -67,9 +70,24 @@ def _print_ports(record: dict[str, Any]) -> None:
         for role in ("input", "output")
         for port in record[f"{role}s"]
     )
-    for shapes in record.get("variants", ()):
-        print(f"exported for {' and '.join(map(describe_shape, shapes.values()))}")
-    print()
+
+
+def _print_file(file: ModelFile) -> None:
+    for variant in file.variants:
+        print(f"exported for {' and '.join(describe_ranges(x.ranges) for x in variant.inputs)}")
+    for output, name in file.carry.items():
+        print(printable(f"carries {output!r} to {name!r}"))
+
+
+def _file_record(file: ModelFile) -> dict[str, Any]:
+    def axis(lengths: range) -> dict[str, int]:
+        return {"least": lengths[0], "most": lengths[-1], "step": lengths.step}
+
+    return {
+        "variants": [{x.name: x.shape for x in v.inputs} for v in file.variants],
+        "ranges": [{x.name: list(map(axis, x.ranges)) for x in v.inputs} for v in file.variants],
+        "carry": file.carry,
+    }
 
 
 def _print_plan(plan: Plan) -> None:
@@ -91,6 +109,8 @@ def _print_plan(plan: Plan) -> None:
     sizes = {label: getattr(plan, field) for label, field in _MEMORY.items()}
     known = (f"{label} {describe_bytes(size)}" for label, size in sizes.items() if size is not None)
     print(f"memory: {', '.join(known)}")
+    for each in plan.retraces:
+        print(printable(f"may be traced again at {each.node} ({each.operator}): {each.why}"))
 
 
 def run(values: Any, arguments: list[str]) -> int:
@@ -101,19 +121,22 @@ def run(values: Any, arguments: list[str]) -> int:
             feeds = read_feeds(values, model, quiet=True)
             results, plan = model.run(feeds), plan_of(model, feeds)
         else:
-            unused = (*PHOTO_FLAGS, *CONTEXT_FLAGS, "max_iterations")
+            unused = (*PHOTO_FLAGS, *CONTEXT_FLAGS, "max_iterations", "seed")
             refuse_flags(values, unused, "without --input_shape or --input")
     record: dict[str, Any] = {
         "inputs": _ports(model.inputs, feeds),
         "outputs": _ports(model.outputs, results),
     }
     if isinstance(model, ExportedModel):
-        record["variants"] = [{x.name: x.shape for x in v.inputs} for v in model.file.variants]
+        record |= _file_record(model.file)
     if values.json:
         planned = plan and dataclasses.asdict(plan) | {"host_steps": len(plan.host_steps)}
         print_json(record | (planned or {}))
         return 0
     _print_ports(record)
+    if isinstance(model, ExportedModel):
+        _print_file(model.file)
+    print()
     if plan:
         _print_plan(plan)
     else:

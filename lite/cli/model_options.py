@@ -1,13 +1,14 @@
 """The flags that say how to load a model and what to feed it."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lite.bench.feeds import random_feed
+from lite.bench.feeds import random_feed, start_states
 from lite.cli.options import CASE_FLAGS, PIXEL_FLAGS, flag, numbers, refuse_flags, repeated
 from lite.cli.output import print_note, printable
 from lite.cli.paths import expand_home, protect
@@ -19,12 +20,18 @@ from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
 from lite.formats.arrays import as_declared, is_archive, is_array_file, read_archive, read_array
 from lite.formats.photos import FITS, Preprocessing, describe_preparation, photo_tensor, read_photo
-from lite.model import ExportedModel, Model, files_read_by, load
+from lite.model import ExportedModel, Model, describe_ranges, files_read_by, load
 
-Shapes = dict[str, tuple[int, ...]]
+Shape = tuple[int | range, ...]
+Shapes = dict[str, Shape]
+
+_LENGTHS = re.compile(r"\s*(\d{1,19})(?:\.\.(\d{1,19})(?:/(\d{1,19}))?)?\s*")
 
 MODEL_FLAGS = {
-    "input_shape": repeated("[NAME:]LENGTHS, such as 1,3,224,224"),
+    "input_shape": repeated(
+        "[NAME:]LENGTHS, such as 1,3,224,224. To export, a length may be a range: "
+        "16..2048, or 32..960/32 with a step"
+    ),
     "constant": repeated(
         "NAME:VALUE fixes an input to a number, a list such as 1,2 or a .npy file"
     ),
@@ -43,13 +50,20 @@ PHOTO_FLAGS = PIXEL_FLAGS | {
 """For `read_preprocessing`."""
 FEED_FLAGS = {
     "input": repeated("[NAME:]FILE: a .npy, a .npz or a photo (by default, random values)"),
+    "seed": flag(
+        int,
+        None,
+        "Fixes the model's random numbers, and picks random inputs.",
+        least=0,
+        most=2**63 - 1,
+    ),
     **MODEL_FLAGS,
     **PHOTO_FLAGS,
 }
 """For `read_feeds`."""
-MODEL_ONLY_FLAGS = {name: each for name, each in FEED_FLAGS.items() if name != "precision"}
-KERNEL_ONLY_FLAGS = [name for name in CASE_FLAGS if name != "precision"]
-"""For the commands that take a model or a kernel's case, and --precision with either."""
+MODEL_ONLY_FLAGS = {name: each for name, each in FEED_FLAGS.items() if name not in CASE_FLAGS}
+KERNEL_ONLY_FLAGS = [name for name in CASE_FLAGS if name not in FEED_FLAGS]
+"""For the commands that take a model or a kernel's case, and --precision and --seed with either."""
 
 
 def model_argument(arguments: list[str], command: str) -> str:
@@ -89,6 +103,7 @@ def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Mode
         ctx=ctx,
         constants=constants,
         max_iterations=values.max_iterations,
+        seed=values.seed if "seed" in values else None,
         signature=values.signature,
         precision=PRECISIONS[0] if values.precision == "all" else values.precision,
         keep_float=values.keep_float,
@@ -99,7 +114,20 @@ def load_model(values: Any, path: str, ctx: KernelContext | None = None) -> Mode
     return model
 
 
-def _takers(shape: tuple[int, ...], inputs: Sequence[Port]) -> list[str]:
+def _length(text: str) -> int | range:
+    if not (match := _LENGTHS.fullmatch(text)):
+        raise LiteValueError(f"--input_shape: {text!r} is not like 224, 16..2048 or 32..960/32")
+    least, most, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
+    if most < least or not step:
+        raise LiteValueError(f"--input_shape: the range {text.strip()} must rise")
+    return range(least, most + 1, step) if most - least >= step else least
+
+
+def as_ranges(shape: Shape) -> list[range]:
+    return [n if isinstance(n, range) else range(n, n + 1) for n in shape]
+
+
+def _takers(shape: Shape, inputs: Sequence[Port]) -> list[str]:
     """A shape without a name is for the only input, or for all of its rank that are open."""
     names = [
         port.name
@@ -116,14 +144,11 @@ def _takers(shape: tuple[int, ...], inputs: Sequence[Port]) -> list[str]:
 
 def read_shape_sets(values: Any, inputs: Sequence[Port]) -> list[Shapes]:
     """The nth shape of each input goes in the nth set, and an input's only shape in all."""
-    named: dict[str, list[tuple[int, ...]]] = {}
-    unnamed: dict[str, list[tuple[int, ...]]] = {}
+    named: dict[str, list[Shape]] = {}
+    unnamed: dict[str, list[Shape]] = {}
     for argument in values.input_shape:
         name, _, text = argument.rpartition(":")
-        lengths = text.replace("x", ",").split(",") if text else []
-        if not all(length.strip().isdecimal() and len(length) < 20 for length in lengths):
-            raise LiteValueError(f"--input_shape: {text!r} is not like 1,3,224,224")
-        shape = tuple(map(int, lengths))
+        shape = tuple(map(_length, text.replace("x", ",").split(",") if text else []))
         for taker in [name] if name else _takers(shape, inputs):
             (named if name else unnamed).setdefault(taker, []).append(shape)
     if unnamed and unnamed.keys() <= named.keys():
@@ -159,8 +184,10 @@ def _name_and_file(argument: str, names: Sequence[str]) -> tuple[str, str]:
     return ("", whole) if Path(whole).exists() else (name, expand_home(file))
 
 
-def _read_files(values: Any, ports: dict[str, Port], quiet: bool) -> dict[str, np.ndarray]:
-    """What has no name goes to the inputs that are left, in their order."""
+def _read_files(
+    values: Any, ports: dict[str, Port], carried: Sequence[str], quiet: bool
+) -> dict[str, np.ndarray]:
+    """What has no name goes to the inputs that are left, in their order; carried ones last."""
     given: list[tuple[str, np.ndarray | str]] = []
     for name, file in (_name_and_file(argument, list(ports)) for argument in values.input):
         protect(values, [file])
@@ -176,7 +203,8 @@ def _read_files(values: Any, ports: dict[str, Port], quiet: bool) -> dict[str, n
             given.append((name, read_array(file) if is_array_file(file) else file))
     if all(isinstance(source, np.ndarray) for _, source in given):
         refuse_flags(values, PHOTO_FLAGS, "here: it prepares photos, and no --input is one")
-    left = (name for name in ports if all(name != taken for taken, _ in given))
+    in_turn = sorted(ports, key=carried.__contains__)
+    left = (name for name in in_turn if all(name != taken for taken, _ in given))
     feeds = {}
     for name, source in given:
         if not (name := name or next(left, "")):
@@ -201,30 +229,76 @@ def _port(name: str, ports: dict[str, Port]) -> Port:
 
 
 def default_ports(model: Model, shapes: Shapes | None = None) -> list[Port]:
-    """The inputs. Those of a .lite file are as in its first variant that has these shapes."""
+    """The inputs. Those of a .lite file are as in its first variant that takes these shapes."""
+    least = {name: [x[0] for x in as_ranges(shape)] for name, shape in (shapes or {}).items()}
     for variant in model.file.variants if isinstance(model, ExportedModel) else ():
-        if all((shapes or {}).get(port.name, port.shape) == port.shape for port in variant.inputs):
-            return [Port(port.name, port.shape, port.dtype) for port in variant.inputs]
+        if variant.takes(least):
+            return [
+                port._replace(shape=stored.shape)
+                for port, stored in zip(model.inputs, variant.inputs, strict=True)
+            ]
     return model.inputs
 
 
-def read_feeds(values: Any, model: Model, *, quiet: bool = False) -> dict[str, np.ndarray]:
-    """Without --input every input is random, and with it those that have only an --input_shape."""
+def _with_open_axes(model: Model, ports: dict[str, Port]) -> dict[str, Port]:
+    """A photo keeps its own size along the axes for which a .lite file has ranges."""
+    opened = dict(ports)
+    for stored in model.file.variants[0].inputs if isinstance(model, ExportedModel) else ():
+        port = ports[stored.name]
+        if stored.open_axes and port.shape == stored.shape:
+            lengths = (x[0] if len(x) == 1 else None for x in stored.ranges)
+            opened[stored.name] = port._replace(shape=tuple(lengths))
+    return opened
+
+
+def _check_fed_shapes(shapes: Shapes, feeds: dict[str, np.ndarray]) -> None:
+    for name, shape in shapes.items():
+        ranges, fed = as_ranges(shape), feeds[name].shape if name in feeds else None
+        if fed is None and range in map(type, shape):
+            raise LiteValueError(f"--input_shape gives {name!r} a range, so it needs an --input")
+        if fed is not None and not (
+            len(fed) == len(ranges) and all(map(range.__contains__, ranges, fed))
+        ):
+            raise LiteValueError(
+                f"--input_shape gives {name!r} the shape {describe_ranges(ranges)}, "
+                f"but --input {describe_shape(fed)}"
+            )
+
+
+def read_feeds(
+    values: Any, model: Model, *, quiet: bool = False, takes_ranges: bool = False
+) -> dict[str, np.ndarray]:
+    """Without --input every input is random, and with it those that have only an --input_shape.
+
+    What a .lite file carries starts as it does in a stream, once any shape or file is given.
+    """
     shapes, *others = read_shape_sets(values, model.inputs)
     if others:
         raise LiteValueError("--input_shape takes one shape for each input here")
-    ports = {port.name: port for port in default_ports(model, shapes)}
-    ports |= {name: _port(name, ports)._replace(shape=shape) for name, shape in shapes.items()}
-    feeds = _read_files(values, ports, quiet)
-    for name in shapes.keys() & feeds.keys():
-        if feeds[name].shape != shapes[name]:
+    for name, shape in shapes.items():
+        if range in map(type, shape) and not takes_ranges:
             raise LiteValueError(
-                f"--input_shape gives {name!r} the shape {describe_shape(shapes[name])}, "
-                f"but --input {describe_shape(feeds[name].shape)}"
+                f"--input_shape gives {name!r} the ranges {describe_ranges(as_ranges(shape))}, "
+                "but a run has one shape; ranges are for exporting"
             )
-    unfed = [name for name in ports if name not in feeds and (name in shapes or not values.input)]
-    rng = np.random.default_rng(0)
-    feeds |= {name: random_feed(ports[name], rng) for name in unfed}
+    ports = {port.name: port for port in default_ports(model, shapes)}
+    given = {
+        name: _port(name, ports)._replace(shape=tuple(n if isinstance(n, int) else None for n in x))
+        for name, x in shapes.items()
+    }
+    carried = list(model.file.carry.values()) if isinstance(model, ExportedModel) else []
+    feeds = _read_files(values, _with_open_axes(model, ports) | given, carried, quiet)
+    _check_fed_shapes(shapes, feeds)
+    started = carried if values.input or shapes else []
+    unfed = [
+        name
+        for name in ports
+        if name not in feeds and (name in shapes or not (values.input or name in started))
+    ]
+    rng = np.random.default_rng(values.seed or 0)
+    feeds |= {name: random_feed((ports | given)[name], rng) for name in unfed}
     if unfed and not quiet:
         print_note(f"note: feeding random values to {', '.join(map(repr, unfed))}")
+    if isinstance(model, ExportedModel) and feeds.keys() < ports.keys() <= {*feeds, *started}:
+        feeds |= start_states(model.file, feeds)
     return feeds

@@ -72,5 +72,6 @@ def replay(plan: Plan, inputs: Sequence[np.ndarray], trace: np.ndarray) -> Itera
         run_twin(step, arrays | expected)
         for name in expected:
             arrays[name][...] = actual = next(records).within(trace)
-            yield StepResult(step, position, expected[name], actual)
+            if not step.contract.draws:  # its twin knows no seed
+                yield StepResult(step, position, expected[name], actual)
         position += 1 + len(expected)

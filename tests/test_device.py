@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builds import SOURCES, toolchain
-from exported_models import classifier, weights
+from exported_models import OPEN_MODELS, classifier, weights
+from flow_models import parsed
 from helpers import need, run_program
 from onnx_models import run_oracle, saved
 from shared_data import assert_close
@@ -277,18 +278,55 @@ def test_a_model_runs_under_qemu(run_model, cli):
     run_model("--runner=qemu", "--layers", model="m.lite").assert_refused("give its source model")
 
 
-def test_layers_names_the_first_that_differs(run_model, monkeypatch):
-    """The device goes wrong in one layer, as it gets other weights for it."""
-    head = next(x.raw_data for x in classifier().graph.initializer if x.name == "w2")
-    largest = np.frombuffer(head, "f4").max().tobytes()
+@pytest.mark.parametrize("name", OPEN_MODELS)
+def test_layers_takes_ranges_and_several_parts(run_model, name):
+    shapes = {
+        "ranged": ((3, 2, 6, 7), "--input_shape=1..3,2,2..12/2,2..40"),
+        "caching": (
+            (2, 4, 3),
+            "--input_shape=x:2,1..8,3",
+            "--input_shape=past:2,5,3",
+            "--input=past:past.npy",
+        ),
+    }
+    shape, *flags = shapes.get(name, ((5, 3), "--input_shape=1..40,3"))
+    saved(OPEN_MODELS[name].proto, Path("m.onnx"))
+    np.save("x.npy", weights(*shape))
+    np.save("past.npy", weights(2, 5, 3))
+    ran = run_model("--runner=qemu", "--layers", *flags)
+    assert ran.status == 0 and "no layer differs" in ran.out, ran
+    OPEN_MODELS[name].save("m.lite")
+    assert run_model("--runner=qemu", "--json", model="m.lite").json()["passed"]
+
+
+def test_layers_finds_a_fault_after_a_branch(run_model, monkeypatch):
+    text = OPEN_MODELS["branching"].text.replace("Exp(x)", "Mul(x, factor)")
+    saved(
+        parsed(text.replace("<float zero", "<float[3] factor = {7, 1, 2}, float zero")),
+        Path("m.onnx"),
+    )
+    spoil_weight(monkeypatch, np.float32(7).tobytes())
+    for sign, status, verdict in [(1, 0, "no layer differs"), (-1, 1, "differs is grown (Mul)")]:
+        np.save("x.npy", sign * abs(weights(5, 3)))
+        ran = run_model("--runner=qemu", "--layers", "--input_shape=1..40,3")
+        assert ran.status == status and verdict in ran.out, ran
+
+
+def spoil_weight(monkeypatch, weight):
+    """The device goes wrong in one layer, as it gets another weight for it."""
 
     def push_spoiled(self, local, remote):
         data = bytearray(local.read_bytes())
         if remote.endswith(".lite"):
-            seal(data := data.replace(largest, np.float32(3).tobytes()))
+            seal(data := data.replace(weight, np.float32(3).tobytes()))
         Path(remote).write_bytes(data)
 
     monkeypatch.setattr(QemuRunner, "push", push_spoiled)
+
+
+def test_layers_names_the_first_that_differs(run_model, monkeypatch):
+    head = next(x.raw_data for x in classifier().graph.initializer if x.name == "w2")
+    spoil_weight(monkeypatch, np.frombuffer(head, "f4").max().tobytes())
     ran = run_model("--runner=qemu")
     assert ran.status == 1 and "FAILED" in ran.out and "--layers" in ran.err
     ran = run_model("--runner=qemu", "--layers")

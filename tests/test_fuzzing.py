@@ -4,7 +4,7 @@ import re
 
 import pytest
 from builds import installed
-from exported_models import many_kinds
+from exported_models import OPEN_MODELS, many_kinds
 from helpers import ROOT, run_program
 from onnx_models import loaded
 
@@ -35,13 +35,28 @@ def test_the_loader():
     assert all(0.02 < share < 0.9 for share in accepted.values()), accepted
 
 
+def open_models():
+    return [
+        "--only_models",
+        *(f"--model={x.save(f'{name}.lite')}" for name, x in OPEN_MODELS.items()),
+    ]
+
+
+def test_formulas_routes_and_states():
+    accepted = fuzz(
+        installed(sanitize=SANITIZERS) / "bin/lite_fuzz", "--cases=6000", *open_models()
+    )
+    assert len(accepted) == len(OPEN_MODELS)
+    assert all(0.1 < share < 0.9 for share in accepted.values()), accepted
+
+
 def test_the_npy_reader():
     fuzzer = installed(sanitize=SANITIZERS) / "bin/lite_fuzz"
     assert 0.02 < fuzz(fuzzer, "--npy", "--cases=30000")["npy"] < 0.9
 
 
-@pytest.mark.parametrize("flag", ["--model=m.lite", "--npy"])
-def test_with_32_bit_sizes(flag):
+@pytest.mark.parametrize("flags", [lambda: ["--model=m.lite"], lambda: ["--npy"], open_models])
+def test_with_32_bit_sizes(flags):
     target, fuzzer = TARGETS["armv7"], installed("armv7", sanitize=SANITIZERS) / "bin/lite_fuzz"
     qemu = [target.qemu, "-L", f"/usr/{target.gnu_triple}"]
-    assert any(fuzz(*qemu, fuzzer, flag, "--cases=500", ASAN_OPTIONS="detect_leaks=0").values())
+    assert any(fuzz(*qemu, fuzzer, *flags(), "--cases=500", ASAN_OPTIONS="detect_leaks=0").values())

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builds import installed
-from exported_models import classifier, detector, passing_through, weights
+from exported_models import OPEN_MODELS, classifier, detector, passing_through, weights
 from helpers import assert_same_bits, run_program
 from onnx_models import loaded, model, node, run_oracle
 from shared_data import INPUT_SHAPES, assert_close, model_path, oracle, random_feeds
@@ -99,6 +99,67 @@ def test_counted_outputs(count):
     assert_same_bits(*outputs_of(*as_flags([scores])), np.array([[0, 0, 0], [0, 0, 1]])[:count])
 
 
+def test_one_file_reads_text_lines_of_any_width_on_arm():
+    path = model_path("ppocr_v4_rec")
+    lite.load(path).save("m.lite", {"x": (1, 3, 48, range(16, 2049))})
+    lines, session = [weights(1, 3, 48, width) for width in (16, 41, 23)], oracle(path)
+    results = outputs_of("--stream", *as_flags(lines), target="aarch64")
+    for actual, x in zip(results, lines, strict=True):
+        assert_close(actual, session.run(None, {"x": x})[0])
+
+
+@pytest.mark.parametrize("target", [None, "armv7"])
+@pytest.mark.parametrize("name", ["branching", "looping", "counting"])
+def test_outputs_have_the_shapes_that_each_run_gave(name, target):
+    OPEN_MODELS[name].save("m.lite")
+    arrays = [weights(7, 3) + 0.3, -abs(weights(40, 3)), weights(1, 3) + 5]
+    expected = [y for x in arrays for y in run_oracle(OPEN_MODELS[name].proto, {"x": x})]
+    options = {"target": target} if target else {"sanitize": "address,undefined"}
+    results = outputs_of("--stream", *as_flags(arrays), **options)
+    for actual, wanted in zip(results, expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, 1e-4, 1e-5, strict=True)
+
+
+def test_only_the_steps_that_ran_are_listed():
+    OPEN_MODELS["branching"].save("m.lite")
+    for x, has_exp in [(np.ones((2, 3), "f4"), False), (-np.ones((2, 3), "f4"), True)]:
+        steps = lite_run(*as_flags([x]), "--profile", "--json").json()["steps"]
+        assert ("Exp" in [step["operators"] for step in steps]) == has_exp
+
+
+def test_a_shape_out_of_range_is_refused_with_the_ranges():
+    OPEN_MODELS["ranged"].save("m.lite")
+    ran = lite_run(*as_flags([weights(1, 2, 4, 41)]))
+    assert ran.status == 2 and "x float32 [1..3, 2, 2..12/2, 2..40]" in ran.err
+    assert "axis 3 of input 'x' has length 41, but the model was exported for 2..40" in ran.err
+
+
+@pytest.mark.parametrize("start", [0, 5])
+def test_a_stream_carries_its_state(start):
+    caching, past = OPEN_MODELS["caching"], weights(2, start, 3)
+    caching.save("m.lite")
+    np.save("past.npy", past)
+    chunks = [weights(2, count, 3, seed=count) for count in (3, 1, 8)]
+    flags = [*["--input=past:past.npy"] * bool(start), "--repeats=2", *as_flags(chunks)]
+    first = run_oracle(caching.proto, {"past": past, "x": chunks[0]})
+    for actual, wanted in zip(outputs_of(*flags[:-2]), first, strict=True):
+        assert_close(actual, wanted)
+    results = outputs_of("--stream", "--profile", *flags, sanitize="address,undefined")
+    for actual, x in zip(results, chunks, strict=True):
+        y, past = run_oracle(caching.proto, {"past": past, "x": x})
+        assert_close(actual, y)
+    lite_run(*flags).assert_refused("or add --stream")
+    lite_run("--stream", *flags, *["--input=past:past.npy"] * 2).assert_refused("at most")
+
+
+def test_a_seed_gives_the_numbers_that_it_gives_in_python():
+    x = weights(50)
+    loaded(model([node("RandomUniformLike", "x")], {"x": x})).save("m.lite")
+    (y,) = outputs_of(*as_flags([x]), "--seed=7", "--repeats=2")
+    assert_same_bits(y, lite.load("m.lite", seed=7).run(x)["y"])
+    assert not np.array_equal(y, *outputs_of(*as_flags([x]), "--seed=8"))
+
+
 def npy(array, version=None):
     file = io.BytesIO()
     np.lib.format.write_array(file, array, version)
@@ -134,7 +195,7 @@ def test_npy_files_as_users_save_them():
         (b"", [], "x.npy: it is not a .npy file"),
         (npy(np.uint8([1, 2]))[:-1], [], "x.npy: it is truncated"),
         (npy(np.uint8([1, 2]))[:40], [], "header is truncated"),
-        (npy(np.uint8([1, 2, 3])), [], "not exported for these shapes"),
+        (npy(np.uint8([1, 2, 3])), [], "axis 0 of input 'x' has length 3, but"),
         (npy(np.array([1, 256])), [], "must have dtype uint8, not int64"),
         (npy(np.int8([1, -1])), [], "must have dtype uint8, not int8"),
         (npy(np.ones(2)), [], "must have dtype uint8, not float64"),

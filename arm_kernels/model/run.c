@@ -71,7 +71,8 @@ static lite_status describe_outputs(lite_instance *instance, lite_output *output
         lite_port *port = &instance->result_ports[i];
         *port = *planned;
         lite_describe_value(port, &instance->results[i]);
-        for (int axis = 0; outputs[i].data && axis < port->rank; axis++)
+        const bool is_wanted = outputs[i].data || port->carried < 0;
+        for (int axis = 0; is_wanted && axis < port->rank; axis++)
             if (port->shape[axis] > planned->shape[axis])
                 return lite_fail(LITE_INVALID_ARGUMENT,
                                  "axis %d of output '%.200s' has length %" PRId64

@@ -116,6 +116,7 @@ static lite_status write_lengths(lite_shaped_part *shaped) {
     const lite_program *program = shaped->copy;
     const int64_t *first_size = program->buffer_bytes;
     size_t step = 0;
+    bool has_shrunk = false;
     for (const lite_patch *p = part->patches; p < part->patches + part->patch_count; p++) {
         int64_t *word = &program->words[p->word];
         const int64_t length = shaped->lengths[p->length];
@@ -128,8 +129,10 @@ static lite_status write_lengths(lite_shaped_part *shaped) {
         if (!is_in_step && !(is_size && length >= 0 && (uint64_t)length <= PTRDIFF_MAX))
             return lite_malformed("word %" PRId64 " cannot become %" PRId64, p->word, length);
         /* A step that stays as it is must still lie in its buffers. */
-        if (is_size && length < *word && part->work_limit)
+        if (is_size && length < *word && part->work_limit && !has_shrunk) {
             memset(shaped->is_stale, true, program->step_count * sizeof(bool));
+            has_shrunk = true;
+        }
         if (is_in_step) shaped->is_stale[step] = true;
         *word = length;
     }
@@ -155,8 +158,8 @@ lite_status lite_shaped_update(lite_shaped_part *shaped, const lite_context *con
     program->largest_work = 0;
     for (size_t i = 0; !status && i < program->step_count; i++) {
         if (shaped->is_stale[i]) {
-            control->work += WORK_OF_PREPARING;
             status = update_step(shaped, &program->steps[i], context);
+            control->work += WORK_OF_PREPARING + program->steps[i].own_state_bytes;
         }
         shaped->is_stale[i] = status != LITE_OK;
         program->largest_work = lite_max(program->largest_work, program->steps[i].work);

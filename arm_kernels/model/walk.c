@@ -31,7 +31,8 @@ lite_status lite_choose_route(lite_instance *instance, const lite_stage *stage,
         const lite_status status =
             shaped->part ? LITE_OK : lite_shaped_init(shaped, part, &instance->budget);
         if (status) return status;
-        instance->control.work += part->formulas.length_count + part->check_count + WORK_PER_ITEM;
+        instance->control.work += part->formulas.length_count + part->check_count +
+                                  WORK_PER_ITEM * (1 + lite_arena_buffer(part));
         const lite_fit_verdict verdict = lite_shaped_try(shaped, feeds, route->inputs);
         if (verdict == LITE_FITS) *chosen = route;
         if (verdict == LITE_FITS || verdict == LITE_NEEDS_ELEMENTS) return LITE_OK;
@@ -71,16 +72,23 @@ static size_t known_users(const lite_instance *instance, const lite_value *feed)
     return users;
 }
 
+/* A loop may do little else than move a large value, and must still come to the limit of work. */
+static void count_move(lite_instance *instance, const lite_value *value, const void *old_data) {
+    if (value->data != old_data) instance->control.work += lite_value_bytes(value);
+}
+
 static lite_status extend(lite_instance *instance, const lite_part_port *port, lite_value *feed,
                           lite_value *output) {
     const int axis = port->growing_axis;
     for (int i = 0; i < feed->rank; i++)
         if (i == axis ? output->shape[i] < feed->shape[i] : output->shape[i] != feed->shape[i])
             return lite_malformed("an output does not extend its input along axis %d", axis);
+    const void *old_data = feed->data;
     const lite_status status =
         lite_value_make_room(&instance->store, feed, axis, output->shape[axis], port->least_room,
                              known_users(instance, feed));
     if (status) return status;
+    count_move(instance, feed, old_data);
     const int64_t length = output->shape[axis];
     *output = *feed;
     output->shape[axis] = length;
@@ -213,10 +221,16 @@ static lite_status bind_buffers(lite_instance *instance, const lite_stage_route 
         lite_value *value = is_input ? &instance->feeds[route->inputs[i]]
                                      : &instance->outputs[i - part->input_count];
         const size_t bytes = (size_t)program->buffer_bytes[i];
-        /* An input that is extended has no bytes, as steps find its elements in the output. */
+        /* Steps find the elements of an extended input in the output. If they could also reach
+         * them in the input, screening would not see what overlaps. */
+        const int extended = is_input ? -1 : part->ports[i].extended_input;
+        if (extended >= 0 && program->buffer_bytes[extended])
+            return lite_malformed("input %d is extended, so it must have no bytes", extended);
+        const void *old_data = value->data;
         const lite_status status =
             is_input && bytes ? lite_value_make_dense(&instance->store, value) : LITE_OK;
         if (status) return status;
+        count_move(instance, value, old_data);
         if (is_input ? bytes > lite_value_bytes(value) : bytes != lite_value_span(value))
             return lite_malformed("buffer %zu has %zu bytes, unlike its array", i, bytes);
         instance->buffers[i] = value->data ? value->data : instance->workspace.arena.data;

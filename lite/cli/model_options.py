@@ -163,6 +163,21 @@ def read_shape_sets(values: Any, inputs: Sequence[Port]) -> list[Shapes]:
     return [{name: given[i % len(given)] for name, given in shapes.items()} for i in range(count)]
 
 
+def read_carry(values: Any, model: Model) -> dict[str, str]:
+    """Both names may hold colons, so it is split where they are an output and an input."""
+    outputs, inputs = ({port.name for port in ports} for ports in (model.outputs, model.inputs))
+    carry = {}
+    for argument in values.carry:
+        pairs = [(argument[:i], argument[i + 1 :]) for i, x in enumerate(argument) if x == ":"]
+        if not pairs:
+            raise LiteValueError(f"--carry={argument} must look like OUTPUT:INPUT")
+        output, name = max(pairs, key=lambda pair: (pair[0] in outputs) + (pair[1] in inputs))
+        if output in carry:
+            raise LiteValueError(f"--carry gives {output!r} twice")
+        carry[output] = name
+    return carry
+
+
 def read_preprocessing(values: Any) -> Preprocessing:
     return Preprocessing(
         values.scale,

@@ -1,31 +1,13 @@
 // Uses the installed package from C++. With `errors MODEL` it misuses the API and prints what it is
 // told. With `run MODEL THREADS MODE` it feeds 0.5 and prints each output's sum of magnitudes.
 // With `instances MODEL THREADS MODE` it prints the metadata, and counts wrong concurrent runs.
-#include <lite.h>
+// It knows nothing of ranges or streams, as programs from before those must go on working.
+#include "common.h"
 
-#include <atomic>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <thread>
 #include <vector>
-
-// These replace glibc's, so they also see what libc allocates on lite's behalf.
-static std::atomic<long> allocations;
-extern "C" {
-void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t),
-    *__libc_memalign(size_t, size_t);
-void *malloc(size_t n) noexcept { return ++allocations, __libc_malloc(n); }
-void *calloc(size_t n, size_t m) noexcept { return ++allocations, __libc_calloc(n, m); }
-void *realloc(void *p, size_t n) noexcept { return ++allocations, __libc_realloc(p, n); }
-void *aligned_alloc(size_t a, size_t n) noexcept { return ++allocations, __libc_memalign(a, n); }
-int posix_memalign(void **p, size_t a, size_t n) noexcept { return !(*p = aligned_alloc(a, n)); }
-}
-
-static void require(lite_status status) {
-    if (status) std::fprintf(stderr, "%s\n", lite_last_error()), std::exit(1);
-}
 
 static void show(lite_status status) { std::printf("%d %s\n", status, lite_last_error()); }
 
@@ -85,7 +67,10 @@ static void run(lite_context *context, const char *path) {
     std::printf("%ld %ld %d", before - at_start, allocations - before, times.back() > 0);
     for (size_t i = 0; i < v->output_count; i++) {
         double sum = 0;
-        for (size_t j = 0; j < a.out[i].bytes / 4; j++)
+        const lite_port &port = v->outputs[i];
+        const size_t used =
+            port.counted_axis ? port.bytes : port.bytes / port.shape[0] * a.out[i].rows;
+        for (size_t j = 0; j < used / 4; j++)
             sum += std::fabs(static_cast<float *>(a.out[i].data)[j]);
         std::printf(" %.9g", sum);
     }

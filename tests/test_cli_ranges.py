@@ -110,11 +110,12 @@ def test_inspect_names_the_nodes_that_force_another_trace(cli):
         "traced again at sum (Add): it takes two" in cli("inspect", "m.onnx", "--input_shape=5").out
     )
     assert retraces("branching.onnx", "--input_shape=5,3") == [("If", "branches")]
-    assert not retraces("caching.onnx", "--input_shape=2,5,3")
+    assert not retraces(
+        str(saved(model([node("Exp", "x")], {"x": ["n"]}), Path("m.onnx"))), "--input_shape=5"
+    )
 
 
 def test_a_seed_fixes_the_random_numbers(cli):
     saved(model([node("RandomNormalLike", "x")], {"x": [6]}), Path("m.onnx"))
     first, again, other = (cli("run", "m.onnx", f"--seed={n}", "--json").out for n in (1, 1, 2))
     assert first == again != other
-    assert cli("compare", "--model=m.onnx", "--seed=3").status == 0

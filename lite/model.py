@@ -172,11 +172,14 @@ def _common_port(ports: Sequence[FilePort]) -> Port:
     return port.on_grid(first.scale, first.zero_point)
 
 
-def describe_ranges(ranges: Sequence[range]) -> str:
+def describe_lengths(lengths: range) -> int | str:
     """As --input_shape has them."""
-    return describe_shape(
-        [x[0] if len(x) == 1 else f"{x[0]}..{x[-1]}" + f"/{x.step}" * (x.step > 1) for x in ranges]
-    )
+    step = f"/{lengths.step}" * (lengths.step > 1)
+    return lengths[0] if lengths[0] == lengths[-1] else f"{lengths[0]}..{lengths[-1]}{step}"
+
+
+def describe_ranges(ranges: Sequence[range]) -> str:
+    return describe_shape(list(map(describe_lengths, ranges)))
 
 
 class ExportedModel(Model):

@@ -34,10 +34,11 @@ static bool is_one_fixed_program(const lite_model *model, size_t number) {
 }
 
 /* Axes often have to agree, so most take the same place in their ranges. */
-static int64_t random_length(const lite_length_range *range, size_t place, uint64_t *random) {
+static int64_t random_length(const lite_length_range *range, size_t position, uint64_t *random) {
     const uint64_t last = (uint64_t)((range->most - range->least) / range->step);
-    if (one_in(random, 4)) place = one_in(random, 4) ? SIZE_MAX : random_below(random, 40);
-    const int64_t length = range->least + range->step * (int64_t)(place < last ? place : last);
+    if (one_in(random, 4)) position = one_in(random, 4) ? SIZE_MAX : random_below(random, 40);
+    const int64_t length =
+        range->least + range->step * (int64_t)(position < last ? position : last);
     return one_in(random, 40) ? spoiled_number(length, random) : length;
 }
 
@@ -46,11 +47,11 @@ static const lite_variant *set_random_shapes(lite_instance *instance, const lite
                                              bool has_own_state, uint64_t *random) {
     lite_shape *shapes = calloc(v->input_count + 1, sizeof *shapes);
     int64_t(*lengths)[LITE_FILE_MAX_RANK] = calloc(v->input_count + 1, sizeof *lengths);
-    const size_t place = random_below(random, 12);
+    const size_t position = random_below(random, 12);
     for (size_t i = 0; i < v->input_count; i++) {
         const lite_port *port = &v->inputs[i];
         for (int axis = 0; axis < port->rank; axis++)
-            lengths[i][axis] = random_length(&port->ranges[axis], place, random);
+            lengths[i][axis] = random_length(&port->ranges[axis], position, random);
         if (port->carried < 0 || has_own_state) shapes[i] = (lite_shape){port->rank, lengths[i]};
     }
     const lite_variant *shaped;

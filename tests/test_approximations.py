@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from flow_models import is_one_c_program
+from onnx_models import loaded, one_node
 from step_helpers import run_instructions
 
 from lite import ops
@@ -14,6 +16,9 @@ SPECIAL += [0.5, 1.5, 2.5, 2**23 - 0.5, *(np.arange(2700) * np.pi / 2)]
 EVERY_MAGNITUDE = np.arange(0, 0x7F800000, 49999, np.uint32).view(np.float32)
 POSITIVE = np.concatenate([SPECIAL, EVERY_MAGNITUDE, np.linspace(0, 12, 40000)], dtype=np.float32)
 X = np.concatenate([POSITIVE, -POSITIVE])
+COMPOSED = {"Sinh": np.sinh, "Cosh": np.cosh, "Expm1": np.expm1, "Log1p": np.log1p} | {
+    f"A{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "sinh", "cosh", "tanh")
+}
 
 
 def exactly(function, *arguments):
@@ -52,6 +57,19 @@ def test_units_in_the_last_place(isa_context, name, function, ulps):
     assert (
         np.abs(actual[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))
     ).max() <= ulps
+
+
+@pytest.mark.parametrize("name", COMPOSED)
+def test_composed_functions(isa_context, name):
+    near_one = np.float32(1 + np.arange(-300, 300) * 2.0**-24)
+    x = np.concatenate([X, near_one, -near_one, np.float32([89.4, 89.5])])
+    x = x[(x == 0) | ~(np.abs(x) < 1e-37)]
+    net = loaded(one_node(name, x), ctx=isa_context)
+    actual, (exact, rounded) = net.run(x)["y"], exactly(COMPOSED[name], x)
+    assert is_one_c_program(net, x)
+    assert_same_specials(actual, rounded)
+    finite = np.isfinite(rounded)
+    assert (np.abs(actual[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))).max() <= 6
 
 
 @pytest.mark.parametrize(

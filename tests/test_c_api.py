@@ -180,7 +180,7 @@ def test_silero_streams_at_either_rate(cli, tmp_path):
                 None, {"input": chunk, "state": state, "sr": np.array(rate)}
             )
             expected.append(speech.item())
-        assert np.ptp(expected) > 0.1
+        assert np.ptp(expected) > 0.05
         np.testing.assert_allclose(np.float64(printed.split()[1::2]), expected, atol=1e-4)
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -26,17 +25,6 @@ _BINARY = {
     "And": "logical_and",
     "Or": "logical_or",
     "Xor": "logical_xor",
-}
-_IN_NUMPY = {
-    "Asin": "arcsin",
-    "Acos": "arccos",
-    "Sinh": "sinh",
-    "Cosh": "cosh",
-    "Asinh": "arcsinh",
-    "Acosh": "arccosh",
-    "Atanh": "arctanh",
-    "Expm1": "expm1",
-    "Log1p": "log1p",
 }
 _BITWISE = {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"}
 
@@ -78,11 +66,6 @@ def variadic(opcode: str, first: Tensor, *others: Tensor) -> Value:
     return functools.reduce(functools.partial(apply, opcode), others, lazy(first))
 
 
-def unary_in_numpy(function: str, x: np.ndarray) -> Any:
-    require_kind(x, "f")
-    return getattr(np, function)(x).astype(x.dtype)
-
-
 def bitwise(operation: str, a: Tensor, b: Tensor) -> Value:
     if a.dtype == bool:
         return binary(f"logical_{operation}", a, b)
@@ -96,7 +79,6 @@ register_each(functools.partial(unary, "biuf"), {"Not": "logical_not"})
 register_each(binary, _BINARY)
 register_each(swapped, {"Greater": "less", "GreaterOrEqual": "less_equal"})
 register_each(variadic, {"Sum": "add", "Max": "maximum", "Min": "minimum"})
-register_each(unary_in_numpy, _IN_NUMPY, on_host=True)
 register_each(bitwise, _BITWISE)
 
 

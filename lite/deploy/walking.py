@@ -69,6 +69,11 @@ def _as_rows(tensor: Tensor, axis: int, row_length: int) -> Tensor:
     return Tensor(tensor.buffer, tensor.dtype, shape, strides, 0)
 
 
+def _numbered(ports: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """A file could not hold all of the names that values have within a model."""
+    return {str(number): x for number, x in enumerate(ports.values())}
+
+
 def _fixed(part: Part, inputs: Mapping[str, np.ndarray]) -> Part:
     """At these inputs' lengths. An input that is extended is first copied to its output."""
     evaluator = _evaluator(part, inputs)
@@ -85,7 +90,8 @@ def _fixed(part: Part, inputs: Mapping[str, np.ndarray]) -> Part:
         ends = (_as_rows(x, axis, math.prod(start.shape[axis:])) for x in (outputs[name], start))
         steps.insert(0, Step("copy", dict(zip(("result", "input"), ends, strict=True)), {}))
     steps = [step for step in steps if step.result.size]
-    return Part(fed, outputs, replace(plan, steps=steps, places=places, arguments=arguments))
+    plan = replace(plan, steps=steps, places=places, arguments=arguments)
+    return Part(_numbered(fed), _numbered(outputs), plan)
 
 
 def walk(variant: VariantPlan, inputs: Sequence[np.ndarray], run_part: RunPart) -> None:

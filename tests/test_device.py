@@ -306,7 +306,7 @@ def test_layers_finds_a_fault_after_a_branch(run_model, monkeypatch):
         Path("m.onnx"),
     )
     spoil_weight(monkeypatch, np.float32(7).tobytes())
-    for sign, status, verdict in [(1, 0, "no layer differs"), (-1, 1, "differs is grown (Mul)")]:
+    for sign, status, verdict in [(1, 0, "no layer differs"), (-1, 1, "(Mul), by elementwise")]:
         np.save("x.npy", sign * abs(weights(5, 3)))
         ran = run_model("--runner=qemu", "--layers", "--input_shape=1..40,3")
         assert ran.status == status and verdict in ran.out, ran

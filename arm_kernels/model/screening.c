@@ -101,6 +101,7 @@ static bool covers_bytes(const lite_view *view, size_t bytes) {
 
 /* Whether the step has no view of the view's buffer but this one, with which it writes all. */
 static bool only_overwrites(const lite_program_step *step, int view, size_t buffer_bytes) {
+    if (step->kind->traits & LITE_KIND_LEAVES_GAPS) return false;
     for (int v = 0; v < step->view_count; v++)
         if (v != view && lite_has_view(step, v) &&
             step->views[v].buffer == step->views[view].buffer)

@@ -76,7 +76,7 @@ KIND(arange, 0,
 
 /* The result has room for the position of every element. Its first `count` rows get those of the
  * true ones, and the others are left alone. */
-KIND(nonzero, 0,
+KIND(nonzero, LITE_KIND_LEAVES_GAPS,
      RESULT(INT64, "*?", DENSE)
      INPUT(1 << LITE_BOOL, "*", DENSE)
      VIEW(NONZERO_COUNT, "count", INT64, "", WRITTEN), )

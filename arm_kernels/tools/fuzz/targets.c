@@ -77,6 +77,31 @@ static void check_result(const lite_port *port, const lite_output *output) {
             (bytes <= output->bytes || (!output->data && port->carried >= 0)));
 }
 
+/* What a caller's buffer held before must not come back as a result. */
+static void check_all_is_written(lite_instance *instance, const lite_variant *v,
+                                 const lite_input *inputs, lite_output *outputs) {
+    enum { FIRST_MARK = 0xa5, SECOND_MARK = 0x5a };
+    lite_output *others = calloc(v->output_count, sizeof *others);
+    for (size_t i = 0; i < v->output_count; i++) {
+        const size_t bytes = outputs[i].bytes;
+        others[i] = (lite_output){memset(malloc(bytes + 1), SECOND_MARK, bytes), bytes};
+        if (bytes) memset(outputs[i].data, FIRST_MARK, bytes);
+    }
+    bool have_run = true;
+    for (int turn = 0; turn < 2; turn++) {
+        lite_instance_seed(instance, 0);
+        have_run &= !lite_instance_run(instance, v->number, inputs, v->input_count,
+                                       turn ? others : outputs, v->output_count);
+    }
+    for (size_t i = 0; i < v->output_count; i++) {
+        const uint8_t *first = outputs[i].data, *second = others[i].data;
+        for (size_t j = 0; have_run && j < lite_instance_output(instance, i)->bytes; j++)
+            require(first[j] != FIRST_MARK || second[j] != SECOND_MARK);
+        free(others[i].data);
+    }
+    free(others);
+}
+
 /* Returns whether the run has allocated. */
 static bool run_once(lite_instance *instance, const lite_variant *v, bool has_own_state,
                      uint64_t *random) {
@@ -100,10 +125,13 @@ static bool run_once(lite_instance *instance, const lite_variant *v, bool has_ow
     const lite_status status = lite_instance_profile(instance, v->number, inputs, v->input_count,
                                                      outputs, v->output_count, times);
     const bool allocates = has_allocated;
-    for (size_t i = 0; i < v->output_count; i++) {
-        if (!status) check_result(lite_instance_output(instance, i), &outputs[i]);
-        free(outputs[i].data);
-    }
+    for (size_t i = 0; !status && i < v->output_count; i++)
+        check_result(lite_instance_output(instance, i), &outputs[i]);
+    /* With an arena, a spoiled file may read what the run before has left there. */
+    if (!status && !v->arena_bytes && is_one_fixed_program(instance->model, v->number) &&
+        one_in(random, 4))
+        check_all_is_written(instance, v, inputs, outputs);
+    for (size_t i = 0; i < v->output_count; i++) free(outputs[i].data);
     for (size_t i = 0; i < v->input_count; i++) free((void *)inputs[i].data);
     free(inputs);
     free(outputs);

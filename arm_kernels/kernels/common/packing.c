@@ -49,6 +49,7 @@ lite_status lite_packing_prepare(lite_packing *p, lite_program_step *step, const
                                  size_t form_bytes) {
     if (p->bytes > PTRDIFF_MAX / 2) return lite_no_memory();
     if (!lite_is_constant(step, p->weights, p->companion)) {
+        if (lite_widens_weights(step, p->weights)) return lite_refuse_widening(step, p->weights);
         step->shared_scratch = p->bytes;
         return LITE_OK;
     }

@@ -23,6 +23,10 @@ static inline bool lite_widens_weights(const lite_program_step *step, int weight
            step->views[LITE_RESULT].dtype == LITE_FLOAT32;
 }
 
+static inline lite_status lite_refuse_widening(const lite_program_step *step, int weights) {
+    return lite_refuse_view(step, weights, "is float16, but is not packed at load");
+}
+
 /* The stride that `pack` sees along an axis. */
 static inline ptrdiff_t lite_packed_stride(const lite_program_step *step, int weights, int axis) {
     const lite_view *view = &step->views[weights];

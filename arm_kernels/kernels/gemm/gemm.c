@@ -162,7 +162,7 @@ static lite_status check_halves(const lite_gemm *g, const lite_program_step *ste
         return lite_refuse_view(step, GEMM_SCALES, "cannot go with a float16 result");
     if (lite_widens_weights(step, GEMM_WEIGHTS) &&
         !(g->shares_b && lite_is_constant(step, GEMM_WEIGHTS, GEMM_SCALES)))
-        return lite_refuse_view(step, GEMM_WEIGHTS, "is float16, but cannot be widened at load");
+        return lite_refuse_widening(step, GEMM_WEIGHTS);
     return LITE_OK;
 }
 

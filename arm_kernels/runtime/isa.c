@@ -169,6 +169,8 @@ const char *lite_cpu_features(void) {
     return cpu.features;
 }
 
+bool lite_cpu_has(const char *features) { return has_all_words(lite_cpu_features(), features); }
+
 const char *lite_cpu_isas(void) {
     probe_cpu_once();
     return cpu.isa_names;

@@ -15,5 +15,8 @@ typedef struct {
  * are backed by those of the sets after it. */
 const lite_isa *lite_isa_at(size_t index);
 
+/* The features are space-separated. */
+bool lite_cpu_has(const char *features);
+
 /* The index of the best set, or of the one that LITE_ISA names. */
 lite_status lite_isa_choose(size_t *index);

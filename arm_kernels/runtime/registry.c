@@ -5,15 +5,16 @@
 /* A table holds one operation, in one precision. */
 static bool serves(const lite_kernel *table, const lite_kernel_cursor *cursor,
                    const char *operation) {
-    return table->is_for_halves == cursor->wants_halves &&
-           !strcmp(table->info.operation, operation);
+    const bool is_wanted = !operation || (table->is_for_halves == cursor->wants_halves &&
+           !strcmp(table->info.operation, operation));
+    return is_wanted && (!table->needs || lite_cpu_has(table->needs));
 }
 
 const lite_kernel *lite_kernel_next(lite_kernel_cursor *cursor, const char *operation) {
     for (const lite_isa *isa; (isa = lite_isa_at(cursor->isa)); cursor->isa++, cursor->table = 0) {
         for (; isa->tables[cursor->table]; cursor->table++, cursor->entry = 0) {
             const lite_kernel *table = isa->tables[cursor->table];
-            if (table[cursor->entry].info.name && (!operation || serves(table, cursor, operation)))
+            if (table[cursor->entry].info.name && serves(table, cursor, operation))
                 return &table[cursor->entry++];
         }
     }

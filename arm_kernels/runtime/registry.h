@@ -8,6 +8,7 @@ struct lite_kernel {
     const void *functions; /* the struct that the operation's header declares */
     size_t lanes;          /* floats in one of its vectors */
     bool is_for_halves;
+    const char *needs; /* CPU features beyond those of its set, or NULL */
 };
 
 /* False in a build for models that use no fp16. kernels/families.cmake defines it. */

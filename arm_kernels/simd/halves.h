@@ -6,6 +6,14 @@
 
 #include "simd/vec.h"
 
+/* On ARMv7 the instructions come with VFPv4, which only the kernels for halves ask for. */
+#if defined(LITE_HALF) && defined(LITE_ISA_NEON) && defined(__arm__)
+#define HALVES_NEED_VFPV4
+#define HALVES_NEED "vfpv4"
+#else
+#define HALVES_NEED NULL
+#endif
+
 typedef uint16_t vhalves __attribute__((vector_size(sizeof(vf32) / 2)));
 
 LITE_INLINE vf32 vf32_from_halves(vhalves halves) {
@@ -15,6 +23,10 @@ LITE_INLINE vf32 vf32_from_halves(vhalves halves) {
     return _mm512_cvtph_ps((__m256i)halves);
 #elif defined(LITE_ISA_NEON) && defined(__aarch64__)
     return vcvt_f32_f16((float16x4_t)halves);
+#elif defined(HALVES_NEED_VFPV4)
+    vf32 x;
+    __asm__(".fpu neon-vfpv4\n vcvt.f32.f16 %q0, %P1" : "=w"(x) : "w"(halves));
+    return x;
 #else
     enum { REBIAS = (127 - 15) << 23 };
     const vu32 bits = __builtin_convertvector(halves, vu32), magnitude = bits & 0x7fff;
@@ -33,6 +45,10 @@ LITE_INLINE vhalves vf32_to_halves(vf32 x) {
     return (vhalves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
 #elif defined(LITE_ISA_NEON) && defined(__aarch64__)
     return (vhalves)vcvt_f16_f32(x);
+#elif defined(HALVES_NEED_VFPV4)
+    vhalves halves;
+    __asm__(".fpu neon-vfpv4\n vcvt.f16.f32 %P0, %q1" : "=w"(halves) : "w"(x));
+    return halves;
 #else
     enum { REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23 };
     enum { TOO_BIG = 0x477ff000, INFINITE = 0x7f800000 }; /* 65,520 rounds up */

@@ -25,7 +25,7 @@ enum { REAL_IS_HALF = sizeof(real) == 2 };
     {{name "_" REAL_NAME "_" LITE_ISA_NAME, operation, REAL_NAME, layout, LITE_ISA_NAME},          \
      functions,                                                                                    \
      VREAL_COUNT,                                                                                  \
-     REAL_IS_HALF}
+     REAL_IS_HALF, HALVES_NEED}
 
 /* ---- Reals as floats. A `count` of less than a vector loads zeros into the other lanes. ---- */
 

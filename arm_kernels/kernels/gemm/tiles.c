@@ -228,10 +228,21 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
     }
 }
 
+/* For halves ARM has only some heights, which keeps its library small. */
+#if defined(LITE_HALF) && defined(LITE_ISA_NEON)
+enum { HAS_EVERY_HEIGHT = false };
+#else
+enum { HAS_EVERY_HEIGHT = true };
+#endif
+
+LITE_INLINE bool has_tile(size_t rows, size_t most) {
+    return rows == most || (rows < most && (HAS_EVERY_HEIGHT || !(rows & (rows - 1))));
+}
+
 /* Each size is a function of its own, so that it has all the registers. */
 #define DEFINE_TILES(rows, vectors)                                                                \
     static void tiles_##rows##_by_##vectors(lite_product *p, size_t first, size_t end) {           \
-        if (rows <= ROWS_##vectors) multiply_tiles(p, first, end, (tile_size){rows, vectors});     \
+        if (has_tile(rows, ROWS_##vectors)) multiply_tiles(p, first, end, (tile_size){rows, vectors});     \
     }
 #define NAME_TILES(rows, vectors) tiles_##rows##_by_##vectors,
 #define EACH_HEIGHT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
@@ -250,13 +261,17 @@ static void multiply(lite_product *p) {
     tile_function *const *by_height = tiles + width * MAX_ROWS;
     size_t rest = rows % height;
     /* A low tile waits for its own sums, so the last two share their rows evenly. */
-    if (rest && rest + 1 < height && rest < rows) rest += height;
+    if (HAS_EVERY_HEIGHT && rest && rest + 1 < height && rest < rows) rest += height;
     if (rest < rows) by_height[height - 1](p, 0, rows - rest);
     if (rest > height) {
         by_height[rest / 2 - 1](p, rows - rest, rows - rest + rest / 2);
         rest -= rest / 2;
     }
-    if (rest) by_height[rest - 1](p, rows - rest, rows);
+    for (size_t lower = rest; rest; lower--) {
+        if (lower > rest || !has_tile(lower, height)) continue;
+        by_height[lower - 1](p, rows - rest, rows - rest + lower);
+        rest -= lower;
+    }
 }
 
 LITE_INLINE void finish_rows(const lite_product *product, lite_epilogue e,

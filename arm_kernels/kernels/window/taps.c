@@ -189,6 +189,9 @@ static void pack(void *whole, const void *weights, const void *bias, size_t taps
 }
 
 LITE_INLINE void compute_row(const lite_tap_plan *plan, const lite_tap_row *row, tile_form f) {
+    const bool is_offered = !VREAL_IS_HALF || (f.mode != LITE_TAPS_MEAN && !f.is_partial);
+    assert(is_offered);
+    if (!is_offered) return;
     const lite_window_axis *across = &plan->across;
     tile t = {row->lines,
               row->lines_end,

@@ -43,5 +43,5 @@ typedef struct {
     /* Weights are packed by blocks of channels: the bias and then each tap, `block_lanes` apart. */
     size_t block_lanes;
     void (*pack)(void *packed, const void *weights, const void *bias, size_t taps, size_t channels);
-    bool sums_in_halves;
+    bool sums_in_halves; /* it then takes no mean, and no fewer channels than its lanes */
 } lite_tap_functions;

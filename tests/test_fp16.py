@@ -38,8 +38,8 @@ def check(proto, feeds, tolerance=3e-3, **settings):
     results, log = traced_run(in_halves(proto, **settings), feeds)
     for actual, expected in zip(results.values(), run_oracle(proto, feeds), strict=True):
         assert_close(actual, expected, tolerance)
-    steps = [step for part in log.parts for step in part.program.steps]
-    assert not any(part.program.host_steps for part in log.parts)
+    steps = [step for part in log.parts for step in part.plan.steps]
+    assert not any("host" in part.kernels for part in log.parts)
     products = (step for step in steps if step.contract.takes_epilogue)
     return {step.nodes[0].name: step.result.dtype == np.float16 for step in products}
 
@@ -121,7 +121,7 @@ def test_a_filter_keeps_its_response_to_the_mean():
     rounded_singly = np.abs(taps.astype(np.float16).sum(axis=2, dtype=float) * 100).max()
     (weights,) = (
         step.views["weights"].value
-        for step in traced_run(in_halves(proto), x)[1].parts[0].program.steps
+        for step in traced_run(in_halves(proto), x)[1].parts[0].plan.steps
         if step.kind == "conv"
     )
     assert np.abs(weights.sum(axis=2, dtype=float) * 100).max() < rounded_singly / 20

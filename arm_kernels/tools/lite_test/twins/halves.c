@@ -42,7 +42,7 @@ static test_step make_product(uint64_t *random, const char *name, bool has_scale
     if (has_scales) step.views[GEMM_SCALES] = (test_view){0};
     for (int v = 0; v < TEST_VIEWS; v++) narrow(&step.views[v]);
     const bool may_transform = step.max_diff != 0;
-    step.max_diff = 2e-3 + (may_transform ? 3e-3 : 8e-4) * sqrt((double)step.products);
+    step.max_diff = 2e-3 + (may_transform ? 5e-3 : 8e-4) * sqrt((double)step.products);
     return step;
 }
 

@@ -71,10 +71,10 @@ def require_right(contender: str, results: Arrays, path: Path, feeds: Arrays) ->
 
 
 def count_lite(
-    emulator: Emulator, lite_run: Path, path: Path, feeds: Arrays
+    emulator: Emulator, lite_run: Path, path: Path, feeds: Arrays, precision: str = "fp32"
 ) -> tuple[int, list[tuple[StepInfo, str, int]], Arrays]:
     """The whole run's count, each step with its kernel and count, and the results."""
-    folder, model = emulator.folder, lite.load(path)
+    folder, model = emulator.folder, lite.load(path, precision=precision)
     model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})
     command = [lite_run, f"--model={folder}/m.lite", f"--output_dir={folder}", "--warmup=1"]
     for number, (name, x) in enumerate(feeds.items()):

@@ -30,11 +30,15 @@ LAYERS = [
         "f4",
         {"Winograd product": "tiles_", "Winograd input": "patch_", "Winograd output": r"square_\d"},
     ),
+    ((256, 10), (64, 256, 1, 1), "f2", {"fp16 GEMM": "tiles_"}),
+    ((64, 30), (64, 1, 3, 3), "f2", {"fp16 depthwise 3x3": "weigh_"}),
+    ((64, 30), (64, 1, 5, 5), "f2", {"fp16 depthwise 5x5": "weigh_"}),
     ((256, 10), (64, 256, 1, 1), "i1", {"sdot GEMM": "multiply"}),
 ]
 
 
 def export(image: tuple[int, int], shape: tuple[int, ...], dtype: str, folder: Path) -> None:
+    precision, dtype = ("fp16", "f4") if dtype == "f2" else ("fp32", dtype)
     x = np.ones((1, image[0], image[1], image[1]), dtype)
     operator, group = "Conv" if dtype == "f4" else "ConvInteger", image[0] // shape[1]
     graph = helper.make_graph(
@@ -46,7 +50,7 @@ def export(image: tuple[int, int], shape: tuple[int, ...], dtype: str, folder: P
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
     onnx.save(model, folder / "m.onnx")
-    lite.load(folder / "m.onnx").save(folder / "m.lite")
+    lite.load(folder / "m.onnx", precision=precision).save(folder / "m.lite")
     np.save(folder / "x.npy", x)
 
 
@@ -72,7 +76,7 @@ def main() -> int:
             for name, function in functions.items():
                 loop = assembly(binary, trace.within(function).inner_loop()[0])
                 judged, reported = (share_of_bound(loop, cpu) for cpu in (JUDGED, REPORTED))
-                target = 0.9 if dtype == "f4" else 0.85
+                target = 0.85 if dtype == "i1" else 0.9
                 figures = (
                     f"{judged:.0%} on {JUDGED}, target {target:.0%}; {reported:.0%} on {REPORTED}"
                 )

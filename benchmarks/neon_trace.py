@@ -110,7 +110,7 @@ def assembly(binary: Path, addresses: tuple[int, ...]) -> str:
 
 
 def _mca_figure(loop: str, cpu: str, label: str) -> float:
-    target = ["-mtriple=aarch64", f"-mcpu={cpu}", "-mattr=+dotprod"]
+    target = ["-mtriple=aarch64", f"-mcpu={cpu}", "-mattr=+dotprod,+fullfp16"]
     command = [llvm_tool("llvm-mca"), *target, f"-iterations={ITERATIONS}"]
     report = subprocess.run(command, input=loop, capture_output=True, text=True, check=True).stdout
     return float(re.search(rf"{label}:\s+([\d.]+)", report)[1])

@@ -59,6 +59,9 @@ def chain(*scales, between=None, size=1):
 
 # ---- Results ----
 
+LARGER_ARENAS = {"fastestdet": 0.61, "minilm": 0.76}
+"""Their peaks hold the converted input, and attention's operands in fp32."""
+
 
 @pytest.mark.parametrize("name", INPUT_SHAPES)
 def test_shared_models(name):
@@ -72,7 +75,7 @@ def test_shared_models(name):
     assert not after.host_steps
     assert after.constant_bytes <= 0.55 * before.constant_bytes
     assert after.packed_bytes <= 0.55 * before.packed_bytes
-    assert after.arena_bytes <= (0.75 if name == "minilm" else 0.55) * before.arena_bytes
+    assert after.arena_bytes <= LARGER_ARENAS.get(name, 0.55) * before.arena_bytes
 
 
 @pytest.mark.parametrize("first", range(0, 300, 100))
@@ -87,7 +90,12 @@ def test_random_graphs(first):
 def test_every_set_and_thread_count(ctx):
     proto = chain(1, 1, 1, size=3)
     assert check(proto, {"x": X}, 1e-2, ctx=ctx) == {"a": True, "b": True, "c": True}
-    assert_same_bits(*(in_halves(proto, **each).run(X)["C"] for each in ({"ctx": ctx}, {"ctx": lite.KernelContext()})))
+    assert_same_bits(
+        *(
+            in_halves(proto, **each).run(X)["C"]
+            for each in ({"ctx": ctx}, {"ctx": lite.KernelContext()})
+        )
+    )
 
 
 def test_long_sums_are_added_in_fp32(isa_context):
@@ -187,7 +195,12 @@ def test_what_follows_the_last_product_is_in_fp32():
 @pytest.mark.parametrize("names", [["b"], ["B"], "b", ("b + r",), ["b,r"]])
 def test_keep_float_takes_names_as_they_are_shown(names):
     proto = chain(1, 1, 1, 1, between=[named("Relu", "B", "r"), node("Identity", "R", "M")])
-    assert check(proto, {"x": X}, keep_float=names) == {"a": True, "b": False, "c": False, "d": True}
+    assert check(proto, {"x": X}, keep_float=names) == {
+        "a": True,
+        "b": False,
+        "c": False,
+        "d": True,
+    }
 
 
 @pytest.mark.parametrize(

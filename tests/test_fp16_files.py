@@ -100,8 +100,8 @@ def test_commands_take_the_precision(cli, tmp_path):
     assert "fp16" not in cli("bench", "--model=m.onnx", "--profile", "--precision=all").out
     cli("export", "m.onnx", "--output=m.lite", *flags).json()
     assert_same_bits(lite.load("m.lite").run(X)["C"], expected)
-    cli("run", "m.onnx", "--input=x.npy", "--output=y.npz", *flags).json()
-    assert_same_bits(np.load("y.npz")["C"], expected)
+    cli("run", "m.onnx", "--input=x.npy", "--output=y.npy", *flags).json()
+    assert_same_bits(np.load("y.npy"), expected)
     assert cli("compare", "--model=m.lite", "--source=m.onnx", *flags).json()["max_error"] == 1e-2
     cli("run", "m.onnx", "--keep_float=a").assert_refused("goes with the precision fp16")
     (result,) = cli("bench", "--precision=fp16", "--in_channel=3", "--json").json()["results"]

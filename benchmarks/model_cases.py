@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from model_peers import Arrays
+from zoo_names import ZOO_SHAPES
 
 import lite
 
@@ -22,6 +23,7 @@ INPUT_SHAPES = {
     "resnet18": (1, 3, 224, 224),
     "minilm": (1, 128),
 }
+ALL_SHAPES = INPUT_SHAPES | ZOO_SHAPES
 TOLERANCE = 1e-3
 
 _VOCABULARY = 30_000
@@ -55,10 +57,10 @@ def worst_error(results: Arrays, expected: Arrays) -> float:
     """Among the outputs, of the RMS of the error over that of the expected values plus 1e-3."""
 
     def error(name: str) -> float:
-        wanted = expected[name].astype(np.float64)
-        if name not in results or results[name].shape != wanted.shape:
+        wanted = expected[name].astype(np.float64).squeeze()  # ncnn has no batch axis
+        if name not in results or (got := results[name].squeeze()).shape != wanted.shape:
             return np.inf
-        wrong, scale = (np.sqrt(np.mean(np.square(x))) for x in (results[name] - wanted, wanted))
+        wrong, scale = (np.sqrt(np.mean(np.square(x))) for x in (got - wanted, wanted))
         return float(np.nan_to_num(wrong / (scale + 1e-3), nan=np.inf))
 
     return max(map(error, expected))

@@ -7,6 +7,7 @@ that a fresh process holds only one. Peers are timed on the files of model_forms
 import contextlib
 import ctypes
 import hashlib
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -20,7 +21,7 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 Run = Callable[[], Arrays]
 
-_MNN_CACHE = Path(__file__).resolve().parent.parent / "build" / "mnn"
+_CONVERTED = Path(__file__).resolve().parent.parent / "build" / "converted"
 
 
 def lite_runner(path: Path, feeds: Arrays, threads: int) -> Run:
@@ -96,19 +97,32 @@ def openvino_peer(path: Path, feeds: Arrays, threads: int) -> Run:
     return run
 
 
+def _converted(path: Path, version: str, command: list[str], product: str) -> Path:
+    """The `product` of a command that finds the file as m.onnx. Its folder is kept."""
+    folder = _CONVERTED / f"{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}-{version}"
+    if not folder.exists():
+        _CONVERTED.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_CONVERTED) as scratch:
+            Path(scratch, "m.onnx").symlink_to(path.resolve())
+            subprocess.run(command, cwd=scratch, capture_output=True)
+            Path(scratch).rename(folder)
+    if not (folder / product).exists():
+        raise RuntimeError("it does not convert")
+    return folder / product
+
+
 def _converted_for_mnn(path: Path, version: str) -> Path:
     """The `mnnconvert` command would report its use and install a package, so it is not used."""
-    target = _MNN_CACHE / f"{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}-{version}.mnn"
-    if not target.exists():
-        _MNN_CACHE.mkdir(parents=True, exist_ok=True)
-        code = "import sys, _tools; _tools.mnnconvert(sys.argv)"
-        flags = ["-f", "ONNX", "--modelFile", path.resolve(), "--MNNModel", "m", "--bizCode", "x"]
-        with tempfile.TemporaryDirectory(dir=_MNN_CACHE) as scratch:
-            subprocess.run([sys.executable, "-c", code, *flags], cwd=scratch, capture_output=True)
-            if not Path(scratch, "m").exists():
-                raise RuntimeError("it does not convert")
-            Path(scratch, "m").replace(target)
-    return target
+    code = "import sys, _tools; _tools.mnnconvert(sys.argv)"
+    flags = ["-f", "ONNX", "--modelFile", "m.onnx", "--MNNModel", "m.mnn", "--bizCode", "x"]
+    return _converted(path, f"mnn-{version}", [sys.executable, "-c", code, *flags], "m.mnn")
+
+
+def converted_for_ncnn(path: Path) -> Path:
+    """The .param file, with its .bin beside it. Weights stay in fp32."""
+    pnnx = importlib.metadata.distribution("pnnx")
+    command = [str(pnnx.locate_file("pnnx/pnnx")), "m.onnx", "fp16=0"]
+    return _converted(path, f"pnnx-{pnnx.version}", command, "m.ncnn.param")
 
 
 @contextlib.contextmanager
@@ -154,5 +168,46 @@ def mnn_peer(path: Path, feeds: Arrays, threads: int) -> Run:
     return run
 
 
-PEERS = {"ONNX Runtime": onnxruntime_peer, "OpenVINO": openvino_peer, "MNN": mnn_peer}
+def ncnn_peer(path: Path, feeds: Arrays, threads: int) -> Run:
+    import ncnn
+    import onnx
+
+    if any(x.dtype.kind != "f" for x in feeds.values()):
+        raise RuntimeError("its converter takes only float inputs")
+    net, param = ncnn.Net(), converted_for_ncnn(path)
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_storage = net.opt.use_vulkan_compute = False
+    net.opt.num_threads = threads
+    if net.load_param(str(param)) or net.load_model(str(param.with_suffix(".bin"))):
+        raise RuntimeError("it has layers that ncnn lacks")
+    inputs = [ncnn.Mat(x[0]).clone() for x in feeds.values()]
+    names = [output.name for output in onnx.load(path).graph.output]
+
+    def run() -> Arrays:
+        with net.create_extractor() as extractor:
+            for number, x in enumerate(inputs):
+                extractor.input(f"in{number}", x)
+            return {name: np.array(extractor.extract(f"out{n}")[1]) for n, name in enumerate(names)}
+
+    return run
+
+
+def litert_peer_of_onnx(path: Path, feeds: Arrays, threads: int) -> Run:
+    """LiteRT with XNNPACK, on the shared .tflite file of the same name."""
+    from tflite_peer import litert_peer
+
+    stem = path.name.partition(".")[0]
+    if not (file := Path(os.environ.get("LITE_TEST_DATA", "."), f"tflite/{stem}.tflite")).exists():
+        raise RuntimeError("there is no .tflite file")
+    invoke, results = litert_peer(file, feeds, threads)
+    return lambda: invoke() or results()
+
+
+PEERS = {
+    "ONNX Runtime": onnxruntime_peer,
+    "OpenVINO": openvino_peer,
+    "MNN": mnn_peer,
+    "ncnn": ncnn_peer,
+    "LiteRT": litert_peer_of_onnx,
+}
 CONTENDERS = {"lite": lite_runner, **PEERS}

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from harness import race
@@ -15,7 +16,7 @@ from model_peers import PEERS, Arrays, Run, lite_runner, onnxruntime_peer
 
 import lite
 
-WARM_CALLS = 40
+WARM_CALLS, WARM_SECONDS = 40, 0.3
 ORT, OPENVINO = "ONNX Runtime", "OpenVINO"
 # Static shapes lead it to other fusions, which on some models are slower.
 ORT_AS_GIVEN = f"{ORT} on the original file"
@@ -62,8 +63,10 @@ def _keep_better(times: Seconds, name: str, seconds: float) -> None:
 def _race_here(setup: Race, others: dict[str, Run]) -> Seconds:
     contenders = _correct_contenders(setup) | others
     for run in contenders.values():
+        deadline = time.perf_counter() + WARM_SECONDS
         for _ in range(WARM_CALLS):
-            run()
+            if time.perf_counter() < deadline:
+                run()
     times = race(contenders, setup.rounds, setup.seconds, threaded=setup.threads > 1)
     if ORT_AS_GIVEN in times:
         _keep_better(times, ORT, times.pop(ORT_AS_GIVEN))

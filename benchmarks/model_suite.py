@@ -1,4 +1,4 @@
-"""Pretrained fp32 models beside ONNX Runtime, OpenVINO and MNN. Exits 1 if a target is missed."""
+"""fp32 models beside ONNX Runtime, OpenVINO, MNN, ncnn and LiteRT. Exits 1 if a target is missed."""
 
 import argparse
 import json
@@ -10,18 +10,24 @@ from statistics import geometric_mean
 from typing import Any
 
 from harness import describe_machine, verdict
-from model_cases import INPUT_SHAPES, find_model, make_feeds
+from model_cases import ALL_SHAPES, INPUT_SHAPES, find_model, make_feeds
 from model_footprint import footprint
 from model_forms import write_static_form
-from model_peers import Arrays
+from model_peers import Arrays, lite_runner
 from model_race import ORT, Race, run_race
+from zoo_names import TUNED, UNTUNED
 
 import lite
 from lite.bench.model_plan import plan_of
 
 Results = dict[str, dict[str, Any]]
 
-PEER_FLAGS = {"ort": ORT, "openvino": "OpenVINO", "mnn": "MNN"}
+PEER_FLAGS = {"ort": ORT, "openvino": "OpenVINO", "mnn": "MNN", "ncnn": "ncnn", "litert": "LiteRT"}
+GROUPS = {"shared": INPUT_SHAPES, "tuned": TUNED, "untuned": UNTUNED}
+# Over the best peer, on one thread: the geometric mean, and the worst case.
+TARGETS = {"shared": (1.6, 1.15), "tuned": (1.4, 1.0), "untuned": (1.4, 1.0)}
+THREADED_TARGET = 1.5
+ALONE = "lite on one thread"
 NOT_VISION = ("basic_pitch", "minilm")
 
 
@@ -36,14 +42,13 @@ def measure(name: str, arguments: argparse.Namespace) -> dict[str, Any] | None:
     """None if lite fails or is wrong."""
     path, threads = find_model(name), arguments.threads
     try:
-        feeds = make_feeds(path, INPUT_SHAPES[name])
+        feeds = make_feeds(path, ALL_SHAPES[name])
         plan = plan_of(lite.load(path), feeds)
     except lite.LiteError as error:
         print(f"lite cannot run {name}: {error}")
         return None
-    times = run_race(
-        Race(path, feeds, arguments.peers, arguments.rounds, arguments.seconds, threads)
-    )
+    setup = Race(path, feeds, arguments.peers, arguments.rounds, arguments.seconds, threads)
+    times = run_race(setup, {ALONE: lite_runner(path, feeds, 1)} if threads > 1 else {})
     if "lite" not in times:
         return None
     result = {
@@ -77,17 +82,21 @@ def cells(result: dict[str, Any], peers: list[str]) -> dict[str, str]:
     return row
 
 
-def speed_targets(
-    results: Results, peers: list[str], mean: float, least: float | None
-) -> Iterator[tuple[str, bool]]:
-    ratios = {name: ratio for name, result in results.items() if (ratio := speedup(result, peers))}
-    if ratios:
-        versus = peers[0] if len(peers) == 1 else f"the best of {', '.join(peers)}"
+def speed_targets(results: Results, arguments: argparse.Namespace) -> Iterator[tuple[str, bool]]:
+    every = {name: speedup(result, arguments.peers) for name, result in results.items()}
+    for group, names in GROUPS.items():
+        if not (ratios := {name: every[name] for name in names if every.get(name)}):
+            continue
+        mean, least = TARGETS[group] if arguments.threads == 1 else (THREADED_TARGET, None)
         average, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.get)
-        yield f"geometric mean {average:.2f}x {versus}, target {mean}x", average >= mean
+        yield f"{group}: geometric mean {average:.2f}x the best, target {mean}x", average >= mean
         if least:
-            text = f"worst {ratios[worst]:.2f}x {versus} ({worst}), target {least}x"
+            text = f"{group}: worst {ratios[worst]:.2f}x ({worst}), target {least}x"
             yield text, ratios[worst] >= least
+    if arguments.threads > 1:
+        gains = {name: speedup(result, [ALONE]) for name, result in results.items()}
+        worst = min(gains, key=gains.get)
+        yield f"at least {gains[worst]:.2f}x one thread ({worst}), target 1x", gains[worst] >= 1
 
 
 def targets(results: Results, arguments: argparse.Namespace) -> Iterator[tuple[str, bool]]:
@@ -95,11 +104,7 @@ def targets(results: Results, arguments: argparse.Namespace) -> Iterator[tuple[s
     yield f"every model gives the right result{f', but not {failed}' if failed else ''}", not failed
     if not results:
         return
-    if arguments.threads == 1:
-        yield from speed_targets(results, [ORT], 1.0, 0.7)
-        yield from speed_targets(results, arguments.peers, 1.2, 0.9)
-    else:
-        yield from speed_targets(results, arguments.peers, 1.1, None)
+    yield from speed_targets(results, arguments)
     host_steps = sum(result["host_steps"] for result in results.values())
     yield f"{host_steps} host steps, target 0", not host_steps
     arena = max(result["arena_over_live"] for result in results.values())
@@ -117,7 +122,7 @@ def targets(results: Results, arguments: argparse.Namespace) -> Iterator[tuple[s
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=list(INPUT_SHAPES))
+    parser.add_argument("--models", nargs="+", choices=[*GROUPS, *ALL_SHAPES], default=["shared"])
     parser.add_argument("--peers", nargs="*", choices=PEER_FLAGS, default=list(PEER_FLAGS))
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=51, help="the most for one model")
@@ -127,6 +132,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, help="also write every figure here")
     arguments = parser.parse_args()
     arguments.peers = [PEER_FLAGS[flag] for flag in arguments.peers]
+    arguments.models = [name for x in arguments.models for name in GROUPS.get(x, [x])]
     return arguments
 
 
@@ -138,8 +144,8 @@ def main() -> int:
         if result := measure(name, arguments):
             row = cells(result, arguments.peers)
             if not results:
-                print(f"{'model':17}", *row, sep="  ")
-            print(f"{name:17}", *(row[key].rjust(len(key)) for key in row), sep="  ", flush=True)
+                print(f"{'model':22}", *row, sep="  ")
+            print(f"{name:22}", *(row[key].rjust(len(key)) for key in row), sep="  ", flush=True)
             results[name] = result
     if arguments.json:
         record = {"machine": describe_machine(), "threads": arguments.threads, "models": results}

@@ -1,4 +1,4 @@
-"""fp32 models beside ONNX Runtime, OpenVINO, MNN, ncnn and LiteRT. Exits 1 if a target is missed."""
+"""fp32 models beside five other runtimes. Exits 1 if a target is missed."""
 
 import argparse
 import json

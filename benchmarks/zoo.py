@@ -40,7 +40,7 @@ class CrossStage(nn.Module):
 
 
 class Detector(nn.Module):
-    """Like a nano YOLO: cross stages, pyramid pooling, a neck that goes up and down, three heads."""
+    """Like a nano YOLO: cross stages, pyramid pooling, a two-way neck and three heads."""
 
     def __init__(self, scores: int = 84) -> None:
         super().__init__()

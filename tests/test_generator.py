@@ -65,6 +65,14 @@ def test_a_long_prompt_runs_in_chunks_until_the_context_is_full(folder):
     assert (generator.usage.prompt_tokens, generator.usage.ending) == (CONTEXT - 3, "context")
 
 
+def test_the_cache_is_appended_to_in_place(generator):
+    carry = generator._config.carry
+    stream = generator._model.stream(carry=carry)
+    stream.run(np.array([PROMPT]))
+    (compiled,) = stream._routine.start.parts
+    assert {name: x.input for name, x in compiled.part.extensions.items()} == carry
+
+
 def test_calls_do_not_disturb_each_other(generator):
     alone = [list(generator.tokens(ids, max_tokens=6)) for ids in (PROMPT, [3])]
     in_turns = zip(*(generator.tokens(ids, max_tokens=6) for ids in (PROMPT, [3])), strict=True)

@@ -37,7 +37,10 @@ class Relocation:
         for axis in self._axes:
             if hint(axis.old_stride) <= 0:
                 return None
-            digit, distance = whole_part(distance, axis.old_stride)
+            digit, rest = whole_part(distance, axis.old_stride)
+            # Polynomials would divide `past` by `past + new` once, and leave `-new`.
+            is_short = provably(distance >= 0) and not provably(rest >= 0)
+            digit, distance = (0, distance) if is_short else (digit, rest)
             digits.append(digit)
         return digits if is_zero(distance) else None
 

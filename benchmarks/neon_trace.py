@@ -69,6 +69,10 @@ class Trace:
         return range(block, block + 4 * self.lengths[block], 4)
 
     @property
+    def path(self) -> tuple[int, ...]:
+        return tuple(address for block in self.blocks for address in self.addresses(block))
+
+    @property
     def instructions(self) -> int:
         return sum(self.lengths[block] for block in self.blocks)
 
@@ -77,15 +81,16 @@ class Trace:
         runs = collections.Counter(self.blocks)
         hottest = max(runs, key=lambda block: runs[block] * self.lengths[block])
         # Blocks overlap, as a loop's first pass starts in the code before it, so go by address.
-        path = [address for block in self.blocks for address in self.addresses(block)]
+        path = self.path
         visits = [i for i, address in enumerate(path) if address == hottest]
-        ways = collections.Counter(tuple(path[a:b]) for a, b in itertools.pairwise(visits))
+        ways = collections.Counter(path[a:b] for a, b in itertools.pairwise(visits))
         return max(ways, key=ways.get, default=tuple(self.addresses(hottest))), len(visits)
 
 
-def run_traced(binary: Path, flags: list[str]) -> tuple[str, Trace]:
+def run_traced(binary: Path, flags: list[str], *qemu_flags: str) -> tuple[str, Trace]:
     with tempfile.NamedTemporaryFile("r") as log:
         qemu = ["qemu-aarch64", "-cpu", "cortex-a76", "-d", "in_asm,exec,nochain", "-D", log.name]
+        qemu += qemu_flags
         done = subprocess.run([*qemu, binary, *flags], capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)
@@ -98,7 +103,7 @@ def assembly(binary: Path, addresses: tuple[int, ...]) -> str:
         llvm_tool("llvm-objdump"),
         "-d",
         "--no-show-raw-insn",
-        "--mattr=+dotprod",
+        "--mattr=+dotprod,+fullfp16",
         *span,
         binary,
     ]

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     bool has_dotprod;         /* said only of cores that came with a Linux that hides it */
     unsigned dotprod_variant; /* the first that has it */
+    bool has_narrow_loads;    /* of 64 bits a cycle, with products of 128 */
 } core_type;
 
 /* Part numbers as in Linux's arch/arm64/include/asm/cputype.h. */
@@ -19,9 +20,10 @@ static const core_type core_types[] = {
     {0x41, 0xc0e, OUT_OF_ORDER, "Cortex-A17"},
     {0x41, 0xc0f, OUT_OF_ORDER, "Cortex-A15"},
     {0x41, 0xd01, TINY, "Cortex-A32"},
-    {0x41, 0xd03, IN_ORDER, "Cortex-A53"},
+    {0x41, 0xd03, IN_ORDER, "Cortex-A53", .has_narrow_loads = true},
     {0x41, 0xd04, TINY, "Cortex-A35"},
-    {0x41, 0xd05, IN_ORDER, "Cortex-A55", .has_dotprod = true, .dotprod_variant = 1},
+    {0x41, 0xd05, IN_ORDER, "Cortex-A55", .has_dotprod = true, .dotprod_variant = 1,
+     .has_narrow_loads = true},
     {0x41, 0xd07, OUT_OF_ORDER, "Cortex-A57"},
     {0x41, 0xd08, OUT_OF_ORDER, "Cortex-A72"},
     {0x41, 0xd09, OUT_OF_ORDER, "Cortex-A73"},
@@ -46,11 +48,11 @@ static const core_type core_types[] = {
     {0x51, 0x001, PRIME, "Oryon"},
     {0x51, 0x002, PRIME, "Oryon 3"},
     {0x51, 0x800, OUT_OF_ORDER, "Kryo 2xx Gold"},
-    {0x51, 0x801, IN_ORDER, "Kryo 2xx Silver"},
+    {0x51, 0x801, IN_ORDER, "Kryo 2xx Silver", .has_narrow_loads = true},
     {0x51, 0x802, OUT_OF_ORDER, "Kryo 3xx Gold"},
-    {0x51, 0x803, IN_ORDER, "Kryo 3xx Silver"},
+    {0x51, 0x803, IN_ORDER, "Kryo 3xx Silver", .has_narrow_loads = true},
     {0x51, 0x804, OUT_OF_ORDER, "Kryo 4xx Gold", .has_dotprod = true},
-    {0x51, 0x805, IN_ORDER, "Kryo 4xx Silver", .has_dotprod = true},
+    {0x51, 0x805, IN_ORDER, "Kryo 4xx Silver", .has_dotprod = true, .has_narrow_loads = true},
     {0x53, 0x001, OUT_OF_ORDER, "Exynos M1"},
     {0x53, 0x003, OUT_OF_ORDER, "Exynos M4", .has_dotprod = true},
     {0x53, 0x004, OUT_OF_ORDER, "Exynos M5", .has_dotprod = true},
@@ -78,6 +80,13 @@ bool lite_core_is_in_order(unsigned midr) { return lite_core_class(midr) <= IN_O
 bool lite_core_has_dotprod(unsigned midr, unsigned variant) {
     const core_type *type = find_type(midr);
     return type && type->has_dotprod && variant >= type->dotprod_variant;
+}
+
+/* The revision of the A55 that brought dot products also lets a load issue beside a product. */
+lite_issue_order lite_core_issue_order(unsigned midr, unsigned variant) {
+    const core_type *type = find_type(midr);
+    if (!type || !type->has_narrow_loads) return LITE_OUT_OF_ORDER;
+    return lite_core_has_dotprod(midr, variant) ? LITE_AS_A55 : LITE_AS_A53;
 }
 
 const char *lite_core_type_name(unsigned midr) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/affinity.h"
+#include "runtime/issue_orders.h"
 
 /* ---- sysfs.c and quota.c: what Linux says ---- */
 
@@ -31,12 +32,15 @@ int lite_core_class(unsigned midr);
 bool lite_core_is_in_order(unsigned midr);
 /* Knows only the cores that phones have shipped with kernels before 4.15, and their kin. */
 bool lite_core_has_dotprod(unsigned midr, unsigned variant);
+lite_issue_order lite_core_issue_order(unsigned midr, unsigned variant);
 
 /* ---- topology.c ---- */
 
 /* The cores that the system has, online or not. Where sysfs is hidden, it guesses and says false.
  */
 bool lite_present_cores(const char *root, lite_cpu_mask *present);
+/* All but their caches, with `topology->cores` indexed by id. */
+void lite_read_core_facts(const char *root, const lite_cpu_mask *present, lite_topology *topology);
 /* Ranks all the cores that are online, whether or not the process may use them. */
 void lite_topology_read_online(const char *root, lite_topology *topology);
 lite_cpu_mask lite_topology_mask(const lite_topology *topology);

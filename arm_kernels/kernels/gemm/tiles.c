@@ -1,6 +1,7 @@
 /* The register tiles of GEMM and convolution. Compiled once per instruction set and precision. */
 #include "kernels/common/activations.h"
 #include "kernels/common/curves.h"
+#include "kernels/common/in_order.h"
 #include "kernels/gemm/factors.h"
 #include "kernels/gemm/packing.h"
 
@@ -22,6 +23,7 @@ static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, R
 /* The sizes are constants wherever this is used. */
 typedef struct {
     int rows, vectors;
+    lite_issue_order order;
 } tile_size;
 
 LITE_INLINE void load_rows(factors *rows, const uint8_t *const *a, ptrdiff_t offset, tile_size size,
@@ -74,6 +76,15 @@ LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a
         const real *b = t.panel + span->k * width;
         ptrdiff_t offset = span->offset + t.shift;
         const real *last = b + t.depth / UNROLL * UNROLL * width;
+#if defined(IN_ORDER_PRODUCT)
+        if (size.order && b != last) {
+            lite_fetcher fetcher = {fetch, fetch_step};
+            add_turns_in_order(size.order, sums, a, offset, b, t.depth / UNROLL, &fetcher);
+            fetch = fetcher.next;
+            offset += lite_offset(t.depth / UNROLL, UNROLL * sizeof(real));
+            b = last;
+        }
+#endif
         factors rounds[2][MAX_ROWS], *now = rounds[0], *next = rounds[1];
         if (FACTORS_GO_AHEAD && b != last) load_rows(now, a, offset, size, UNROLL);
         while (b != last) {
@@ -242,7 +253,8 @@ LITE_INLINE bool has_tile(size_t rows, size_t most) {
 /* Each size is a function of its own, so that it has all the registers. */
 #define DEFINE_TILES(rows, vectors)                                                                \
     static void tiles_##rows##_by_##vectors(lite_product *p, size_t first, size_t end) {           \
-        if (has_tile(rows, ROWS_##vectors)) multiply_tiles(p, first, end, (tile_size){rows, vectors});     \
+        if (has_tile(rows, ROWS_##vectors))                                                        \
+            multiply_tiles(p, first, end, (tile_size){rows, vectors});                             \
     }
 #define NAME_TILES(rows, vectors) tiles_##rows##_by_##vectors,
 #define EACH_HEIGHT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
@@ -255,14 +267,41 @@ typedef void tile_function(lite_product *p, size_t first, size_t end);
 
 static tile_function *const tiles[MAX_VECTORS * MAX_ROWS] = {EACH_SIZE(NAME_TILES)};
 
+#if defined(IN_ORDER_PRODUCT)
+
+LITE_NOINLINE void tiles_for_a53(lite_product *p, size_t end) {
+    if (!REAL_IS_HALF)
+        multiply_tiles(p, 0, end, (tile_size){IN_ORDER_ROWS, IN_ORDER_VECTORS, LITE_AS_A53});
+}
+
+LITE_NOINLINE void tiles_for_a55(lite_product *p, size_t end) {
+    multiply_tiles(p, 0, end, (tile_size){IN_ORDER_ROWS, IN_ORDER_VECTORS, LITE_AS_A55});
+}
+
+/* Returns how many rows it took. */
+static size_t multiply_in_order(lite_product *p) {
+    if (lite_divide_up(p->cols, VREAL_COUNT) != IN_ORDER_VECTORS || p->depth < UNROLL) return 0;
+    const size_t rows = p->rows - p->rows % IN_ORDER_ROWS;
+    const lite_issue_order order =
+        choose_order(rows, p->panels * p->span_count * p->depth * sizeof(real));
+    if (order == LITE_OUT_OF_ORDER || (order == LITE_AS_A53 && REAL_IS_HALF)) return 0;
+    (order == LITE_AS_A53 ? tiles_for_a53 : tiles_for_a55)(p, rows);
+    return rows;
+}
+
+#else
+#define multiply_in_order(p) 0
+#endif
+
 static void multiply(lite_product *p) {
     const size_t width = (p->cols - 1) / VREAL_COUNT, height = most_rows[width], rows = p->rows;
     choose_blocks(p);
     tile_function *const *by_height = tiles + width * MAX_ROWS;
-    size_t rest = rows % height;
+    const size_t done = multiply_in_order(p), left = rows - done;
+    size_t rest = left % height;
     /* A low tile waits for its own sums, so the last two share their rows evenly. */
-    if (HAS_EVERY_HEIGHT && rest && rest + 1 < height && rest < rows) rest += height;
-    if (rest < rows) by_height[height - 1](p, 0, rows - rest);
+    if (HAS_EVERY_HEIGHT && rest && rest + 1 < height && rest < left) rest += height;
+    if (rest < left) by_height[height - 1](p, done, rows - rest);
     if (rest > height) {
         by_height[rest / 2 - 1](p, rows - rest, rows - rest + rest / 2);
         rest -= rest / 2;

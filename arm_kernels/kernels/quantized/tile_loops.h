@@ -8,6 +8,10 @@
 
 #include "kernels/quantized/ends.h"
 
+#if defined(LITE_ISA_DOTPROD)
+#include "kernels/common/in_order.h"
+#endif
+
 enum { PANEL_COLS = TILE_VECTORS * VF32_COUNT };
 _Static_assert(!HAS_MASKED_STORES || TILE_VECTORS == 2, "one mask must serve a whole row");
 _Static_assert(PANEL_COLS <= (int)LITE_WIDEST_PANEL, "the step keeps a panel's bias on its stack");
@@ -32,6 +36,7 @@ LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, 
 /* Constant in the loops. The sums of a panel's other vectors are never used, so never computed. */
 typedef struct {
     int rows, vectors;
+    bool is_in_order; /* scheduled for the Cortex-A55 */
 } tile_shape;
 
 typedef struct {
@@ -118,11 +123,20 @@ LITE_INLINE void store_tile(const lite_qproduct *p, tile_shape tile, uint8_t *co
 }
 
 /* Returns the weights behind the run's. */
-LITE_INLINE const uint8_t *add_run(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+LITE_INLINE const uint8_t *add_run(vsum sums[TILE_ROWS][TILE_VECTORS], tile_shape tile,
                                    const uint8_t *const *inputs, size_t at, size_t bytes,
                                    const uint8_t *weights, fetch_share *share) {
     enum { TURN_BYTES = MOST_STEPS_AT_ONCE * STEP_BYTES };
     const size_t end = at + bytes / TURN_BYTES * TURN_BYTES;
+    const int rows = tile.rows;
+#if defined(IN_ORDER_PRODUCT)
+    if (tile.is_in_order && at != end) {
+        add_turns_in_order(LITE_AS_A55, (vsum *)sums, inputs, (ptrdiff_t)at, weights,
+                           bytes / TURN_BYTES, NULL);
+        weights += (end - at) * PANEL_COLS;
+        at = end;
+    }
+#endif
     if (MOST_STEPS_AT_ONCE == 1 || at != end) {
         do {
             accumulate_steps(sums, rows, MOST_STEPS_AT_ONCE, inputs, at, weights);
@@ -160,7 +174,7 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, cursor *
     }
     regroup(sums);
     const uint32_t *run = p->runs;
-    do weights = add_run(sums, tile.rows, inputs, *run, p->run_bytes, weights, share);
+    do weights = add_run(sums, tile, inputs, *run, p->run_bytes, weights, share);
     while (++run != p->runs + p->run_count);
     LITE_UNROLL
     for (int i = 0; i < tile.rows * tile.vectors; i++)
@@ -202,9 +216,35 @@ LITE_NOINLINE void multiply_rows(const lite_qproduct *p) {
     }
 }
 
+#if defined(IN_ORDER_PRODUCT)
+
+LITE_INLINE void multiply_tiles_in_order(const lite_qproduct *p, rounding how) {
+    const tile_shape whole = {IN_ORDER_ROWS, TILE_VECTORS, true}, one = {1, TILE_VECTORS};
+    cursor next = {.left_in_row = p->width};
+    size_t left = p->height * p->width;
+    for (; left >= IN_ORDER_ROWS; left -= IN_ORDER_ROWS) multiply_tile(p, whole, &next, NULL, &how);
+    for (; left; left--) multiply_tile(p, one, &next, NULL, &how);
+}
+
+/* False if it leaves the product to the other tiles. */
+LITE_NOINLINE bool multiply_for_a55(const lite_qproduct *p) {
+    if (p->cols <= PANEL_COLS / 2 || p->run_bytes < VEC_BYTES ||
+        choose_order(p->height * p->width, p->run_count * p->run_bytes) != LITE_AS_A55)
+        return false;
+    if (gives_any_int8(p))
+        multiply_tiles_in_order(p, rounding_to_any_int8(p->levels));
+    else
+        multiply_tiles_in_order(p, rounding_to(p->levels));
+    return true;
+}
+
+#else
+#define multiply_for_a55(p) false
+#endif
+
 static void multiply(const lite_qproduct *p) {
     if (p->height * p->width == 1)
         multiply_row(p);
-    else
+    else if (!multiply_for_a55(p))
         multiply_rows(p);
 }

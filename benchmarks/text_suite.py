@@ -81,7 +81,7 @@ def read_bandwidth(size: int, threads: int) -> float:
 
 def cache_bytes(folder: Path, tokens: int) -> int:
     config = read_config(folder)
-    return len(config.carry) * config.key_heads * config.head_size * 4 * tokens
+    return len(config.cache) * config.key_heads * config.head_size * 4 * tokens
 
 
 def check_speed(folder: Path, threads: int, rounds: int) -> list[bool]:

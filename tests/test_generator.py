@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from text_models import CONTEXT, END, TEMPLATE, decoder, greedy_by_oracle, write_folder
+from text_models import CONTEXT, END, SHORT_CONTEXT, TEMPLATE, decoder, greedy_by_oracle, write_folder
 
 import lite
 from lite.text.sampling import Sampler
@@ -42,6 +42,8 @@ def as_text(ids):
         {},
         {"takes_positions": True},
         {"local_window_size": 6, "softcap": 3.0, "rotary_interleaved": 1},
+        {"is_long": True},
+        {"convolves": True},
     ],
 )
 def test_greedy_tokens_are_onnx_runtimes(tmp_path, options, weights):
@@ -55,6 +57,17 @@ def test_a_sliding_cache_gives_what_its_window_does(tmp_path):
     write_folder(tmp_path, decoder(local_window_size=6, sliding_window_cache=1), ends=[])
     expected = greedy_by_oracle(decoder(local_window_size=6).SerializeToString(), PROMPT, 12)
     assert list(lite.Generator(tmp_path).tokens(PROMPT, max_tokens=12)) == expected
+
+
+def test_long_angles_hold_from_the_first_chunk_and_in_a_long_export(tmp_path):
+    generator = lite.Generator(write_folder(tmp_path, decoder(is_long=True), ends=[]))
+    prompt = np.random.default_rng(0).integers(0, 256, SHORT_CONTEXT + 4)
+    expected = greedy_by_oracle(tmp_path / "model.onnx", prompt, 6)
+    assert list(generator.tokens(prompt, 6)) == expected
+    generator.save(tmp_path / "long.lite")
+    stream = lite.load(tmp_path / "long.lite").stream()
+    tokens = [stream.run(np.array([[x]]))["logits"].argmax() for x in [*prompt, *expected[:-1]]]
+    assert tokens[-6:] == expected
 
 
 def test_a_long_prompt_runs_in_chunks_until_the_context_is_full(folder):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 from onnx import helper
-from onnx_models import model, node
+from onnx_models import graph, model, node
 from shared_data import oracle
 
 import lite
@@ -20,6 +20,8 @@ TEMPLATE = (
 )
 PASTS = [f"past_key_values.{i}.{part}" for i in range(LAYERS) for part in ("key", "value")]
 PRESENTS = [name.replace("past_key_values", "present") for name in PASTS]
+PAST_CONV, PRESENT_CONV = f"past.{LAYERS}.conv", f"present.{LAYERS}.conv"
+SHORT_CONTEXT = 16
 
 
 def _tokenizer():
@@ -71,7 +73,34 @@ def _layer(i, takes_positions, attention):
     ]
 
 
-def decoder(takes_positions=False, vocabulary=VOCABULARY, **attention):
+def _chosen_angles(angles):
+    """As in Phi-3, whose positions turn more slowly in a long sequence."""
+
+    def branch(name, turns):
+        tables = {f"{name}_cos": np.cos(turns), f"{name}_sin": np.sin(turns)}
+        constants = [node("Constant", [], k, value=np.float32(x)) for k, x in tables.items()]
+        return graph(constants, outputs=dict.fromkeys(tables, turns.shape))
+
+    branches = {"then_branch": branch("long", angles / 4), "else_branch": branch("short", angles)}
+    return [
+        node("Constant", [], "threshold", value=np.array(SHORT_CONTEXT)),
+        node("Greater", "wide_total threshold", "is_long"),
+        node("If", "is_long", "cos sin", **branches),
+    ]
+
+
+def _convolution():
+    """As in LFM2. It lies before the layers that attend, but has the number after theirs."""
+    return [
+        node("Transpose", "embedded", "channels", perm=[0, 2, 1]),
+        _fused("CausalConvWithState", ["channels", "taps", "", PAST_CONV], ["mixed", PRESENT_CONV]),
+        node("Transpose", "mixed", "hidden0", perm=[0, 2, 1]),
+    ]
+
+
+def decoder(
+    takes_positions=False, vocabulary=VOCABULARY, is_long=False, convolves=False, **attention
+):
     """Its output layer is its embedding, under a soft cap."""
     rng = np.random.default_rng(0)
     angles = np.arange(CONTEXT)[:, None] / 100 ** np.linspace(0, 1, DEPTH // 2)
@@ -84,8 +113,14 @@ def decoder(takes_positions=False, vocabulary=VOCABULARY, **attention):
         node("Shape", "attention_mask", "mask_shape"),
         node("Gather", "mask_shape one", "wide_total"),
         node("Cast", "wide_total", "total", to=onnx.TensorProto.INT32),
-        node("Gather", "table input_ids", "hidden0"),
+        node("Gather", "table input_ids", "embedded" if convolves else "hidden0"),
     ]
+    if is_long:
+        nodes += _chosen_angles(angles)
+        del floats["cos"], floats["sin"]
+    if convolves:
+        nodes += _convolution()
+        floats["taps"] = rng.normal(0, 1, (WIDTH, 1, 3))
     for i in range(LAYERS):
         nodes += _layer(i, takes_positions, attention)
         widths = {"qkv": (HEADS + 2 * KEY_HEADS) * DEPTH, "out": WIDTH, "up": WIDTH}
@@ -105,6 +140,8 @@ def decoder(takes_positions=False, vocabulary=VOCABULARY, **attention):
     outputs = {"logits": ("b", "s", vocabulary)} | dict.fromkeys(
         PRESENTS, ("b", KEY_HEADS, "t", "d")
     )
+    if convolves:
+        inputs[PAST_CONV] = outputs[PRESENT_CONV] = ("b", WIDTH, 2)
     constants = {name: np.float32(x) for name, x in floats.items()}
     proto = model(nodes, inputs, outputs, constants | {"axis": np.int64([1]), "one": np.int64(1)})
     proto.opset_import.append(helper.make_opsetid("com.microsoft", 1))
@@ -119,6 +156,9 @@ def write_folder(folder, proto, weights=None, ends=END, template=TEMPLATE):
         lite.quantize_weights(_saved(proto, folder / "float.onnx"), path, weights)
     _saved(onnx.load(path) if weights else proto, path)
     sizes = {"head_size": DEPTH, "num_hidden_layers": LAYERS, "num_key_value_heads": KEY_HEADS}
+    if proto.graph.input[-1].name == PAST_CONV:
+        kinds = ["full_attention"] * LAYERS + ["conv"]
+        sizes |= {"num_hidden_layers": len(kinds), "layer_types": kinds}
     described = {
         "context_length": CONTEXT,
         "vocab_size": vocabulary.dim_value,
@@ -149,6 +189,7 @@ def greedy_by_oracle(model_source, prompt, count):
     for _ in range(count):
         feeds = dict.fromkeys(PASTS, np.zeros((1, KEY_HEADS, 0, DEPTH), np.float32))
         feeds |= {"input_ids": np.array([ids]), "attention_mask": np.ones((1, len(ids)), np.int64)}
+        feeds[PAST_CONV] = np.zeros((1, WIDTH, 2), np.float32)
         feeds["position_ids"] = np.arange(len(ids))[None]
         [logits] = session.run(["logits"], {x.name: feeds[x.name] for x in session.get_inputs()})
         ids.append(int(logits[0, -1].argmax()))

@@ -11,12 +11,13 @@ from lite.core.lengths import maximum
 from lite.operators.arithmetic import require_one_dtype
 from lite.operators.indexing import positions
 from lite.operators.table import lowering
-from lite.ops.checks import as_choice, as_sizes, require, require_kind, require_rank, require_shape
+from lite.ops.checks import as_choice, as_sizes, refuse_options, require, require_kind, require_rank, require_shape
 from lite.ops.convolution import convolve
 from lite.ops.deconvolution import deconvolve
 from lite.ops.selection import arange
+from lite.ops.shapes import joined
 from lite.ops.windows import Window
-from lite.program.expressions import apply, stored
+from lite.program.expressions import Value, apply, stored
 
 _MAX_PHASES = 1 << 12
 """A transposed convolution takes a step for each position within its strides."""
@@ -107,6 +108,34 @@ def conv(
     result = Tensor.empty((x.shape[0], *window.counts, outputs), x.dtype)
     convolve(result, x.move_axis(1, -1), weight, bias_or_zeros(bias, x, outputs), window, group)
     return result.move_axis(-1, 1)
+
+
+@lowering("com.microsoft.CausalConvWithState")
+def causal_conv(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    past_state: Tensor | None = None,
+    *,
+    activation: str = "none",
+    dilation: int = 1,
+    ndim: int = 1,
+    channels_last: int = 0,
+    state_window: int = 0,
+) -> tuple[Value, Tensor]:
+    """A depthwise convolution along time. Its state is the inputs that later windows reach."""
+    refuse_options(ndim=ndim != 1, channels_last=channels_last, state_window=state_window)
+    require(activation in ("none", "silu", "swish"), f"there is no activation {activation!r}")
+    require(dilation > 0, f"dilation must be positive, not {dilation}")
+    require_rank(x, 3, "the input")
+    require_rank(weight, 3, "the weight")
+    shape = (*x.shape[:2], (weight.shape[2] - 1) * dilation)
+    past = past_state or Tensor.constant(0, x.dtype).broadcast(shape)
+    require_shape(past, shape, "past_state")
+    line = joined([past.move_axis(1, 2), x.move_axis(1, 2)], 1).move_axis(2, 1)
+    y = conv(line, weight, bias, group=x.shape[1], dilations=[dilation])
+    state = line.narrow(2, x.shape[2], shape[2])
+    return y if activation == "none" else apply("sigmoid", y) * y, state
 
 
 @lowering("ConvTranspose")

@@ -1,6 +1,7 @@
 """Fits a decoder's graph to generation: new tokens go in, and the next one's logits come out."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,11 +77,43 @@ def _with_whole_cache(node: Node) -> Node:
     return replace(node, inputs=inputs, attributes={**node.attributes, "sliding_window_cache": 0})
 
 
+class LongContext(NamedTuple):
+    """Some models have other rotary angles for a sequence of more than so many tokens. Those hold
+    for its earlier tokens too, so the graph cannot choose by the length that it has seen."""
+
+    threshold: int
+    condition: str
+    """The value that says whether the sequence is longer."""
+
+    def fed(self, graph: Graph) -> Graph:
+        port = Port(self.condition, (), np.dtype(bool))
+        return replace(self._without_test(graph), inputs=(*graph.inputs, port))
+
+    def fixed(self, graph: Graph, length: int) -> Graph:
+        constants = {**graph.constants, self.condition: np.array(length > self.threshold)}
+        return replace(self._without_test(graph), constants=constants)
+
+    def _without_test(self, graph: Graph) -> Graph:
+        return replace(graph, nodes=tuple(x for x in graph.nodes if self.condition not in x.outputs))
+
+
+def long_context_of(graph: Graph) -> LongContext | None:
+    writers = {name: node for node in graph.nodes for name in node.outputs}
+    for node in graph.nodes:
+        test = writers.get(node.inputs[0]) if node.operator == "If" else None
+        if test and test.operator == "Greater" and not node.captures:
+            threshold = graph.constants.get(test.inputs[1])
+            if threshold is not None and threshold.shape == () and threshold.dtype.kind == "i":
+                return LongContext(int(threshold), node.inputs[0])
+    return None
+
+
 def for_generation(graph: Graph, config: Config) -> Graph:
     """Its inputs are the tokens of one sequence and the cache. Its first output has the logits."""
     inputs, outputs = ({port.name: port for port in x} for x in (graph.inputs, graph.outputs))
     ids, logits, carry = config.ports["input_ids"], config.ports["logits"], config.carry
-    pasts = list(carry.values())
+    pasts, keys_and_values = list(carry.values()), {*config.cache, *config.cache.values()}
+    require(keys_and_values, f"{CONFIG} lists no layer with attention")
     lacking = [x for x in (ids, *pasts) if x not in inputs]
     lacking += [x for x in (logits, *carry) if x not in outputs]
     require(not lacking, f"{config.model_file} lacks {lacking[:2]}, which its {CONFIG} implies")
@@ -93,6 +126,8 @@ def for_generation(graph: Graph, config: Config) -> Graph:
     require(not others, f"{config.model_file} has inputs that text does not give: {others[:2]}")
 
     def cache(port: Port, length: str) -> Port:
+        if port.name not in keys_and_values:
+            return port._replace(shape=port.shape and (1, *port.shape[1:]))
         shape = 1, config.key_heads, length, config.head_size
         if port.shape and len(port.shape) == len(shape):  # a layer may have sizes of its own
             stated = zip(port.shape, shape, strict=True)

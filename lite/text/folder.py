@@ -1,6 +1,7 @@
 """What a folder's genai_config.json says about its model."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,11 @@ _PORTS = {
     "position_ids": "position_ids",
     "past_key_names": "past_key_values.%d.key",
     "past_value_names": "past_key_values.%d.value",
+    "past_conv_names": "past.%d.conv",
     "logits": "logits",
     "present_key_names": "present.%d.key",
     "present_value_names": "present.%d.value",
+    "present_conv_names": "present.%d.conv",
 }
 """The names that inputs and outputs have unless the file gives others."""
 
@@ -46,22 +49,30 @@ class Config:
     ports: dict[str, str]
     """By the keys of the file's `inputs` and `outputs`."""
     layers: int
+    convolving_layers: frozenset[int]
+    """Those that keep their latest inputs, and no keys or values."""
     key_heads: int
     head_size: int
     vocabulary_size: int
     context_length: int
     end_tokens: frozenset[int]
 
+    def _states(self, layers: Iterable[int], *parts: str) -> dict[str, str]:
+        def port(time: str, part: str, layer: int) -> str:
+            return self.ports[f"{time}_{part}_names"].replace("%d", str(layer))
+
+        return {port("present", x, i): port("past", x, i) for i in layers for x in parts}
+
+    @property
+    def cache(self) -> dict[str, str]:
+        """For each output of keys or values, the input that it goes to."""
+        attending = (i for i in range(self.layers) if i not in self.convolving_layers)
+        return self._states(attending, "key", "value")
+
     @property
     def carry(self) -> dict[str, str]:
-        """For each output of the cache, the input that it goes to."""
-        return {
-            self.ports[f"present_{part}_names"].replace("%d", str(layer)): self.ports[
-                f"past_{part}_names"
-            ].replace("%d", str(layer))
-            for layer in range(self.layers)
-            for part in ("key", "value")
-        }
+        """The cache, and then the states of convolutions."""
+        return self.cache | self._states(sorted(self.convolving_layers), "conv")
 
 
 def read_config(folder: Path) -> Config:
@@ -89,10 +100,12 @@ def read_config(folder: Path) -> Config:
         )
         for key, name in _PORTS.items()
     }
+    kinds = entry("model.decoder.layer_types", list, [])
     return Config(
         model_file=folder / entry("model.decoder.filename", str, "model.onnx"),
         ports=ports,
         layers=entry("model.decoder.num_hidden_layers", int),
+        convolving_layers=frozenset(i for i, kind in enumerate(kinds) if kind == "conv"),
         key_heads=entry("model.decoder.num_key_value_heads", int),
         head_size=entry("model.decoder.head_size", int),
         vocabulary_size=entry("model.vocab_size", int),

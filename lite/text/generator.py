@@ -15,7 +15,7 @@ from lite.core.float_mode import standard_floats
 from lite.formats.onnx.reader import read
 from lite.model import Model, as_path
 from lite.ops.checks import require
-from lite.text.decoder import for_generation
+from lite.text.decoder import for_generation, long_context_of
 from lite.text.folder import read_config
 from lite.text.sampling import Sampler
 
@@ -57,13 +57,16 @@ class _Sequence:
         self._generator, self._config = generator, generator._config
         self._stream = generator._ready_model.stream(carry=self._config.carry)
         self._tokens: list[int] = []
-        self._cached = 0
+        self._cached, self._is_long = 0, False
 
     def _next_logits(self) -> np.ndarray:
-        port, name = self._generator._model.inputs[0], self._config.ports["logits"]
+        name, long_context = self._config.ports["logits"], self._generator._long_context
+        if long_context and not self._is_long and len(self._tokens) > long_context.threshold:
+            self._stream.reset()
+            self._cached, self._is_long = 0, True
         while True:
             chunk = self._tokens[self._cached : self._cached + _PROMPT_CHUNK]
-            results = self._stream.run({port.name: np.array([chunk], port.dtype)})
+            results = self._stream.run(self._generator._feeds(chunk, self._is_long))
             self._cached += len(chunk)
             if self._cached == len(self._tokens):
                 return np.asarray(results[name][0, -1])
@@ -151,7 +154,8 @@ class Generator:
         self._folder = as_path(folder)
         self._config = config = read_config(self._folder)
         self._graph = for_generation(read(config.model_file), config)
-        self._model = Model(self._graph, ctx)
+        self._long_context = long_context = long_context_of(self._graph)
+        self._model = Model(long_context.fed(self._graph) if long_context else self._graph, ctx)
         self.end_tokens = set(config.end_tokens)
         """Each of these ends an answer, and is not part of it."""
         self.usage = Usage()
@@ -162,11 +166,17 @@ class Generator:
         """The most tokens that the model can look back on."""
         return self._config.context_length
 
+    def _feeds(self, tokens: Sequence[int], is_long: bool) -> dict[str, np.ndarray]:
+        port = self._graph.inputs[0]
+        feeds = {port.name: np.array([tokens], port.dtype)}
+        if self._long_context:
+            feeds[self._long_context.condition] = np.array(is_long)
+        return feeds
+
     @functools.cached_property
     def _ready_model(self) -> Model:
         """Compiled, and with its weights packed, so that a prompt's time is its own."""
-        port = self._model.inputs[0]
-        self._model.stream(carry=self._config.carry).run({port.name: np.zeros((1, 1), port.dtype)})
+        self._model.stream(carry=self._config.carry).run(self._feeds([0], is_long=False))
         return self._model
 
     @functools.cached_property
@@ -239,11 +249,12 @@ class Generator:
         ranges = {"new": range(1, min(_PROMPT_CHUNK, length) + 1), "past": range(length + 1)}
         shapes: dict[str, Any] = {
             port.name: [ranges.get(str(n), n) for n in port.shape or ()]
-            for port in self._model.inputs
+            for port in self._graph.inputs
         }
         ends = " ".join(map(str, sorted(self.end_tokens)))
         metadata = {**self._graph.metadata, "end_tokens": ends, "context_length": str(length)}
-        model = Model(replace(self._graph, metadata=metadata), source=self._config.model_file)
+        graph = self._long_context.fixed(self._graph, length) if self._long_context else self._graph
+        model = Model(replace(graph, metadata=metadata), source=self._config.model_file)
         model.save(path, shapes, carry=self._config.carry)
 
     def __repr__(self) -> str:

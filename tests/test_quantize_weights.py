@@ -45,6 +45,18 @@ def test_weights_need_no_samples(tmp_path, kind, most_error, dtype):
     assert [shape[:2] for shape in shapes] == [(100, 2), (70, 2), (64, 3)]
 
 
+def test_an_embedding_may_be_the_transpose_of_the_output_layer(tmp_path):
+    nodes = [
+        node("Transpose", "tied", "table"),
+        node("Gather", "table ids", "rows"),
+        node("MatMul", "rows tied"),
+    ]
+    source, output = model(nodes, FEEDS, "y", {"tied": weights(64, 500)}), tmp_path / "q.onnx"
+    report = lite.quantize_weights(saved(source, tmp_path / "m.onnx"), output, "int8")
+    assert report.quantized_bytes < 0.3 * report.float_bytes
+    assert error_of(*run_oracle(onnx.load(output), FEEDS), *run(source, FEEDS)) < 0.02
+
+
 def test_the_search_beats_scaling_by_the_peak(tmp_path):
     report = lite.quantize_weights(saved(tied_model(), tmp_path / "m.onnx"), tmp_path / "q.onnx")
     blocks = weights(100, 64).reshape(-1, 32)

@@ -16,6 +16,7 @@ def is_tflite(start: bytes) -> bool:
 
 
 def _start_of(path: Path) -> bytes:
+    require(not path.is_dir(), f"{path} is a folder; give the model's own file")
     require(path.is_file(), f"cannot read {path}: there is no such file")
     try:
         with path.open("rb") as file:

@@ -140,11 +140,16 @@ class _Rewriter:
         nodes = [helper.make_node("MatMulNBits", operands, [product], node.name, **sizes)]
         return nodes + [helper.make_node("Add", [product, each], node.output) for each in bias]
 
-    def _embedding(self, node: onnx.NodeProto, table: np.ndarray) -> list[onnx.NodeProto]:
+    def _embedding(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
+        name = node.input[0]
+        matrix = _Matrix(self._transposed.get(name, name), name in self._transposed)
+        if self._embeddings.table_of(node, matrix.name) is None:
+            return []
+        table = self._rows(matrix)
         size = math.gcd(table.shape[1], self._block_size)
         if size < LEAST_BLOCK:
             return []
-        levels, scales = self._store(node, _Matrix(node.input[0], False), size)
+        levels, scales = self._store(node, matrix, size)
         shape = self._folded.add_constant(levels, "shape", np.array([len(table), -1], np.int64))
         rows = self._folded.fresh(levels, "rows")
         settings: dict[str, Any] = {"bits": self._bits, "block_size": size, "domain": _DOMAIN}
@@ -161,8 +166,8 @@ class _Rewriter:
             graph.node.extend(inner)
         if node.domain not in ("", "ai.onnx") or self._keep_float & {node.name, *node.output}:
             return [node]
-        if (table := self._embeddings.table_of(node)) is not None:
-            return self._embedding(node, table) or [node]
+        if node.op_type == "Gather":
+            return self._embedding(node) or [node]
         return (self._product(node) if node.op_type in ("MatMul", "Gemm") else []) or [node]
 
     def rewritten(

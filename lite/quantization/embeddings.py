@@ -21,8 +21,9 @@ class Embeddings:
         least = _LEAST_SHARE * sum(x.size for x in constants.values())
         self._large = {name: x for name, x in constants.items() if x.size >= least}
 
-    def table_of(self, node: onnx.NodeProto) -> np.ndarray | None:
+    def table_of(self, node: onnx.NodeProto, source: str = "") -> np.ndarray | None:
+        """`source` names the constant, if the node's input is only made from that."""
         if node.op_type != "Gather" or attributes_of(node).get("axis", 0) not in (0, -2):
             return None
-        table = self._large.get(node.input[0])
+        table = self._large.get(source or node.input[0])
         return table if table is not None and is_finite_matrix(table) else None

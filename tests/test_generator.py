@@ -6,7 +6,15 @@ import shutil
 
 import numpy as np
 import pytest
-from text_models import CONTEXT, END, SHORT_CONTEXT, TEMPLATE, decoder, greedy_by_oracle, write_folder
+from text_models import (
+    CONTEXT,
+    END,
+    SHORT_CONTEXT,
+    TEMPLATE,
+    decoder,
+    greedy_by_oracle,
+    write_folder,
+)
 
 import lite
 from lite.text.sampling import Sampler

@@ -11,7 +11,15 @@ from lite.core.lengths import maximum
 from lite.operators.arithmetic import require_one_dtype
 from lite.operators.indexing import positions
 from lite.operators.table import lowering
-from lite.ops.checks import as_choice, as_sizes, refuse_options, require, require_kind, require_rank, require_shape
+from lite.ops.checks import (
+    as_choice,
+    as_sizes,
+    refuse_options,
+    require,
+    require_kind,
+    require_rank,
+    require_shape,
+)
 from lite.ops.convolution import convolve
 from lite.ops.deconvolution import deconvolve
 from lite.ops.selection import arange

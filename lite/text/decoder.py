@@ -94,7 +94,9 @@ class LongContext(NamedTuple):
         return replace(self._without_test(graph), constants=constants)
 
     def _without_test(self, graph: Graph) -> Graph:
-        return replace(graph, nodes=tuple(x for x in graph.nodes if self.condition not in x.outputs))
+        return replace(
+            graph, nodes=tuple(x for x in graph.nodes if self.condition not in x.outputs)
+        )
 
 
 def long_context_of(graph: Graph) -> LongContext | None:

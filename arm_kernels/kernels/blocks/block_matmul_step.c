@@ -45,8 +45,9 @@ static void stage_tiles(const void *argument, size_t begin, size_t end, int work
 
 static void read_outputs(float *to, const lite_call *call, int view, size_t first, size_t count) {
     const ptrdiff_t stride = call->step->views[view].strides[0];
-    for (size_t i = 0; call->data[view] && i < count; i++)
-        to[i] = *(const float *)(call->data[view] + lite_offset(first + i, stride));
+    const uint8_t *from = call->data[view];
+    for (size_t i = 0; from && i < count; i++)
+        to[i] = *(const float *)(from + lite_offset(first + i, stride));
 }
 
 static void multiply_panels(const void *argument, size_t begin, size_t end, int worker) {
@@ -64,11 +65,12 @@ static void multiply_panels(const void *argument, size_t begin, size_t end, int 
     const lite_view *input = &call->step->views[LITE_INPUT];
     const lite_expansion expansion = {
         m->gemm, {row_of(band, LITE_INPUT, 0), input->strides[0]}, input->shape[1]};
-    for (size_t i = 0; i < LITE_PANEL_OUTPUTS; i++) p.scales[i] = 1;
-    for (size_t panel = begin; panel < end; panel++) {
+    const size_t at_once = m->kernel->tile_panels;
+    for (size_t i = 0; i < LITE_MOST_TILE_OUTPUTS; i++) p.scales[i] = 1;
+    for (size_t panel = begin * at_once; panel < end * at_once; panel += at_once) {
         const size_t first = panel * LITE_PANEL_OUTPUTS;
         p.panel = m->panels.first + panel * m->panels.panel_bytes;
-        p.outputs = lite_min(LITE_PANEL_OUTPUTS, m->panels.outputs - first);
+        p.outputs = lite_min(at_once * LITE_PANEL_OUTPUTS, m->panels.outputs - first);
         p.result = row_of(band, LITE_RESULT, 0) + first * sizeof(float);
         if (call->data[BLOCK_MATMUL_RESIDUAL])
             p.residual = row_of(band, BLOCK_MATMUL_RESIDUAL, 0) + first * sizeof(float);
@@ -89,8 +91,10 @@ static lite_status run(const lite_call *call) {
         if (!m->gemm)
             lite_job_loop(call->job, lite_divide_up(band.rows, m->staging.height),
                           band.rows * shape[1] * STAGING_COST, stage_tiles, &band);
-        lite_job_loop(call->job, lite_divide_up(m->panels.outputs, LITE_PANEL_OUTPUTS),
-                      m->band_work, multiply_panels, &band);
+        lite_job_loop(
+            call->job,
+            lite_divide_up(m->panels.outputs, m->kernel->tile_panels * LITE_PANEL_OUTPUTS),
+            m->band_work, multiply_panels, &band);
     }
     return LITE_OK;
 }

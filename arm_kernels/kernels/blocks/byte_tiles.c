@@ -7,7 +7,8 @@
 
 #if (defined(LITE_ISA_AVXVNNI) || defined(LITE_ISA_AVX512VNNI)) && !defined(LITE_EMULATE_AVX512)
 
-enum { TILE_ROWS = VF32_COUNT == 16 ? 12 : 4, TILE_VECTORS = PANEL_VECTORS, SIGNS_BYTES = false };
+/* With one vector, each product would wait for the broadcast of its inputs. */
+enum { TILE_ROWS = VF32_COUNT == 16 ? 6 : 4, TILE_VECTORS = 2, SIGNS_BYTES = false };
 typedef vsum partial;
 
 LITE_INLINE void add_four(partial *sum, vu32 levels, int32_t x, int bits) {
@@ -121,10 +122,11 @@ LITE_INLINE vi32 whole_sum(partial sum, int bits) {
 
 #endif
 
-enum { INPUT_BYTES = 1 };
+enum { INPUT_BYTES = 1, TILE_PANELS = (TILE_VECTORS - 1) / PANEL_VECTORS + 1 };
+enum { ROW_VECTORS = TILE_PANELS * PANEL_VECTORS };
 
 typedef struct {
-    partial of[TILE_ROWS][PANEL_VECTORS];
+    partial of[TILE_ROWS][ROW_VECTORS];
 } span_sums;
 
 LITE_INLINE void clear_sums(span_sums *sums, tile_form form) {
@@ -133,16 +135,26 @@ LITE_INLINE void clear_sums(span_sums *sums, tile_form form) {
         sums->of[i / form.vectors][i % form.vectors] = (partial){0};
 }
 
+/* Without this, gcc copies every sum in every run, to have it for the code behind the loop. */
+LITE_INLINE void settle_sums(span_sums *sums, tile_form form) {
+    LITE_UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++) {
+        partial *sum = &sums->of[i / form.vectors][i % form.vectors];
+        if (sizeof *sum == sizeof(vsum)) vsum_pin((vsum *)sum);
+    }
+}
+
 LITE_INLINE float level_offset(tile_form form) { return form.bits == 8 && SIGNS_BYTES ? 128 : 0; }
 
 /* Those that meet the first or the second four inputs of a run. */
-LITE_INLINE vu32 levels_of(const uint8_t *lines, int vector, int half, int bits) {
-    if (bits == 8)
-        return load_words(lines + half * LITE_PANEL_LINE, vector) ^ (SIGNS_BYTES ? 0x80808080 : 0);
+LITE_INLINE vu32 levels_of(const uint8_t *lines, int vector, int half, tile_form form) {
+    if (form.bits == 8)
+        return load_words(lines + half * LITE_PANEL_LINE, vector, form) ^
+               (SIGNS_BYTES ? 0x80808080 : 0);
 #if defined(LITE_ISA_NEON)
-    if (half) return (vu32)vshrq_n_u8((uint8x16_t)load_words(lines, vector), 4);
+    if (half) return (vu32)vshrq_n_u8((uint8x16_t)load_words(lines, vector, form), 4);
 #endif
-    return load_words(lines, vector) >> (4 * half) & 0x0f0f0f0f;
+    return load_words(lines, vector, form) >> (4 * half) & 0x0f0f0f0f;
 }
 
 #if defined(LITE_ISA_I8MM)
@@ -154,8 +166,8 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
                          tile_form form) {
     LITE_UNROLL
     for (int v = 0; v < form.vectors; v++) {
-        const uint32x4_t first = (uint32x4_t)levels_of(lines, v, 0, form.bits),
-                         second = (uint32x4_t)levels_of(lines, v, 1, form.bits);
+        const uint32x4_t first = (uint32x4_t)levels_of(lines, v, 0, form),
+                         second = (uint32x4_t)levels_of(lines, v, 1, form);
         const uint32x4_t pairs[] = {vzip1q_u32(first, second), vzip2q_u32(first, second)};
         LITE_UNROLL
         for (int r = 0; r < form.rows; r++) {
@@ -208,9 +220,9 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
                          tile_form form) {
     LITE_UNROLL
     for (int half = 0; half < 2; half++) {
-        vu32 levels[PANEL_VECTORS] = {0};
+        vu32 levels[ROW_VECTORS] = {0};
         LITE_UNROLL
-        for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, half, form.bits);
+        for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, half, form);
         LITE_UNROLL
         for (int r = 0; r < form.rows; r++) add_row(sums->of[r], levels, inputs, r, half, form);
     }
@@ -224,7 +236,8 @@ LITE_INLINE vf32 sum_of(const span_sums *sums, int row, int vector, tile_form fo
 
 #include "kernels/blocks/tile_loops.h"
 
-static const lite_block_functions functions = {TILE_ROWS, TAKES_ONE_ROW, STAGE_ROW, multiply};
+static const lite_block_functions functions = {TILE_ROWS, TILE_PANELS, TAKES_ONE_ROW, STAGE_ROW,
+                                               multiply};
 
 const lite_kernel LITE_FOR_ISA(lite_block_bytes_kernels)[] = {
     LITE_KERNEL("block_bytes", "block_bytes", "int8", "any", &functions),

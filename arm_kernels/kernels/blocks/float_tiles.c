@@ -9,6 +9,7 @@ enum { TILE_ROWS = 8, TILE_VECTORS = 2 };
 enum { TILE_ROWS = 4, TILE_VECTORS = 2 };
 #endif
 enum { TAKES_ONE_ROW = true, INPUT_BYTES = sizeof(float) };
+enum { TILE_PANELS = 1, ROW_VECTORS = PANEL_VECTORS };
 /* One row has too few sums to hide their latency, so its inputs take turns among several. */
 enum { CHAINS = PANEL_VECTORS > 2 ? 2 : 4 };
 
@@ -23,10 +24,15 @@ LITE_INLINE void clear_sums(span_sums *sums, tile_form form) {
         sums->of[i / form.vectors][i % form.vectors] = vf32_splat(0);
 }
 
+LITE_INLINE void settle_sums(span_sums *sums, tile_form form) {
+    (void)sums;
+    (void)form;
+}
+
 /* Times a power of two, which the staged input makes up for. */
-LITE_INLINE vf32 levels_of(const uint8_t *lines, int vector, int k, int bits) {
-    const int per_word = 32 / bits;
-    const vu32 words = load_words(lines + k / per_word * LITE_PANEL_LINE, vector);
+LITE_INLINE vf32 levels_of(const uint8_t *lines, int vector, int k, tile_form form) {
+    const int bits = form.bits, per_word = 32 / bits;
+    const vu32 words = load_words(lines + k / per_word * LITE_PANEL_LINE, vector, form);
     const unsigned shift = lite_level_shift((size_t)bits, (size_t)(k % per_word));
     const bool is_topmost = k % per_word == per_word - 1;
     const vu32 levels = is_topmost ? words >> shift : words & ((1u << bits) - 1) << shift;
@@ -39,7 +45,7 @@ LITE_INLINE void add_run(span_sums *sums, const uint8_t *inputs, const uint8_t *
     for (int k = 0; k < LITE_STAGED_RUN; k++) {
         vf32 levels[PANEL_VECTORS] = {0};
         LITE_UNROLL
-        for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, k, form.bits);
+        for (int v = 0; v < form.vectors; v++) levels[v] = levels_of(lines, v, k, form);
         LITE_UNROLL
         for (int r = 0; r < form.rows; r++) {
             const vf32 x = vf32_splat(((const float *)inputs)[r * LITE_STAGED_RUN + k]);
@@ -75,12 +81,14 @@ LITE_INLINE void expand_run(float to[][LITE_PANEL_OUTPUTS], const lite_block_pan
         zeros + LITE_PANEL_OUTPUTS * p->zero_bytes + first * (size_t)bits / 32 * LITE_PANEL_LINE;
     for (int v = 0; v < PANEL_VECTORS; v++) {
         const size_t output = (size_t)v * VF32_COUNT;
-        const vf32 scale = load_numbers(block, output, p->scale_bytes);
-        const vf32 zero = p->zero_bytes ? load_numbers(zeros, output, p->zero_bytes)
-                                        : vf32_splat(lite_middle_level((size_t)bits));
+        const vf32 scale = load_numbers(block + output * p->scale_bytes, p->scale_bytes);
+        const vf32 zero = p->zero_bytes
+                              ? load_numbers(zeros + output * p->zero_bytes, p->zero_bytes)
+                              : vf32_splat(lite_middle_level((size_t)bits));
         LITE_UNROLL
         for (int k = 0; k < LITE_STAGED_RUN; k++) {
-            const vu32 words = load_words(lines + k * bits / 32 * LITE_PANEL_LINE, v);
+            const vu32 words =
+                load_words(lines + k * bits / 32 * LITE_PANEL_LINE, v, (tile_form){0});
             const unsigned shift = lite_level_shift((size_t)bits, (size_t)(k % (32 / bits)));
             const vf32 levels =
                 __builtin_convertvector((vi32)(words >> shift & ((1u << bits) - 1)), vf32);
@@ -122,8 +130,8 @@ static void multiply_expanded(const lite_block_product *p, const lite_expansion 
     finish_rows(results, p, 0, p->rows);
 }
 
-static const lite_block_functions functions = {TILE_ROWS, TAKES_ONE_ROW, STAGE_ROW, multiply,
-                                               multiply_expanded};
+static const lite_block_functions functions = {TILE_ROWS, TILE_PANELS, TAKES_ONE_ROW,
+                                               STAGE_ROW, multiply,    multiply_expanded};
 
 const lite_kernel LITE_FOR_ISA(lite_block_floats_kernels)[] = {
     LITE_KERNEL("block_floats", "block_floats", "fp32", "any", &functions),

@@ -18,19 +18,19 @@ LITE_INLINE void load_span(vf32 x[MOST_VECTORS], const float *inputs, size_t fir
     }
 }
 
-/* The largest magnitude becomes 127. One that is not finite spoils the scale, and so the result. */
+/* The largest magnitude becomes 127. One that is not finite spoils the sum, and so the result. */
 LITE_INLINE void round_span(uint8_t *to, size_t row, size_t height, vf32 *x, size_t span) {
     vf32 magnitudes = vf32_abs(x[0]), sum = vf32_splat(0);
     LITE_UNROLL
     for (size_t i = 1; i < span / VF32_COUNT; i++)
-        magnitudes = vf32_max(magnitudes, vf32_abs(x[i]));
-    const float largest = vf32_fold_lanes(magnitudes, vf32_max)[0];
+        magnitudes = vf32_at_least(magnitudes, vf32_abs(x[i]));
+    const float largest = vf32_fold_lanes(magnitudes, vf32_at_least)[0];
     const vf32 factor = vf32_splat(largest > 0x1p-100f ? 127 / largest : 0);
     const vlimits limits = vlimits_of(128, 1, 255);
     uint8_t bytes[LITE_LONGEST_SPAN];
     LITE_UNROLL
     for (size_t i = 0; i < span / VF32_COUNT; i++) {
-        x[i] = vf32_rint(vf32_mul(x[i], factor));
+        x[i] = vf32_sub(vf32_add(vf32_mul(x[i], factor), vf32_splat(ROUNDER)), vf32_splat(ROUNDER));
         sum = vf32_add(sum, x[i]);
     }
     LITE_UNROLL

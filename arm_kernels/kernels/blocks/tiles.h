@@ -20,7 +20,9 @@ typedef struct {
 typedef void lite_stage_row(uint8_t *tile, size_t row, const float *inputs, size_t depth,
                             const lite_staging *staging, size_t bits);
 
-/* Some staged rows times one panel. Strides are in bytes. */
+enum { LITE_MOST_TILE_OUTPUTS = 2 * LITE_PANEL_OUTPUTS };
+
+/* Some staged rows times at most the kernel's `tile_panels`. Strides are in bytes. */
 typedef struct {
     const lite_block_panels *panels;
     const lite_staging *staging;
@@ -30,7 +32,7 @@ typedef struct {
     uint8_t *result;
     const uint8_t *residual; /* may be NULL */
     ptrdiff_t result_stride, residual_stride;
-    float scales[LITE_PANEL_OUTPUTS], bias[LITE_PANEL_OUTPUTS];
+    float scales[LITE_MOST_TILE_OUTPUTS], bias[LITE_MOST_TILE_OUTPUTS];
 } lite_block_product;
 
 /* For many rows of exact inputs, it pays to turn a panel into floats and leave those to a GEMM. */
@@ -44,7 +46,7 @@ typedef struct {
 
 /* Of a "block_bytes" or "block_floats" kernel. */
 typedef struct {
-    size_t tile_rows;
+    size_t tile_rows, tile_panels;
     bool takes_one_row;        /* as a tile of that height */
     lite_stage_row *stage_row; /* NULL if that of a lesser set is to be used */
     void (*multiply)(const lite_block_product *product);

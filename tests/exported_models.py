@@ -140,6 +140,17 @@ OPEN_MODELS = {
         }""",
         {"x": (range(1, 4), 2, range(2, 13, 2), range(2, 41))},
     ),
+    "piping": Open(
+        """g (float[n,2,h,w] x) => (float[n,3,a,b] y)
+        <float[2,2,1,2] c = {1, 2, 3, 4, 5, 6, -1, -2}, float[2,1,3,1] d = {1, 2, 3, -1, 5, -2},
+         float[3,2,1,1] p = {0.5, -0.25, 0.125, 1, 2, -1}> {
+            e = Conv (x, c)
+            f = Conv <group = 2, pads = [1, 0, 1, 0]> (e, d)
+            g = MaxPool <kernel_shape = [3, 2], strides = [2, 1], pads = [1, 1, 1, 0]> (f)
+            y = Conv (g, p)
+        }""",
+        {"x": (range(1, 3), 2, range(1, 91), range(2, 91))},
+    ),
     "branching": Open(
         """g (float[n,3] x) => (float[k,3] y) <float zero = {0}> {
             total = ReduceSum <keepdims = 0> (x)

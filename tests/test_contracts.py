@@ -164,6 +164,6 @@ def test_a_trace_holds_every_written_view():
     *_, trace = ExportedModel(write([VariantPlan.of_part(traced(part))])).run(feeds).values()
     results = list(replay(part.plan, [feeds["x"]], trace))
     assert [result.step.kind for result in results].count("recurrence") == 3
-    for step, position, expected, actual in results:
-        assert traced(part).plan.steps[position] is step
+    for step, (position,), expected, actual in results:
+        assert traced(part).plan.steps[position].views == step.views
         np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)

@@ -10,6 +10,7 @@ from onnx_models import loaded
 
 from lite.core.kinds import CONTRACTS
 from lite.deploy.toolchains import TARGETS
+from lite.program import pipelines
 
 SANITIZERS = "address,undefined"
 MODELS = ["m.lite", *map(str, sorted(ROOT.glob("tests/data/version_1/*.lite")))]
@@ -18,6 +19,7 @@ MODELS = ["m.lite", *map(str, sorted(ROOT.glob("tests/data/version_1/*.lite")))]
 @pytest.fixture(autouse=True)
 def model(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pipelines, "_LEAST_IMAGE_BYTES", 0)
     loaded(many_kinds()).save("m.lite", {"x": (1, 3, 8, 8)})
 
 

@@ -145,6 +145,7 @@ const char *lite_copy_describe(const lite_context *context, const lite_copy_plan
 #define LITE_STEP_MAX_RANK 12
 #define LITE_STEP_MAX_VIEWS 9
 #define LITE_STEP_MAX_INSTRUCTIONS 24
+#define LITE_PIPELINE_MAX_STEPS 8
 
 /* Immutable once loaded, so any number of threads may run it, each in its own memory. */
 typedef struct lite_program lite_program;

@@ -70,6 +70,7 @@ typedef enum {
     LITE_KIND_CHANNELS_LAST = 32, /* the result and the input are NDHWC images */
     LITE_KIND_DRAWS = 64,         /* its result differs in each run, whatever it reads */
     LITE_KIND_LEAVES_GAPS = 128,  /* some of its result may stay as it was */
+    LITE_KIND_PIPES = 256,        /* its result may be the next step's input, and have no memory */
 } lite_kind_trait;
 
 typedef struct lite_step_functions lite_step_functions;

@@ -64,7 +64,8 @@ lite_byte_range lite_bytes_of_view(const lite_view *view) {
 }
 
 bool lite_views_may_overlap(const lite_view *a, const lite_view *b) {
-    if (a->buffer != b->buffer || !lite_element_count(a) || !lite_element_count(b)) return false;
+    if (a->buffer != b->buffer || a->buffer == LITE_PIPE) return false;
+    if (!lite_element_count(a) || !lite_element_count(b)) return false;
     const lite_byte_range in_a = lite_bytes_of_view(a), in_b = lite_bytes_of_view(b);
     if (in_a.end <= in_b.first || in_b.end <= in_a.first) return false;
     sum s = {.tries_left = MAX_TRIES};

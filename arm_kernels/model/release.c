@@ -19,6 +19,7 @@ static void mark_program(lite_program *program, const uint8_t *pool, bool *is_re
         step->released_views = releasable_views(step);
         for (int j = 0; j < step->view_count; j++) {
             const lite_view *view = &step->views[j];
+            if (lite_is_piped(step, j)) continue;
             if (view->buffer < program->first_constant || step->released_views >> j & 1) continue;
             const uint8_t *start = program->constants[view->buffer - program->first_constant];
             lite_byte_range bytes = {0, (size_t)program->buffer_bytes[view->buffer]};

@@ -155,15 +155,14 @@ lite_status lite_shaped_update(lite_shaped_part *shaped, const lite_context *con
     lite_program *program = shaped->copy;
     lite_status status = write_lengths(shaped);
     shaped->scratch_threads = 0;
-    program->largest_work = 0;
     for (size_t i = 0; !status && i < program->step_count; i++) {
         if (shaped->is_stale[i]) {
             status = update_step(shaped, &program->steps[i], context);
             control->work += WORK_OF_PREPARING + program->steps[i].own_state_bytes;
         }
         shaped->is_stale[i] = status != LITE_OK;
-        program->largest_work = lite_max(program->largest_work, program->steps[i].work);
     }
+    if (!status) status = lite_program_finish(program, context);
     if (!status && shaped->part->work_limit) {
         lite_plan_clearing(shaped->part, program, shaped->needs_clearing);
         status = lite_check_work(program, shaped->part->work_limit);

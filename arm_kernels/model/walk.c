@@ -288,7 +288,7 @@ static lite_status enter_stage(lite_instance *instance) {
     return status;
 }
 
-static lite_status take_route(lite_instance *instance) {
+static lite_status take_route(lite_instance *instance, lite_job *job) {
     lite_progress *at = &instance->progress;
     lite_status status = at->route ? LITE_OK : enter_stage(instance);
     if (status == LITE_UNSUITED) {
@@ -300,20 +300,27 @@ static lite_status take_route(lite_instance *instance) {
     if (status) return status;
     at->has_buffers = true;
     const lite_program *program = lite_shaped_program(lite_shaped_of(instance, at->route));
+    at->call.job = job;
     status = lite_program_run(instance->model->context, program, &at->call);
-    if (status == LITE_BIND_FAILED)
-        at->warning = status;
-    else if (status)
-        return status;
-    go_to_next_stage(instance, at->route);
-    return LITE_OK;
+    if (!status) go_to_next_stage(instance, at->route);
+    return status;
+}
+
+/* In one job, so that threads are bound once, however many parts and rounds there are. */
+static lite_status take_routes(lite_instance *instance) {
+    lite_progress *at = &instance->progress;
+    lite_job job;
+    lite_status status = lite_job_begin(instance->model->context, 0, &job);
+    if (status) return status;
+    while (!status && !at->is_unsuited && stage_at(instance, at->stage)->route_count)
+        status = take_route(instance, &job);
+    if (lite_job_end(&job)) at->warning = LITE_BIND_FAILED;
+    return status;
 }
 
 lite_status lite_walk(lite_instance *instance) {
     const lite_progress *at = &instance->progress;
-    lite_status status = LITE_OK;
-    while (!status && !at->is_unsuited && stage_at(instance, at->stage)->route_count)
-        status = take_route(instance);
+    lite_status status = take_routes(instance);
     if (!status) status = deliver(instance);
     if (status == LITE_PAUSED || status == LITE_NEEDS_DESTINATIONS) return status;
     release_values(instance);

@@ -36,6 +36,7 @@ enum {
     MOVES_BYTES = LITE_KIND_MOVES_BYTES,
     IN_PLACE = LITE_KIND_IN_PLACE,
     CHANNELS_LAST = LITE_KIND_CHANNELS_LAST,
+    PIPES = LITE_KIND_PIPES,
 };
 
 #define CODES(type, count, table, codes) static const lite_code table[] = {codes};

@@ -1,4 +1,5 @@
 /* Decodes a program and prepares its steps. */
+#include "program/pipeline.h"
 #include "program/program.h"
 #include "program/words.h"
 #include "runtime/registry.h"
@@ -23,7 +24,7 @@ static bool lies_in_buffer(const lite_view *view, int walked_rank, int64_t buffe
 }
 
 static void read_view(lite_reader *r, size_t buffer_count, lite_view *view) {
-    view->buffer = lite_read_size(r, "its buffer", 0, (int64_t)buffer_count - 1);
+    view->buffer = (size_t)lite_read_word(r, "its buffer", -1, (int64_t)buffer_count - 1);
     view->offset = lite_read_size(r, "its offset", -PTRDIFF_MAX, PTRDIFF_MAX); /* if it is empty */
     view->dtype = (lite_dtype)lite_read_word(r, "its dtype", 0, INT32_MAX);
     view->element_bytes = lite_read_size(r, "its element's size", 1, INT32_MAX);
@@ -83,12 +84,15 @@ static lite_status decode_view(lite_reader *r, const lite_program *program, lite
         has_open_word(program, words + VIEW_DTYPE, VIEW_AXES - VIEW_DTYPE))
         return lite_refuse_view(step, v, "has an open word that is no length");
     if (v == LITE_RESULT) step->is_empty = program->is_open && !lite_element_count(view);
-    const int64_t buffer_bytes = program->buffer_bytes[view->buffer];
+    const bool is_piped = lite_is_piped(step, v);
+    if (is_piped && (v > LITE_INPUT || !(step->kind->traits & LITE_KIND_PIPES)))
+        return lite_refuse_view(step, v, "cannot be piped");
+    const int64_t buffer_bytes = is_piped ? PTRDIFF_MAX / 4 : program->buffer_bytes[view->buffer];
     if (!step->is_empty && !lies_in_buffer(view, lite_walked_rank(step, v), buffer_bytes))
         return lite_refuse_view(step, v, "at offset %zu leaves its buffer of %" PRId64 " bytes",
                                 view->offset, buffer_bytes);
     if (step->is_empty || !lite_element_count(view)) view->offset = 0;
-    if (view->buffer < program->first_constant) return LITE_OK;
+    if (is_piped || view->buffer < program->first_constant) return LITE_OK;
     if (lite_writes_view(step, v)) return lite_refuse_view(step, v, "writes a constant");
     const uint8_t *start = program->constants[view->buffer - program->first_constant];
     view->constant = is_open(program, words, view) ? NULL : start + view->offset;
@@ -211,9 +215,21 @@ lite_status lite_program_prepare(lite_program *program, const lite_context *cont
     for (size_t i = 0; i < program->step_count; i++) {
         const lite_status status = lite_prepare_step(&program->steps[i], context);
         if (status) return status;
-        program->largest_work = lite_max(program->largest_work, program->steps[i].work);
     }
-    return LITE_OK;
+    return lite_program_finish(program, context);
+}
+
+lite_status lite_program_finish(lite_program *program, const lite_context *context) {
+    const lite_status status = lite_plan_pipelines(program->steps, program->step_count, context);
+    size_t total = 0, largest = 0;
+    for (size_t i = 0; i < program->step_count; i++) {
+        const lite_program_step *step = &program->steps[i];
+        total = lite_capped_sum(total, step->work);
+        largest = lite_max(largest, lite_max(step->work, step->pipeline.work));
+    }
+    /* It has no use for workers unless they would share a step. */
+    program->work = lite_min(total, lite_capped_product(largest, LITE_STEPS_PER_FLOOR));
+    return status;
 }
 
 /* ---- Other lengths ---- */
@@ -244,7 +260,7 @@ lite_program *lite_program_copy(const lite_program *example, lite_budget *budget
     copy->buffer_count = example->buffer_count;
     copy->first_constant = example->first_constant;
     copy->buffer_bytes = copy->words + (example->buffer_bytes - example->words);
-    copy->largest_work = example->largest_work;
+    copy->work = example->work;
     return copy;
 }
 

@@ -5,6 +5,9 @@
 
 #include <stdatomic.h>
 
+/* Within a job the workers are awake, so a step needs only this part of the parallel floor. */
+enum { LITE_STEPS_PER_FLOOR = 4 };
+
 struct lite_program {
     int64_t *words; /* the encoding, which steps' parameters point into */
     size_t word_count;
@@ -14,7 +17,7 @@ struct lite_program {
     const void **constants;
     size_t step_count;
     lite_program_step *steps;
-    size_t largest_work;
+    size_t work; /* that of the job which it needs */
 };
 
 /* lite_program_load() in two halves, between which no kernel has seen the steps. The caller frees
@@ -32,6 +35,8 @@ lite_program *lite_program_copy(const lite_program *example, lite_budget *budget
 lite_status lite_redecode_step(const lite_program *program, lite_program_step *step,
                                bool *needs_preparing);
 lite_status lite_prepare_step(lite_program_step *step, const lite_context *context);
+/* Once all the steps are prepared: what depends on several. */
+lite_status lite_program_finish(lite_program *program, const lite_context *context);
 
 /* When a run stops between two steps. It may serve several programs in turn. */
 typedef struct {
@@ -49,6 +54,7 @@ typedef struct {
     uint64_t *nanoseconds; /* by step, to which their durations are added; may be NULL */
     lite_random_source *random_source;
     lite_run_control *control; /* may be NULL */
+    lite_job *job;             /* of a model's whole run; if NULL, the program has its own */
 } lite_program_call;
 
 /* Allocates nothing. After LITE_PAUSED, the same call goes on from its next step. */

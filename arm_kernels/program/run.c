@@ -1,10 +1,9 @@
 /* Runs a program's steps in order, within one job. */
+#include "program/pipeline.h"
 #include "program/program.h"
 #include "runtime/clock.h"
 #include "runtime/overflow.h"
 
-/* Within a job the workers are awake, so a step needs only this part of the parallel floor. */
-enum { STEPS_PER_FLOOR = 4 };
 /* Even the least step counts as some work. The clock is read once in some tens of microseconds. */
 enum { WORK_PER_STEP = 1 << 10, WORK_PER_LOOK = 1 << 20 };
 
@@ -12,7 +11,8 @@ size_t lite_program_scratch_bytes(const lite_program *program, int threads) {
     size_t most = 0;
     for (size_t i = 0; i < program->step_count; i++) {
         const lite_program_step *step = &program->steps[i];
-        const size_t workers = lite_capped_product((size_t)threads, step->worker_scratch);
+        const size_t each = lite_max(step->worker_scratch, step->pipeline.worker_scratch);
+        const size_t workers = lite_capped_product((size_t)threads, each);
         most = lite_max(most, step->shared_scratch + lite_min(workers, PTRDIFF_MAX));
     }
     return most + LITE_CACHE_LINE;
@@ -47,25 +47,36 @@ static lite_status report_overflow(const lite_program_step *step) {
                      layers);
 }
 
-static lite_status run_step(const lite_program *program, const lite_program_step *step,
-                            lite_job job, const lite_program_call *whole) {
-    if (job.context && step->work < job.context->tuning.parallel_floor / STEPS_PER_FLOOR)
+static lite_job job_for(lite_job job, size_t work) {
+    if (job.context && work < job.context->tuning.parallel_floor / LITE_STEPS_PER_FLOOR)
         job.threads = 1;
+    return job;
+}
+
+static void set_up_call(lite_call *call, const lite_program *program, const lite_program_step *step,
+                        const lite_job *job, const lite_program_call *whole) {
     uint8_t *scratch =
         (uint8_t *)whole->scratch + (0 - (uintptr_t)whole->scratch) % LITE_CACHE_LINE;
-    lite_call call = {.step = step,
-                      .job = &job,
-                      .shared_scratch = scratch,
-                      .first_worker_scratch = scratch + step->shared_scratch,
-                      .random_source = whole->random_source};
+    *call = (lite_call){.step = step,
+                        .job = job,
+                        .shared_scratch = scratch,
+                        .first_worker_scratch = scratch + step->shared_scratch,
+                        .random_source = whole->random_source};
     for (int i = 0; i < step->view_count; i++) {
-        if (!lite_has_view(step, i)) continue;
+        if (!lite_has_view(step, i) || lite_is_piped(step, i)) continue;
         const lite_view *view = &step->views[i];
         const void *start = view->buffer < program->first_constant
                                 ? whole->buffers[view->buffer]
                                 : program->constants[view->buffer - program->first_constant];
-        call.data[i] = (uint8_t *)start + view->offset;
+        call->data[i] = (uint8_t *)start + view->offset;
     }
+}
+
+static lite_status run_step(const lite_program *program, const lite_program_step *step,
+                            lite_job job, const lite_program_call *whole) {
+    job = job_for(job, step->work);
+    lite_call call;
+    set_up_call(&call, program, step, &job, whole);
     lite_floats_enter(step->float_mode);
     if (!lite_checks_overflow(step)) return step->kind->functions->run(&call);
     lite_exchange_overflow(false);
@@ -73,26 +84,52 @@ static lite_status run_step(const lite_program *program, const lite_program_step
     return !status && lite_has_overflowed() ? report_overflow(step) : status;
 }
 
-lite_status lite_program_run(lite_context *context, const lite_program *program,
-                             lite_program_call *call) {
-    assert(call->next_step <= call->end_step && call->end_step <= program->step_count);
-    assert(call->scratch_bytes >= lite_program_scratch_bytes(program, 1));
-    lite_job job;
-    lite_status status = lite_job_begin(context, program->largest_work, &job);
-    if (status) return status;
+static lite_status run_pipeline(const lite_program *program, const lite_program_step *steps,
+                                lite_job job, const lite_program_call *whole) {
+    if (steps[steps->pipeline.length - 1].is_empty) return LITE_OK;
+    job = job_for(job, steps->pipeline.work);
+    lite_call calls[LITE_PIPELINE_MAX_STEPS];
+    for (size_t i = 0; i < steps->pipeline.length; i++)
+        set_up_call(&calls[i], program, &steps[i], &job, whole);
+    const lite_program_step *overflowed =
+        lite_run_pipeline(calls, whole->nanoseconds ? whole->nanoseconds + steps->number : NULL);
+    return overflowed ? report_overflow(overflowed) : LITE_OK;
+}
+
+static lite_status run_steps(const lite_program *program, lite_job job, lite_program_call *call) {
+    lite_status status = LITE_OK;
     if (job.threads > 1 && call->scratch_bytes < lite_program_scratch_bytes(program, job.threads))
         job.threads = 1;
     const bool had_overflowed = lite_has_overflowed();
     for (; !status && call->next_step < call->end_step; call->next_step++) {
         const lite_program_step *step = &program->steps[call->next_step];
-        if (call->control && (status = lite_may_go_on(call->control, step->work + WORK_PER_STEP)))
+        const size_t work = lite_max(step->work, step->pipeline.work);
+        if (call->control &&
+            (status = lite_may_go_on(call->control, lite_capped_sum(work, WORK_PER_STEP))))
             break;
+        if (step->pipeline.length) {
+            status = run_pipeline(program, step, job, call);
+            call->next_step += step->pipeline.length - 1;
+            continue;
+        }
         const uint64_t start = call->nanoseconds ? lite_now_ns() : 0;
         if (!step->is_empty) status = run_step(program, step, job, call);
         /* A step that has run never has 0. */
         if (call->nanoseconds) call->nanoseconds[call->next_step] += lite_now_ns() - start + 1;
     }
     lite_exchange_overflow(had_overflowed);
-    const lite_status binding = lite_job_end(&job);
+    return status;
+}
+
+lite_status lite_program_run(lite_context *context, const lite_program *program,
+                             lite_program_call *call) {
+    assert(call->next_step <= call->end_step && call->end_step <= program->step_count);
+    assert(call->scratch_bytes >= lite_program_scratch_bytes(program, 1));
+    lite_job own;
+    lite_status status = call->job ? lite_job_fit(context, program->work, true, call->job)
+                                   : lite_job_begin(context, program->work, &own);
+    if (status) return status;
+    status = run_steps(program, call->job ? *call->job : own, call);
+    const lite_status binding = call->job ? LITE_OK : lite_job_end(&own);
     return status ? status : binding;
 }

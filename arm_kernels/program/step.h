@@ -7,6 +7,28 @@
 #include "runtime/memory.h"
 #include "runtime/registry.h"
 
+/* The buffer of a piped view, which is -1 in the encoding. See pipeline.h. */
+#define LITE_PIPE SIZE_MAX
+
+/* The axes of an image view. */
+enum { LITE_N, LITE_D, LITE_H, LITE_W, LITE_C };
+
+typedef struct {
+    ptrdiff_t begin, end;
+} lite_range;
+
+static inline size_t lite_length(lite_range range) { return (size_t)(range.end - range.begin); }
+
+typedef struct {
+    size_t lines, pixels;
+} lite_strip;
+
+typedef struct {
+    size_t length; /* in steps */
+    size_t work, worker_scratch;
+    lite_strip strip; /* of the last result; there is none if that is empty */
+} lite_pipeline;
+
 /* An optional view that is absent is all zeros. */
 typedef struct {
     size_t buffer, offset, element_bytes;
@@ -47,6 +69,7 @@ struct lite_program_step {
     bool has_open_words, has_open_params;
     bool is_empty;           /* its result has no elements, so it is neither prepared nor run */
     unsigned released_views; /* those of the packed ones whose elements are gone */
+    lite_pipeline pipeline;  /* zeros unless it starts one */
     void *own_state;
     size_t own_state_bytes;
     struct lite_packed_entry *unpublished;
@@ -61,10 +84,26 @@ typedef struct {
     lite_random_source *random_source;
 } lite_call;
 
+/* A rectangle of one image of a result. */
+typedef struct {
+    size_t image;
+    lite_range lines, pixels;
+    lite_range
+        wrap; /* lines of the input that come after these lie in their places; may be empty */
+} lite_area;
+
+/* The line of the input in whose place this one lies. */
+static inline ptrdiff_t lite_wrapped_line(const lite_area *area, ptrdiff_t line) {
+    return line < area->wrap.end ? line : line - (ptrdiff_t)lite_length(area->wrap);
+}
+
 struct lite_step_functions {
     /* Checks what its row cannot say, and decides how to compute. */
     lite_status (*prepare)(lite_program_step *step, const lite_context *context);
     lite_status (*run)(const lite_call *call);
+    /* For the kinds that pipe: runs on the calling thread, with a worker's scratch. */
+    void (*run_area)(const lite_call *call, const lite_area *area, uint8_t *scratch);
+    int window_param;
 };
 
 /* Memory for constants in a kernel's own form, aligned to a cache line, or NULL. Steps that give
@@ -110,6 +149,10 @@ static inline bool lite_has_view(const lite_program_step *step, int view) {
     return step->views[view].element_bytes != 0;
 }
 
+static inline bool lite_is_piped(const lite_program_step *step, int view) {
+    return step->views[view].buffer == LITE_PIPE;
+}
+
 static inline bool lite_writes_view(const lite_program_step *step, int view) {
     return lite_has_view(step, view) && step->kind->views[view].flags & LITE_VIEW_WRITTEN;
 }
@@ -149,6 +192,10 @@ static inline double lite_double_param(int64_t param) {
 /* A product that stops at the largest size, which 32-bit CPUs can reach. */
 static inline size_t lite_capped_product(size_t a, size_t b) {
     return __builtin_mul_overflow(a, b, &a) ? SIZE_MAX : a;
+}
+
+static inline size_t lite_capped_sum(size_t a, size_t b) {
+    return __builtin_add_overflow(a, b, &a) ? SIZE_MAX : a;
 }
 
 static inline uint8_t *lite_worker_scratch(const lite_call *call, int worker) {

@@ -2,12 +2,15 @@
 
 #include "runtime/isa.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     /* Below this, waking a worker and moving lines to its cache costs more than it saves. */
     PARALLEL_FLOOR = 768 << 10,
+    /* Work of this part of that floor repays a move to the cores that were asked for. */
+    PLACED_JOBS_PER_FLOOR = 8,
     /* A server's L3 is shared with other work, so only so much of it is counted on. */
     MAX_STREAM_FLOOR = 16 << 20,
     /* A smaller copy is over before a clock can tell candidates apart. */
@@ -48,15 +51,42 @@ static void set_up_process(void) {
 /* ---- Caches ---- */
 
 /* Unbound threads may be moved to any core. */
-static void note_tiers(lite_context *context) {
+static void note_cores(lite_context *context) {
     const lite_binding *binding = &context->binding;
     lite_tier_set tiers = 0;
     for (int i = 0; i < binding->count; i++) tiers |= lite_tier_of(binding->wanted[i]);
     atomic_store(&context->tiers, tiers ? tiers : ~0u);
+    atomic_store(&context->binds, binding->count > 0);
+    for (size_t i = 0; i < LITE_COUNT(context->wanted); i++) {
+        unsigned long word = 0;
+        for (int j = 0; j < binding->count; j++)
+            if ((size_t)binding->wanted[j] / LITE_MASK_WORD_BITS == i)
+                word |= 1ul << binding->wanted[j] % LITE_MASK_WORD_BITS;
+        atomic_store_explicit(&context->wanted[i], word, memory_order_relaxed);
+    }
 }
 
 lite_caches lite_context_caches(const lite_context *context) {
-    return lite_smallest_caches(atomic_load(&context->tiers));
+    lite_caches caches = lite_smallest_caches(atomic_load(&context->tiers));
+    if (context->l1_bytes) {
+        caches.l1_bytes = context->l1_bytes;
+        caches.l2_bytes = context->l2_bytes;
+    }
+    return caches;
+}
+
+static lite_status read_cache_sizes(size_t *l1_bytes, size_t *l2_bytes) {
+    const char *text = getenv("LITE_CACHE_KIB");
+    if (!text || !*text) return LITE_OK;
+    char rest;
+    if (sscanf(text, "%6zu,%6zu%c", l1_bytes, l2_bytes, &rest) != 2 || !*l1_bytes ||
+        *l2_bytes < *l1_bytes || *l2_bytes >> 20)
+        return lite_fail(LITE_INVALID_ARGUMENT,
+                         "LITE_CACHE_KIB must be the sizes of L1 and L2, such as 32,256, not %.64s",
+                         text);
+    *l1_bytes <<= 10;
+    *l2_bytes <<= 10;
+    return LITE_OK;
 }
 
 /* ---- Life cycle ---- */
@@ -65,9 +95,9 @@ lite_status lite_context_create(lite_context **result) {
     if (!result) return lite_refuse_null();
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_process);
-    size_t isa;
-    const lite_status status = lite_isa_choose(&isa);
-    if (status) return status;
+    size_t isa, l1_bytes = 0, l2_bytes = 0;
+    lite_status status = lite_isa_choose(&isa);
+    if (status || (status = read_cache_sizes(&l1_bytes, &l2_bytes))) return status;
     const char *tune = getenv("LITE_TUNE");
     const bool searches = !tune || strcmp(tune, "0");
     if (searches && tune && *tune && strcmp(tune, "1"))
@@ -75,7 +105,9 @@ lite_status lite_context_create(lite_context **result) {
     lite_context *context = calloc(1, sizeof *context);
     if (!context) return lite_fail(LITE_OUT_OF_MEMORY, "no memory for a context");
     context->isa = isa;
-    note_tiers(context);
+    context->l1_bytes = l1_bytes;
+    context->l2_bytes = l2_bytes;
+    note_cores(context);
     /* Source and result no longer fit the last cache together. */
     const size_t half_cache = lite_context_caches(context).last_level_bytes / 2;
     const size_t stream_floor = lite_min(half_cache, MAX_STREAM_FLOOR);
@@ -169,7 +201,7 @@ static lite_status gather_threads(lite_context *context) {
     if (context->watch) {
         if (knows_mask) lite_core_watch_update(context->watch, &binding->allowed);
         choose_cores(context);
-        note_tiers(context);
+        note_cores(context);
     }
     if (context->threads > 1 && !context->pool) {
         lite_binding_reset(binding);
@@ -179,20 +211,36 @@ static lite_status gather_threads(lite_context *context) {
     return lite_binding_enter(binding, context->pool);
 }
 
-static lite_status take_threads(lite_context *context, size_t bytes, lite_job *job) {
-    *job = (lite_job){.threads = 1};
+static bool is_on_wanted_core(const lite_context *context) {
+    if (!atomic_load_explicit(&context->binds, memory_order_relaxed)) return true;
+    const int core = lite_current_core();
+    if (core < 0 || core >= LITE_MAX_CPUS) return true;
+    return atomic_load(&context->wanted[core / LITE_MASK_WORD_BITS]) >> core % LITE_MASK_WORD_BITS &
+           1;
+}
+
+lite_status lite_job_fit(lite_context *context, size_t bytes, bool is_placed, lite_job *job) {
     if (atomic_load(&context->closed)) return refuse_closed();
-    if (bytes < context->tuning.parallel_floor || atomic_load(&context->solo)) return LITE_OK;
-    pthread_mutex_lock(&context->mutex);
-    const lite_status status = gather_threads(context);
-    *job = (lite_job){.context = context, .threads = context->threads, .status = status};
-    if (job->status == LITE_OK || job->status == LITE_BIND_FAILED) return LITE_OK;
-    pthread_mutex_unlock(&context->mutex);
-    return job->status;
+    const size_t floor = context->tuning.parallel_floor;
+    is_placed |= bytes >= floor / PLACED_JOBS_PER_FLOOR;
+    if (!job->context && !atomic_load(&context->solo) &&
+        (bytes >= floor || (is_placed && !is_on_wanted_core(context)))) {
+        pthread_mutex_lock(&context->mutex);
+        const lite_status status = gather_threads(context);
+        if (status && status != LITE_BIND_FAILED) {
+            pthread_mutex_unlock(&context->mutex);
+            return status;
+        }
+        job->context = context;
+        job->status = status;
+    }
+    job->threads = job->context && bytes >= floor ? context->threads : 1;
+    return LITE_OK;
 }
 
 lite_status lite_job_begin(lite_context *context, size_t bytes, lite_job *job) {
-    const lite_status status = take_threads(context, bytes, job);
+    *job = (lite_job){0};
+    const lite_status status = lite_job_fit(context, bytes, false, job);
     if (!status) job->caller_floats = lite_floats_enter(LITE_KEEP_SUBNORMALS);
     return status;
 }
@@ -273,7 +321,7 @@ static lite_status configure(lite_context *context, settings given) {
         /* Binding now makes a failure known before the first job. */
         status = gather_threads(context);
         lite_binding_leave(binding);
-        note_tiers(context);
+        note_cores(context);
     }
     pthread_mutex_unlock(&context->mutex);
     return status;

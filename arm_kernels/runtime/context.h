@@ -21,8 +21,12 @@ struct lite_context {
     size_t isa; /* index for lite_isa_at() */
     lite_tuning tuning;
     atomic_bool closed;
-    atomic_bool solo;  /* one unbound thread, so jobs need no lock */
-    atomic_uint tiers; /* the lite_tier_set that its threads may run on */
+    atomic_bool solo;          /* one unbound thread, so jobs need no lock */
+    atomic_uint tiers;         /* the lite_tier_set that its threads may run on */
+    size_t l1_bytes, l2_bytes; /* from LITE_CACHE_KIB, or 0 */
+    /* What small jobs need of `binding`, without the lock. */
+    atomic_bool binds;
+    atomic_ulong wanted[LITE_MAX_CPUS / LITE_MASK_WORD_BITS];
     lite_plan_place plans[LITE_RECENT_PLANS];
     atomic_uint plans_made;
 
@@ -49,6 +53,9 @@ typedef struct {
 /* `bytes` is what the job writes, or a like measure of its work. Until the job ends, the calling
  * thread keeps subnormals, whatever its own mode. */
 lite_status lite_job_begin(lite_context *context, size_t bytes, lite_job *job);
+/* Fits a job to its next piece of work. It keeps any threads and binding that it has. With
+ * `is_placed`, even the least work is done on one of the context's cores. */
+lite_status lite_job_fit(lite_context *context, size_t bytes, bool is_placed, lite_job *job);
 /* Runs `body` over `count` items, of which `bytes` is the whole work. */
 void lite_job_loop(const lite_job *job, size_t count, size_t bytes, lite_loop_body body,
                    const void *argument);

@@ -68,14 +68,18 @@ def _pattern_after(tracer: Tracer, live: _LiveValues, start: Remainder) -> Patte
 
 
 def _part_of(
-    tracer: Tracer, start: Remainder, computed: dict[str, Tensor], improve: Callable[[Flow], None]
+    tracer: Tracer,
+    start: Remainder,
+    computed: dict[str, Tensor],
+    improve: Callable[[Flow], None] | None,
 ) -> Part:
     read, facts = tracer.feeds.read, tracer.feeds.facts
     inputs = {name: read[name] for name in start.feeds if name in read}
     tensors = {name: x for name, x in inputs.items() if isinstance(x, Tensor)}
     outputs = {name: assign(Tensor.empty(x.shape, x.dtype), x) for name, x in computed.items()}
     flow = Flow(list(tensors.values()), list(outputs.values()))
-    improve(flow)
+    if improve:
+        improve(flow)
     pasts = {name: x for name, x in tensors.items() if name in start.extendable and x.is_open}
     extensions = {}
     for name, whole in outputs.items() if pasts else ():
@@ -87,13 +91,17 @@ def _part_of(
                 del pasts[past], tensors[past]
                 break
     buffers = [tensors[name].buffer if name in tensors else Buffer(0) for name in inputs]
-    plan = Plan.of(flow.steps(), [*buffers, *(x.buffer for x in outputs.values())])
+    buffers += (x.buffer for x in outputs.values())
+    plan = Plan.of(flow.steps(), buffers, pipes=bool(improve))
     ports = {name: x if isinstance(x, Tensor) else None for name, x in inputs.items()}
     return Part(ports, outputs, plan, facts.checks, extensions)
 
 
 def part_up_to(
-    cut: PendingNode | None, start: Remainder, tracer: Tracer, improve: Callable[[Flow], None]
+    cut: PendingNode | None,
+    start: Remainder,
+    tracer: Tracer,
+    improve: Callable[[Flow], None] | None,
 ) -> CompiledPart:
     """The tracer has lowered all from `start` up to `cut`, which must wait for a run."""
     scope = tracer.scope

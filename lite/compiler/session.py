@@ -26,7 +26,6 @@ import numpy as np
 from lite.compiler.cuts import elements_of, part_up_to
 from lite.compiler.direct_call import DirectCall
 from lite.compiler.feeds import as_feed
-from lite.compiler.flow import Flow
 from lite.compiler.nodes import Graph, Node, needed_for
 from lite.compiler.parts import CompiledPart, LoggedPart, Remainder, RunLog
 from lite.compiler.passes import optimise
@@ -249,14 +248,11 @@ class Session:
         """The first part of `rest`. It is not yet loaded, nor among those of `rest`."""
         scope = Scope({*rest.feeds}, dict(rest.known))
         tracer = Tracer(feeds, scope, rest.constants, self.max_iterations)
-        part = part_up_to(tracer.trace(rest.first), rest, tracer, self._improve)
+        improve = None if self.naive else lambda flow: optimise(flow, self.precision)
+        part = part_up_to(tracer.trace(rest.first), rest, tracer, improve)
         if part.remainder:
             part.remainder = self._shared(part.remainder)
         return part
-
-    def _improve(self, flow: Flow) -> None:
-        if not self.naive:
-            optimise(flow, self.precision)
 
     def _load(self, compiled: CompiledPart) -> bool:
         """Gives it to C, if that can run all of it."""

@@ -11,6 +11,7 @@ from lite.core.native import entries, ffi, lib, text
 PROGRAM_MAGIC: int = lib.LITE_PROGRAM_MAGIC
 KIND_NAME_BYTES: int = lib.LITE_STEP_NAME_BYTES
 MAX_RANK: int = lib.LITE_STEP_MAX_RANK
+MAX_PIPELINE_STEPS: int = lib.LITE_PIPELINE_MAX_STEPS
 MAX_INSTRUCTIONS: int = lib.LITE_STEP_MAX_INSTRUCTIONS
 
 DTYPES = {text(lib.lite_dtype_name(n)): n for n in ffi.typeof("lite_dtype").elements}
@@ -65,6 +66,7 @@ class Contract(NamedTuple):
     works_in_place: bool = False
     has_channels_last: bool = False
     draws: bool = False
+    pipes: bool = False
 
     @property
     def takes_epilogue(self) -> bool:
@@ -101,6 +103,7 @@ def _contract(row: Any) -> Contract:
         works_in_place=bool(row.traits & lib.LITE_KIND_IN_PLACE),
         has_channels_last=bool(row.traits & lib.LITE_KIND_CHANNELS_LAST),
         draws=bool(row.traits & lib.LITE_KIND_DRAWS),
+        pipes=bool(row.traits & lib.LITE_KIND_PIPES),
     )
 
 

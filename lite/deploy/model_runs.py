@@ -73,10 +73,10 @@ class Difference:
 def _difference_in(
     part: Part, inputs: Sequence[np.ndarray], done: DeviceRun, tolerance: float
 ) -> Difference | None:
-    for step, position, expected, actual in replay(part.plan, inputs, done.outputs[-1]):
+    for step, positions, expected, actual in replay(part.plan, inputs, done.outputs[-1]):
         if not (agreement := judge(expected, actual, tolerance)).passed:
             rows = neighbourhood(expected, actual, compare(expected, actual, max_diff=0))
-            kernel = done.report["steps"][position]["kernel"]
+            kernel = " + ".join(done.report["steps"][at]["kernel"] for at in positions)
             return Difference(layers_of(step), operators_of(step), kernel, agreement, rows)
     return None
 

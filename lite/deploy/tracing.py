@@ -1,7 +1,8 @@
 """Finds the steps that a device computes wrongly.
 
 Asking a model for its inner tensors would undo fusions, and so perhaps hide the fault. A traced
-plan has the very same steps, each followed by copies of its results into one more output.
+plan has the very same steps, each followed by copies of its results into one more output. The
+results within a pipeline never exist whole, so it is judged by its last.
 """
 
 import itertools
@@ -22,16 +23,22 @@ _TRACE_NAME = "the results of all steps"
 
 class StepResult(NamedTuple):
     step: Step
-    position: int
-    """Of the step in the traced plan."""
+    """The last of a pipeline has the nodes of all its steps."""
+    positions: range
+    """Of the step or its pipeline in the traced plan."""
     expected: np.ndarray
     """From the step's twin, given the inputs that the step had on the device."""
     actual: np.ndarray
 
 
+def _kept_results(plan: Plan, step: Step) -> list[Tensor]:
+    return [x for x in step.results if not plan.is_piped(x.buffer)]
+
+
 def _records(plan: Plan) -> tuple[Tensor, list[Tensor]]:
     """The trace, and the place of each written view in it."""
-    results = [Tensor.empty(x.shape, x.dtype) for step in plan.steps for x in step.results]
+    kept = (x for step in plan.steps for x in _kept_results(plan, step))
+    results = [Tensor.empty(x.shape, x.dtype) for x in kept]
     *offsets, size = itertools.accumulate((aligned(x.buffer.size) for x in results), initial=0)
     trace = Tensor.empty([size], np.uint8)
     return trace, [
@@ -51,7 +58,8 @@ def traced(part: Part) -> Part:
     }
     steps: list[Step] = []
     for step in plan.steps:
-        copies = (Step("copy", {"result": records.pop(0), "input": x}, {}) for x in step.results)
+        kept = _kept_results(plan, step)
+        copies = (Step("copy", {"result": records.pop(0), "input": x}, {}) for x in kept)
         steps += step, *copies
     places[trace.buffer] = arena, 0
     plan = replace(plan, steps=steps, places=places, arguments=[*plan.arguments, trace.buffer])
@@ -65,13 +73,22 @@ def replay(plan: Plan, inputs: Sequence[np.ndarray], trace: np.ndarray) -> Itera
         np.zeros(n, np.uint8) for n in plan.memory_sizes[len(inputs) : len(plan.arguments) + 1]
     ]
     records, position = iter(_records(plan)[1]), 0
+    pipeline: list[Step] = []
+    expected: dict[str, np.ndarray] = {}
     for step in plan.steps:
-        arrays = plan.arrays_of(step, memories)
+        arrays = plan.arrays_of(step, memories) | (
+            {"input": expected["result"]} if pipeline else {}
+        )
         # Copies, as a result may lie where a source does.
         expected = {name: np.copy(x) for name, x in arrays.items() if name in step.contract.written}
         run_twin(step, arrays | expected)
+        pipeline.append(step)
+        if plan.is_piped(step.result.buffer):
+            continue
+        whole = replace(step, nodes=tuple(node for each in pipeline for node in each.nodes))
+        positions = range(position, position + len(pipeline))
         for name in expected:
             arrays[name][...] = actual = next(records).within(trace)
             if not step.contract.draws:  # its twin knows no seed
-                yield StepResult(step, position, expected[name], actual)
-        position += 1 + len(expected)
+                yield StepResult(whole, positions, expected[name], actual)
+        position, pipeline = positions.stop + len(expected), []

@@ -21,6 +21,9 @@ from lite.core.lengths import is_open
 Places = Mapping[Buffer, tuple[int, int]]
 """For each buffer, the number of the memory that holds it and its offset there."""
 
+PIPE = -1
+"""The memory of a buffer that has none, as it only passes from one step to the next."""
+
 WORD = 8
 _OPERAND_WORDS = 3
 

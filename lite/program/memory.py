@@ -47,11 +47,17 @@ def _overwritable(step: Step, last_uses: dict[Buffer, Step]) -> Buffer | None:
     return None
 
 
-def _blocks(steps: Sequence[Step], external: Collection[Buffer]) -> list[_Block]:
+def _blocks(
+    steps: Sequence[Step], external: Collection[Buffer], piped: Collection[Buffer]
+) -> list[_Block]:
+    """The steps of a pipeline all run at the time of its first."""
     last_uses = {view.buffer: step for step in steps for view in step.views.values()}
-    last_uses = {buffer: step for buffer, step in last_uses.items() if buffer not in external}
+    last_uses = {x: step for x, step in last_uses.items() if x not in external and x not in piped}
     blocks: dict[Buffer, _Block] = {}
-    for time, step in enumerate(steps):
+    time = 0
+    for number, step in enumerate(steps):
+        if not (step.contract.pipes and step.input.buffer in piped):
+            time = number
         for view in (*reversed(step.sources), *step.results):
             buffer = view.buffer
             if buffer in last_uses and buffer not in blocks:
@@ -153,14 +159,18 @@ def _live_bytes(blocks: Iterable[_Block], step_count: int) -> list[int]:
     return list(itertools.accumulate(changes))
 
 
-def live_bytes(steps: Sequence[Step], external: Collection[Buffer]) -> list[int]:
+def live_bytes(
+    steps: Sequence[Step], external: Collection[Buffer], piped: Collection[Buffer] = ()
+) -> list[int]:
     """At each step."""
-    return _live_bytes(_blocks(steps, external), len(steps))
+    return _live_bytes(_blocks(steps, external, piped), len(steps))
 
 
-def place(steps: Sequence[Step], external: Collection[Buffer]) -> Placement:
+def place(
+    steps: Sequence[Step], external: Collection[Buffer], piped: Collection[Buffer] = ()
+) -> Placement:
     """Tries the blocks in several orders, until one leaves next to no gaps."""
-    blocks = _blocks(steps, external)
+    blocks = _blocks(steps, external, piped)
     if not blocks:  # as in most operators' programs, which should compile quickly
         return Placement({}, 0)
     live = _live_bytes(blocks, len(steps))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from lite.core.graph import Buffer, Step, Tensor
-from lite.program.encoding import Places
+from lite.program.encoding import PIPE, Places
 from lite.program.memory import live_bytes, place
+from lite.program.pipelines import piped_buffers
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,17 @@ class Plan:
     constants: Sequence[Buffer] = ()
 
     @classmethod
-    def of(cls, steps: Sequence[Step], arguments: Sequence[Buffer]) -> "Plan":
+    def of(
+        cls, steps: Sequence[Step], arguments: Sequence[Buffer], *, pipes: bool = False
+    ) -> "Plan":
         used = dict.fromkeys(view.buffer for step in steps for view in step.views.values())
         constants = [buffer for buffer in used if buffer.constant is not None]
-        offsets, arena_bytes = place(steps, {*arguments, *constants})
+        external = {*arguments, *constants}
+        piped = piped_buffers(steps, external) if pipes else set()
+        offsets, arena_bytes = place(steps, external, piped)
         arena = len(arguments)
         places = {buffer: (arena, offset) for buffer, offset in offsets.items()}
+        places |= dict.fromkeys(piped, (PIPE, 0))
         places |= {buffer: (number, 0) for number, buffer in enumerate(arguments)}
         places |= {buffer: (number, 0) for number, buffer in enumerate(constants, arena + 1)}
         return cls(steps, places, arguments, arena_bytes, constants)
@@ -43,13 +49,21 @@ class Plan:
     @property
     def live_bytes(self) -> int:
         """For fixed lengths: the most that is in use at once, which no arena can be less than."""
-        return max(live_bytes(self.steps, {*self.arguments, *self.constants}))
+        piped = {buffer for buffer in self.places if self.is_piped(buffer)}
+        return max(live_bytes(self.steps, {*self.arguments, *self.constants}, piped))
+
+    def is_piped(self, buffer: Buffer) -> bool:
+        return self.places[buffer][0] == PIPE
 
     def arrays_of(self, step: Step, memories: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        """The elements of each of its views, given the bytes of the arguments and the arena."""
+        """The elements of each of its views, given the bytes of the arguments and the arena.
+
+        A piped view gets a new array.
+        """
         arrays = {}
         for name, view in step.views.items():
-            if (array := view.value) is None:
+            array = np.empty(view.shape, view.dtype) if self.is_piped(view.buffer) else view.value
+            if array is None:
                 memory, offset = self.places[view.buffer]
                 array = view.within(memories[memory][offset:])
             arrays[name] = array

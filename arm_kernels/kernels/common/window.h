@@ -3,14 +3,9 @@
 
 #include "program/step.h"
 
-/* The axes of an image view, of a window, and the last four of a convolution's weights. */
-enum { LITE_N, LITE_D, LITE_H, LITE_W, LITE_C };
+/* The axes of a window, and the last four of a convolution's weights. */
 enum { LITE_DEPTH, LITE_HEIGHT, LITE_WIDTH };
 enum { LITE_FILTER_GROUPS, LITE_FILTER_TAPS, LITE_FILTER_INPUTS, LITE_FILTER_OUTPUTS };
-
-typedef struct {
-    ptrdiff_t begin, end;
-} lite_range;
 
 typedef struct {
     ptrdiff_t size, stride, dilation, pad_before, pad_after;
@@ -45,8 +40,6 @@ bool lite_window_is_pointwise(const lite_window *window);
 static inline ptrdiff_t lite_distance(const lite_view *view, int axis, ptrdiff_t count) {
     return (size_t)count < view->shape[axis] ? count * view->strides[axis] : 0;
 }
-
-static inline size_t lite_length(lite_range range) { return (size_t)(range.end - range.begin); }
 
 /* The i in [0, count) for which low <= start + i * step < high. */
 static inline lite_range lite_range_within(ptrdiff_t start, ptrdiff_t step, ptrdiff_t count,

@@ -23,12 +23,18 @@ static void describe_weights(lite_gemm *g, const lite_program_step *step) {
     g->group_strides[GEMM_WEIGHTS] = strides[LITE_FILTER_GROUPS];
 }
 
-static void describe_images(lite_gemm *g, const lite_view *views) {
+static bool is_in_pipeline(const lite_program_step *step) {
+    return lite_is_piped(step, LITE_RESULT) || lite_is_piped(step, LITE_INPUT);
+}
+
+/* A pipeline asks for lines and pixels, so its images keep their shapes. */
+static void describe_images(lite_gemm *g, const lite_program_step *step) {
+    const lite_view *views = step->views;
     lite_view images[LITE_GEMM_VIEWS] = {[LITE_RESULT] = views[LITE_RESULT],
                                          [LITE_INPUT] = views[LITE_INPUT],
                                          [GEMM_RESIDUAL] = views[GEMM_RESIDUAL]};
     const lite_window window = g->window;
-    if (lite_window_is_pointwise(&window)) {
+    if (lite_window_is_pointwise(&window) && !is_in_pipeline(step)) {
         for (int axis = 0; axis < 3; axis++)
             images[LITE_INPUT].strides[LITE_D + axis] =
                 lite_distance(&views[LITE_INPUT], LITE_D + axis, window.axes[axis].stride);
@@ -36,7 +42,7 @@ static void describe_images(lite_gemm *g, const lite_view *views) {
         return;
     }
     /* An image that is one pixel wide is turned on its side, as only taps along W are joined. */
-    const bool turns = window.width.size == 1 && window.width.out == 1;
+    const bool turns = window.width.size == 1 && window.width.out == 1 && !is_in_pipeline(step);
     const int sources[3] = {LITE_DEPTH, turns ? LITE_WIDTH : LITE_HEIGHT,
                             turns ? LITE_HEIGHT : LITE_WIDTH};
     for (int axis = 0; axis < 3; axis++) {
@@ -55,12 +61,14 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     lite_status status = lite_epilogue_init(&g->epilogue, step, CONV_EPILOGUE, GEMM_RESIDUAL);
     if (!status) status = lite_convolution_window_init(&g->window, step, CONV_WINDOW, GEMM_WEIGHTS);
     if (status) return status;
+    if (lite_is_piped(step, LITE_INPUT) && !lite_window_is_pointwise(&g->window))
+        return lite_refuse_view(step, LITE_INPUT, "is piped, but the window is not one pixel");
     describe_weights(g, step);
-    describe_images(g, step->views);
+    describe_images(g, step);
     status = lite_gemm_init(g, step, context);
     if (status) return status;
-    return lite_winograd_choose(step, context) ? lite_winograd_prepare(step)
-                                               : lite_gemm_prepare(step);
+    const bool uses_squares = !is_in_pipeline(step) && lite_winograd_choose(step, context);
+    return uses_squares ? lite_winograd_prepare(step) : lite_gemm_prepare(step);
 }
 
 static lite_status run(const lite_call *call) {
@@ -68,4 +76,4 @@ static lite_status run(const lite_call *call) {
     return w->kernel ? lite_winograd_run(call) : lite_gemm_run(call);
 }
 
-const lite_step_functions lite_conv_step = {prepare, run};
+const lite_step_functions lite_conv_step = {prepare, run, lite_gemm_run_area, CONV_WINDOW};

@@ -155,7 +155,21 @@ lite_status lite_gemm_run(const lite_call *call) {
     return LITE_OK;
 }
 
+void lite_gemm_run_area(const lite_call *call, const lite_area *area, uint8_t *scratch) {
+    const lite_gemm *g = call->step->state;
+    lite_block block = {area->image, .end_panel = g->panels.count, area->lines, area->pixels};
+    for (; block.group < g->groups; block.group++) multiply_block(call, &block, scratch);
+}
+
 /* ---- Planning ---- */
+
+static bool has_adjacent_lines(const lite_gemm *g) {
+    const lite_window *w = &g->window;
+    bool is_even = w->width.out > 1 && w->height.stride == 1 && w->width.stride == 1;
+    for (int v = 0; v < LITE_GEMM_VIEWS; v++)
+        is_even &= g->strides[v][LITE_HEIGHT] == w->width.out * g->strides[v][LITE_WIDTH];
+    return is_even;
+}
 
 static lite_status check_halves(const lite_gemm *g, const lite_program_step *step) {
     if (lite_writes_halves(step) && lite_has_view(step, GEMM_SCALES))
@@ -174,6 +188,7 @@ lite_status lite_gemm_init(lite_gemm *g, const lite_program_step *step,
     g->k = g->window.taps * g->inputs;
     g->is_planar = g->inputs > 1 && g->channel_stride != (ptrdiff_t)element_bytes;
     g->is_one_span = lite_window_is_pointwise(&g->window) && !g->is_planar;
+    g->joins_lines = g->is_one_span && has_adjacent_lines(g);
     const size_t tap_depth = g->is_planar ? 1 : g->inputs;
     g->joins_taps = g->window.width.dilation == 1 &&
                     g->strides[LITE_INPUT][LITE_WIDTH] == (ptrdiff_t)(tap_depth * element_bytes);

@@ -30,6 +30,7 @@ typedef struct {
     bool is_planar;      /* K runs over channels and then taps, not the other way round */
     bool is_one_span;    /* all of K is adjacent in memory, and never padding */
     bool joins_taps;     /* those along W are adjacent in memory */
+    bool joins_lines;    /* each pixel stands alone, and lines follow each other without gaps */
     lite_cut slices;     /* of K, each added in one pass */
     size_t sweep_panels; /* those that each tile of rows passes over at once */
     size_t block_pixels;
@@ -47,6 +48,7 @@ lite_status lite_gemm_init(lite_gemm *gemm, const lite_program_step *step,
                            const lite_context *context);
 lite_status lite_gemm_prepare(lite_program_step *step);
 lite_status lite_gemm_run(const lite_call *call);
+void lite_gemm_run_area(const lite_call *call, const lite_area *area, uint8_t *scratch);
 
 size_t lite_gemm_work(const lite_gemm *gemm);
 /* All of one group's B, given where that group's views are. */

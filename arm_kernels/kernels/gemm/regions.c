@@ -74,8 +74,12 @@ static lite_rows line_of(const walk *w, size_t line) {
 
 static void multiply_region(lite_sweep *s, const edge region[3]) {
     const lite_gemm *g = s->gemm;
-    const size_t width = lite_length(region[LITE_WIDTH].results);
-    const size_t height = lite_length(region[LITE_HEIGHT].results);
+    size_t width = lite_length(region[LITE_WIDTH].results);
+    size_t height = lite_length(region[LITE_HEIGHT].results);
+    if (g->joins_lines && width == (size_t)g->window.width.out) {
+        width *= height;
+        height = 1;
+    }
     const bool is_wide = width >= height || width >= 4 * g->panels.kernel->tile_rows;
     const int along = is_wide ? LITE_WIDTH : LITE_HEIGHT;
     const size_t col = lite_panel_col(&g->panels, s->first_panel), k = s->end_k - s->first_k;

@@ -23,15 +23,16 @@ static uintptr_t row_at(const lite_call *call, int view, size_t n, ptrdiff_t z, 
 }
 
 /* Lists the lines that fall on the image for row `y` of plane `z`, and returns their end. */
-static lite_tap_line *list_lines(const lite_call *call, size_t n, ptrdiff_t z, ptrdiff_t y,
-                                 lite_tap_line *line) {
+static lite_tap_line *list_lines(const lite_call *call, const lite_area *area, ptrdiff_t z,
+                                 ptrdiff_t y, lite_tap_line *line) {
     const sliding *s = call->step->state;
     const lite_window_axis *d = &s->window.depth, *h = &s->window.height, *w = &s->window.width;
     const lite_range planes = lite_window_taps(d, z), rows = lite_window_taps(h, y);
     for (ptrdiff_t i = planes.begin; i < planes.end; i++)
         for (ptrdiff_t j = rows.begin; j < rows.end; j++) {
-            const uintptr_t row = row_at(call, LITE_INPUT, n, lite_window_position(d, z, i),
-                                         lite_window_position(h, y, j));
+            const uintptr_t row =
+                row_at(call, LITE_INPUT, area->image, lite_window_position(d, z, i),
+                       lite_wrapped_line(area, lite_window_position(h, y, j)));
             for (ptrdiff_t k = 0; k < w->size; k += (ptrdiff_t)s->line_taps) {
                 const ptrdiff_t column = lite_window_position(w, 0, k);
                 const size_t tap = lite_tap_number(&s->window, i, j, k);
@@ -57,34 +58,45 @@ static void compute_groups(const sliding *s, lite_tap_row *row) {
     }
 }
 
-/* Tiles are numbered through all rows of the result. */
+static void slide_over(const lite_call *call, const lite_area *area, ptrdiff_t z,
+                       uint8_t *scratch) {
+    const sliding *s = call->step->state;
+    lite_tap_line *lines = (lite_tap_line *)scratch;
+    lite_tap_row row = {.lines = lines, .pixels = area->pixels};
+    for (ptrdiff_t y = area->lines.begin; y < area->lines.end; y++) {
+        row.lines_end = list_lines(call, area, z, y, lines);
+        row.weights = s->packing.parts ? lite_packed(&s->packing, call) : NULL;
+        row.dst = row_at(call, LITE_RESULT, area->image, z, y);
+        row.residual = row_at(call, DEPTHWISE_RESIDUAL, area->image, z, y);
+        if (!row.weights)
+            row.rows_counted = lite_window_counted(&s->window.depth, z, s->plan.counts_padding) *
+                               lite_window_counted(&s->window.height, y, s->plan.counts_padding);
+        compute_groups(s, &row);
+    }
+}
+
+static void run_area(const lite_call *call, const lite_area *area, uint8_t *scratch) {
+    slide_over(call, area, 0, scratch);
+}
+
+/* Tiles are numbered through all rows of the result. Whole rows of a plane go together. */
 static void slide_tiles(const void *argument, size_t begin, size_t end, int worker) {
     const lite_call *call = argument;
     const sliding *s = call->step->state;
-    lite_tap_line *lines = (lite_tap_line *)lite_worker_scratch(call, worker);
-    const lite_window_axis *d = &s->window.depth, *h = &s->window.height, *w = &s->window.width;
-    const size_t first_row = begin / s->tiles_per_row, plane = first_row / (size_t)h->out;
-    size_t n = plane / (size_t)d->out, tile = begin % s->tiles_per_row;
-    ptrdiff_t z = (ptrdiff_t)(plane % (size_t)d->out), y = (ptrdiff_t)(first_row % (size_t)h->out);
-    lite_tap_row row = {.lines = lines};
-    for (size_t count; begin < end; begin += count, tile = 0) {
-        count = lite_min(s->tiles_per_row - tile, end - begin);
-        row.pixels.begin = (ptrdiff_t)(tile * LITE_TAP_TILE);
-        row.pixels.end = (ptrdiff_t)lite_min((tile + count) * LITE_TAP_TILE, (size_t)w->out);
-        row.lines_end = list_lines(call, n, z, y, lines);
-        row.weights = s->packing.parts ? lite_packed(&s->packing, call) : NULL;
-        row.dst = row_at(call, LITE_RESULT, n, z, y);
-        row.residual = row_at(call, DEPTHWISE_RESIDUAL, n, z, y);
-        if (!row.weights)
-            row.rows_counted = lite_window_counted(d, z, s->plan.counts_padding) *
-                               lite_window_counted(h, y, s->plan.counts_padding);
-        compute_groups(s, &row);
-        if (++y < h->out) continue;
-        y = 0;
-        if (++z == d->out) {
-            z = 0;
-            n++;
-        }
+    const size_t *shape = call->step->views[LITE_RESULT].shape;
+    while (begin < end) {
+        const size_t row = begin / s->tiles_per_row, tile = begin % s->tiles_per_row;
+        const size_t plane = row / shape[LITE_H], y = row % shape[LITE_H];
+        const size_t tiles = lite_min(s->tiles_per_row - tile, end - begin);
+        const size_t rows =
+            tiles < s->tiles_per_row ? 1 : lite_min((end - begin) / tiles, shape[LITE_H] - y);
+        const size_t last = lite_min((tile + tiles) * LITE_TAP_TILE, shape[LITE_W]);
+        const lite_area area = {.image = plane / shape[LITE_D],
+                                .lines = {(ptrdiff_t)y, (ptrdiff_t)(y + rows)},
+                                .pixels = {(ptrdiff_t)(tile * LITE_TAP_TILE), (ptrdiff_t)last}};
+        slide_over(call, &area, (ptrdiff_t)(plane % shape[LITE_D]),
+                   lite_worker_scratch(call, worker));
+        begin += rows * tiles;
     }
 }
 
@@ -191,5 +203,6 @@ static lite_status prepare_depthwise(lite_program_step *step, const lite_context
     return lite_packing_prepare(&s->packing, step, form, sizeof form);
 }
 
-const lite_step_functions lite_depthwise_step = {prepare_depthwise, run},
-                          lite_pool_step = {prepare_pool, run};
+const lite_step_functions lite_depthwise_step = {prepare_depthwise, run, run_area,
+                                                 DEPTHWISE_WINDOW};
+const lite_step_functions lite_pool_step = {prepare_pool, run, run_area, POOL_WINDOW};

@@ -161,7 +161,7 @@ def _stored(compiled: CompiledPart, usage: Usage | None) -> StoredPart:
     """With `usage`, it is loaded for its largest run, so that an instance reserves for that."""
     part, plan = compiled.part, compiled.part.plan
     if (steps := with_exact_halves(plan.steps)) != list(plan.steps):
-        part.plan = Plan.of(steps, plan.arguments)
+        part.plan = Plan.of(steps, plan.arguments, pipes=True)
     if not usage or not usage.largest:
         return StoredPart(part)
     rooms = {Source("room", name): length for name, length in usage.longest.items()}

@@ -1,7 +1,7 @@
-"""AArch64 instructions of one run of whole models, beside ONNX Runtime's, counted under QEMU.
+"""AArch64 instructions of one run of whole models, beside ncnn's and ONNX Runtime's, under QEMU.
 
 A count is the difference between the marks round a warm run, so start-up and load are left out.
-ONNX Runtime's is less the cost of calling it from Python. Exits 1 unless lite needs fewer.
+A peer's is less the cost of calling it from Python. Exits 1 unless lite needs fewer.
 Needs Debian's qemu-user, a cross compiler and uv, and downloads an arm64 Python into build/.
 """
 
@@ -21,7 +21,7 @@ import onnx.parser
 from harness import verdict
 from model_cases import INPUT_SHAPES, TOLERANCE, find_model, make_feeds, worst_error
 from model_forms import write_static_form
-from model_peers import Arrays, onnxruntime_peer
+from model_peers import Arrays, converted_for_ncnn, onnxruntime_peer
 
 import lite
 from lite.bench.model_plan import StepInfo, plan_of
@@ -30,7 +30,8 @@ from lite.deploy.toolchains import TARGETS, find_toolchain
 
 HERE = Path(__file__).resolve().parent
 ARM64 = HERE.parent / "build" / "arm64"
-MODELS = ["mobilenetv1_vww", "ppocr_cls", "yunet_n"]
+MODELS = ["mobilenetv1_vww", "ppocr_cls", "yunet_n", "ultraface_rfb320", "fastestdet"]
+PEERS = ["ncnn", "onnxruntime"]
 # QEMU_CPU=cortex-a53 has plain NEON, and max has i8mm.
 CPU = os.environ.get("QEMU_CPU", "cortex-a76")
 # The peers crash on the host's listing.
@@ -61,7 +62,11 @@ class Emulator:
         qemu = ["qemu-aarch64", "-cpu", CPU, "-plugin", self._plugin, "-d", "plugin", "-D", log]
         printed = subprocess.check_output([*qemu, *command])
         calls = (map(int, line.split()) for line in log.read_text().splitlines())
-        return [count for number, count in calls if number == system_call], printed
+        found = [(address, count) for number, address, count in calls if number == system_call]
+        # A copy that tries a plan reads the clock too. It does so to a place deeper in the stack
+        # than the last step's readings and the two behind them.
+        deepest = min(address for address, _ in found[-4:]) if system_call == CLOCK_GETTIME else 0
+        return [count for address, count in found if address >= deepest], printed
 
 
 def require_right(contender: str, results: Arrays, path: Path, feeds: Arrays) -> None:
@@ -74,7 +79,10 @@ def count_lite(
     emulator: Emulator, lite_run: Path, path: Path, feeds: Arrays, precision: str = "fp32"
 ) -> tuple[int, list[tuple[StepInfo, str, int]], Arrays]:
     """The whole run's count, each step with its kernel and count, and the results."""
-    folder, model = emulator.folder, lite.load(path, precision=precision)
+    folder = emulator.folder
+    if path.suffix == ".onnx":  # so that Python, which describes the steps, plans as the export does
+        path = write_static_form(path, feeds, folder)
+    model = lite.load(path, precision=precision)
     model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})
     command = [lite_run, f"--model={folder}/m.lite", f"--output_dir={folder}", "--warmup=1"]
     for number, (name, x) in enumerate(feeds.items()):
@@ -119,6 +127,20 @@ def count_onnxruntime(emulator: Emulator, path: Path, feeds: Arrays) -> int:
     return marks[-1] - marks[-2]
 
 
+def count_ncnn(
+    emulator: Emulator, path: Path, feeds: Arrays, expected: Arrays, precision: str = "fp32"
+) -> tuple[int, float]:
+    """Also its error."""
+    feed, results = emulator.folder / "x.npy", emulator.folder / "results.npz"
+    np.save(feed, *feeds.values())
+    param = converted_for_ncnn(write_static_form(path, feeds, emulator.folder))
+    guest = [*arm64_python("ncnn"), HERE / "ncnn_guest.py", param, precision, feed, results]
+    *_, start, end, idle_start, idle_end = emulator.marks(guest, GETPPID)[0]
+    flat = {name: x.ravel() for name, x in expected.items()}
+    actual = dict(zip(flat, (x.ravel() for x in np.load(results).values()), strict=False))
+    return end - start - (idle_end - idle_start), worst_error(actual, flat)
+
+
 def print_steps(total: int, steps: list[tuple[StepInfo, str, int]], shown: int) -> None:
     by_kernel = collections.Counter()
     for _, kernel, count in steps:
@@ -150,27 +172,30 @@ def find_lite_run(arguments: argparse.Namespace) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=INPUT_SHAPES, default=MODELS)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     add_common_arguments(parser)
     arguments = parser.parse_args()
-    lite_run = find_lite_run(arguments)
+    lite_run, peers = find_lite_run(arguments), [] if arguments.alone else arguments.peers
     met = True
     with tempfile.TemporaryDirectory() as folder:
         emulator, overhead = Emulator(Path(folder)), 0
         print(f"Instructions of one run on one thread, counted under QEMU as a {CPU}.")
-        if not arguments.alone:
+        if "onnxruntime" in peers:
             onnx.save(onnx.parser.parse_model(NOTHING), nothing := Path(folder, "nothing.onnx"))
             overhead = count_onnxruntime(emulator, nothing, {"x": np.ones(1, np.float32)})
-            print(f"ONNX Runtime's counts are less {overhead:,} for its call from Python.")
         for name in arguments.models:
             feeds = make_feeds(path := find_model(name), INPUT_SHAPES[name])
             ours, steps, results = count_lite(emulator, lite_run, path, feeds)
             require_right("lite", results, path, feeds)
-            if arguments.alone:
-                print(f"{name}: {ours:,}")
-            else:
-                theirs = count_onnxruntime(emulator, path, feeds) - overhead
-                text = f"{name}: {ours:,}, {ours / theirs:.2f}x ONNX Runtime's {theirs:,}"
-                met &= verdict(f"{text}, target under 1x", ours < theirs)
+            print(f"{name}: {ours:,}")
+            for peer in peers:
+                if peer == "ncnn":
+                    theirs, error = count_ncnn(emulator, path, feeds, results)
+                    note = f" (wrong: error {error:.2g})" * (error >= TOLERANCE)
+                else:
+                    theirs, note = count_onnxruntime(emulator, path, feeds) - overhead, ""
+                text = f"{ours / theirs:.2f}x {peer}'s {theirs:,}{note}, target under 1x"
+                met &= verdict(text, ours < theirs)
             print_steps(ours, steps, arguments.steps)
     return int(not met)
 

@@ -1,5 +1,5 @@
-/* A QEMU plugin. At each system call of the first thread, it logs the call's number and the
- * instructions that the thread has executed so far. */
+/* A QEMU plugin. At each system call of the first thread, it logs the call's number, its
+ * second argument, and the instructions that the thread has executed so far. */
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -29,8 +29,8 @@ static void watch_block(uint64_t id, struct block *block) {
 
 static void log_call(uint64_t id, unsigned thread, int64_t number, uint64_t a1, uint64_t a2,
                      uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8) {
-    char line[48];
-    snprintf(line, sizeof line, "%" PRId64 " %" PRIu64 "\n", number, executed);
+    char line[72];
+    snprintf(line, sizeof line, "%" PRId64 " %" PRIu64 " %" PRIu64 "\n", number, a2, executed);
     if (!thread) qemu_plugin_outs(line);
 }
 

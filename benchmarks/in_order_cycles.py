@@ -82,7 +82,8 @@ def main() -> int:
                 export(IMAGE, WEIGHTS, dtype, Path(folder))
                 own, other = (executed(binary, Path(folder), each) for each in (core, "A76"))
             share, text = describe(*own, core)
-            text = f"{toolchain} {name} on {core}: {text}; other cores' tile {describe(*other, core)[1]}"
+            before = describe(*other, core)[1]
+            text = f"{toolchain} {name} on {core}: {text}; other cores' tile {before}"
             if core == "A55":
                 met &= verdict(f"{text}; target {TARGET:.0%}", share >= TARGET)
             else:

@@ -133,8 +133,10 @@ LITE_INLINE void narrow_two_vectors(uint16_t *halves, const float *floats) {
 
 /* Sets the overflow flag if a lane is too large for a half, and does nothing else. */
 LITE_INLINE void vf32_flag_overflow(vf32 x) {
-#if defined(LITE_ISA_AVX2) || defined(VF32_HAS_MASKS)
+#if defined(LITE_ISA_AVX2)
     __asm__ volatile("" : : "v"(vf32_to_halves(x))); /* which leaves the multipliers free */
+#elif defined(VF32_HAS_MASKS)
+    __asm__ volatile("" : : "v"(vf32_mul(x, vf32_splat(0x1p112f))));
 #elif defined(LITE_ISA_NEON)
     __asm__ volatile("" : : "w"(vf32_mul(x, vf32_splat(0x1p112f))));
 #else

@@ -44,7 +44,10 @@ _LEAST_EXACT = 2.0**-17
 
 
 def is_product(step: Step) -> bool:
-    return step.contract.takes_epilogue and step.result.dtype == FLOAT
+    """Of floats. Those with quantised weights have no form in halves."""
+    return (
+        step.contract.takes_epilogue and step.result.dtype == step.views["weights"].dtype == FLOAT
+    )
 
 
 def _is_constant(view: Tensor) -> bool:

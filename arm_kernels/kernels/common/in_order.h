@@ -49,6 +49,7 @@ enum { FACTOR_BYTES = 4 };
 enum { BAR_VECTORS = 8, BAR_STEPS = BAR_VECTORS / IN_ORDER_VECTORS, LINES = 11, LETTERS = 8 };
 enum { HALF_BYTES = VEC_BYTES / 2, BARS_PER_LOAD = HALF_BYTES / FACTOR_BYTES / BAR_STEPS };
 enum { BARS_PER_TURN = 2 * BARS_PER_LOAD, AHEAD = 2, HELD_VECTORS = 4, PREFETCH_BYTES = 512 };
+enum { TURN_WEIGHT_BYTES = BARS_PER_TURN * BAR_VECTORS * VEC_BYTES };
 
 static const char scores[][LINES][LETTERS + 1] = {
     /* Any of the others can issue beside a product. */
@@ -64,7 +65,8 @@ typedef struct {
     ptrdiff_t offset;
     vec factors[2][IN_ORDER_ROWS], weights[HELD_VECTORS];
     uint64_t general;
-    lite_fetcher *fetcher;
+    bool fetches;
+    lite_fetcher fetcher;
 } pipeline;
 
 /* These are constants. Nothing is loaded for a turn after the last. */
@@ -136,8 +138,8 @@ LITE_INLINE void issue(char letter, in_order_sum *sums, pipeline *p, bar *b) {
         issue_product(&sums[row * IN_ORDER_VECTORS + vector % IN_ORDER_VECTORS], *held(p, vector),
                       p->factors[b->number / BARS_PER_LOAD][row],
                       b->number % BARS_PER_LOAD * BAR_STEPS + vector / IN_ORDER_VECTORS);
-    } else if (letter == 'f' && p->fetcher) {
-        lite_fetcher *f = p->fetcher;
+    } else if (letter == 'f' && p->fetches) {
+        lite_fetcher *f = &p->fetcher;
         if (b->number == 0) __asm__ volatile("prfm pldl2keep, [%0]" : : "r"(f->next));
         if (b->number == 1) __asm__ volatile("add %0, %0, %1" : "+r"(f->next) : "r"(f->step));
     } else {
@@ -157,7 +159,7 @@ LITE_INLINE void take_turn(in_order_sum *sums, pipeline *p, lite_issue_order ord
             for (int i = 0; i < LETTERS; i++) issue(scores[order][line][i], sums, p, &b);
         }
     }
-    p->turn_weights = opaque(p->turn_weights + BARS_PER_TURN * BAR_VECTORS * VEC_BYTES);
+    __asm__ volatile("add %0, %0, %1" : "+r"(p->turn_weights) : "I"(TURN_WEIGHT_BYTES));
 }
 
 /* Adds at least one turn of products, from `offset` bytes into the rows. `sums` is row by row, and
@@ -165,7 +167,8 @@ LITE_INLINE void take_turn(in_order_sum *sums, pipeline *p, lite_issue_order ord
 LITE_INLINE void add_turns_in_order(lite_issue_order order, in_order_sum *sums,
                                     const uint8_t *const *rows, ptrdiff_t offset,
                                     const void *weights, size_t turns, lite_fetcher *fetcher) {
-    pipeline p = {rows, weights, offset, .fetcher = fetcher};
+    pipeline p = {rows, weights, offset, .fetches = fetcher};
+    if (fetcher) p.fetcher = *fetcher;
     LITE_UNROLL
     for (int i = 0; i < IN_ORDER_ROWS; i++) /* any contents will do, and cost nothing */
         __asm__ volatile("" : "=w"(p.weights[i]), "=w"(p.factors[0][i]), "=w"(p.factors[1][i]));
@@ -174,9 +177,10 @@ LITE_INLINE void add_turns_in_order(lite_issue_order order, in_order_sum *sums,
     load_low(&p.weights[1], weights, VEC_BYTES);
     LITE_UNROLL
     for (int r = 0; r < IN_ORDER_ROWS; r++) load_low(&p.factors[0][r], rows[r], offset);
-    const uint8_t *last = p.turn_weights + (turns - 1) * BARS_PER_TURN * BAR_VECTORS * VEC_BYTES;
+    const uint8_t *last = p.turn_weights + (turns - 1) * TURN_WEIGHT_BYTES;
     while (p.turn_weights != last) take_turn(sums, &p, order, false);
     take_turn(sums, &p, order, true);
+    if (fetcher) *fetcher = p.fetcher;
 }
 
 /* What the calling thread should use for rows of that many bytes, by one panel. */

@@ -16,7 +16,7 @@ enum { BEST_VECTORS = 4, ROWS_1 = 8, ROWS_2 = 8, ROWS_3 = 6, ROWS_4 = 5, ROWS_5 
 enum { BEST_VECTORS = 2, ROWS_1 = 4, ROWS_2 = 4, ROWS_3 = 3, ROWS_4 = 0, ROWS_5 = 0 };
 #endif
 enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = MOST_FACTORS };
-enum { BEST_COLS = BEST_VECTORS * VREAL_COUNT };
+enum { BEST_COLS = BEST_VECTORS * VREAL_COUNT, BEST_ROWS = BEST_VECTORS == 4 ? ROWS_4 : ROWS_2 };
 
 static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, ROWS_5};
 
@@ -24,7 +24,21 @@ static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, R
 typedef struct {
     int rows, vectors;
     lite_issue_order order;
+    bool has_wide_b; /* of floats, where reals are halves */
 } tile_size;
+
+/* In reals. */
+LITE_INLINE size_t b_vector_length(tile_size size) {
+    return VREAL_COUNT * (size.has_wide_b ? 2 : 1);
+}
+
+LITE_INLINE vreal load_b(const real *b, int vector, tile_size size) {
+    b += (size_t)vector * b_vector_length(size);
+    vreal v;
+    if (!size.has_wide_b) return vreal_load(b);
+    memcpy(&v, b, sizeof v);
+    return v;
+}
 
 LITE_INLINE void load_rows(factors *rows, const uint8_t *const *a, ptrdiff_t offset, tile_size size,
                            int steps) {
@@ -43,8 +57,7 @@ LITE_INLINE void add_products(vreal *sums, const uint8_t *const *a, ptrdiff_t of
     for (int s = 0; s < steps; s++) {
         vreal row[MAX_VECTORS];
         LITE_UNROLL
-        for (int v = 0; v < size.vectors; v++)
-            row[v] = vreal_load(b + (s * size.vectors + v) * VREAL_COUNT);
+        for (int v = 0; v < size.vectors; v++) row[v] = load_b(b, s * size.vectors + v, size);
         LITE_UNROLL
         for (int r = 0; r < size.rows; r++) {
             const factor_place at = {(const real *)(a[r] + offset), steps, s};
@@ -69,7 +82,7 @@ typedef struct {
 
 LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a, terms t,
                            tile_size size) {
-    const size_t width = (size_t)size.vectors * VREAL_COUNT,
+    const size_t width = (size_t)size.vectors * b_vector_length(size),
                  fetch_step = p->fetch_step * UNROLL / 4;
     uintptr_t fetch = p->fetch;
     for (const lite_span *span = t.spans; span != t.end; span++) {
@@ -220,7 +233,7 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
         const uint8_t *a[MAX_ROWS] = {(const uint8_t *)lite_row(p->a, row)};
         LITE_UNROLL
         for (int r = 1; r < size.rows; r++) a[r] = opaque(a[r - 1] + p->a.stride);
-        const real *panel = p->b;
+        const real *panel = size.has_wide_b ? p->room : p->b;
         ptrdiff_t shift = 0;
         for (size_t col = 0, left = p->panels; left; left--) {
             const tile_place at = {row, col, p->cols - VREAL_COUNT};
@@ -233,7 +246,7 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
             if (p->after.first) exchange(sums, p->after, at, size, false);
             exchange(sums, p->c, at, size, true);
             col += p->cols;
-            panel += p->panel_elements;
+            panel += p->panel_elements * (size.has_wide_b ? 2 : 1);
             shift += p->a_panel_stride;
         }
     }
@@ -267,6 +280,7 @@ typedef void tile_function(lite_product *p, size_t first, size_t end);
 
 static tile_function *const tiles[MAX_VECTORS * MAX_ROWS] = {EACH_SIZE(NAME_TILES)};
 
+/* multiply_specially() takes the first rows if the CPU has a better way, and says how many. */
 #if defined(IN_ORDER_PRODUCT)
 
 LITE_NOINLINE void tiles_for_a53(lite_product *p, size_t end) {
@@ -278,8 +292,7 @@ LITE_NOINLINE void tiles_for_a55(lite_product *p, size_t end) {
     multiply_tiles(p, 0, end, (tile_size){IN_ORDER_ROWS, IN_ORDER_VECTORS, LITE_AS_A55});
 }
 
-/* Returns how many rows it took. */
-static size_t multiply_in_order(lite_product *p) {
+static size_t multiply_specially(lite_product *p) {
     if (lite_divide_up(p->cols, VREAL_COUNT) != IN_ORDER_VECTORS || p->depth < UNROLL) return 0;
     const size_t rows = p->rows - p->rows % IN_ORDER_ROWS;
     const lite_issue_order order =
@@ -289,15 +302,37 @@ static size_t multiply_in_order(lite_product *p) {
     return rows;
 }
 
+#elif defined(LITE_HALF) && (defined(LITE_ISA_AVX2) || defined(LITE_ISA_AVX512))
+
+/* Widening takes turns with the products on x86, so B is widened once if enough tiles share it. */
+enum { LEAST_SHARING_TILES = 4 };
+
+LITE_NOINLINE void tiles_on_floats(lite_product *p, size_t end) {
+    multiply_tiles(p, 0, end, (tile_size){BEST_ROWS, BEST_VECTORS, .has_wide_b = true});
+}
+
+static size_t multiply_specially(lite_product *p) {
+    const size_t count = p->panels * p->panel_elements, tile_count = p->rows / BEST_ROWS;
+    if (p->cols != BEST_COLS || count * sizeof(float) > p->room_bytes ||
+        tile_count < LEAST_SHARING_TILES)
+        return 0;
+    for (size_t i = 0; i < count; i += 2 * VREAL_COUNT)
+        widen_two_vectors((float *)p->room + i, (const uint16_t *)p->b + i);
+    /* One whole tile is left to share its rows with a low one. */
+    const size_t rows = (tile_count - (p->rows % BEST_ROWS != 0)) * BEST_ROWS;
+    tiles_on_floats(p, rows);
+    return rows;
+}
+
 #else
-#define multiply_in_order(p) 0
+#define multiply_specially(p) 0
 #endif
 
 static void multiply(lite_product *p) {
     const size_t width = (p->cols - 1) / VREAL_COUNT, height = most_rows[width], rows = p->rows;
     choose_blocks(p);
     tile_function *const *by_height = tiles + width * MAX_ROWS;
-    const size_t done = multiply_in_order(p), left = rows - done;
+    const size_t done = multiply_specially(p), left = rows - done;
     size_t rest = left % height;
     /* A low tile waits for its own sums, so the last two share their rows evenly. */
     if (HAS_EVERY_HEIGHT && rest && rest + 1 < height && rest < left) rest += height;
@@ -333,7 +368,7 @@ static void finish(const lite_product *p, const lite_epilogue *e) {
 
 static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
                                               .lanes = VREAL_COUNT,
-                                              .tile_rows = BEST_VECTORS == 4 ? ROWS_4 : ROWS_2,
+                                              .tile_rows = BEST_ROWS,
                                               .panel_cols = BEST_COLS,
                                               .multiply = multiply,
                                               .pack = pack_panel,

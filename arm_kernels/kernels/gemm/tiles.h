@@ -45,6 +45,8 @@ typedef struct {
     /* For each four products in a tile, the line at `fetch` is prefetched and it is moved on. */
     uintptr_t fetch;
     size_t fetch_step;
+    void *room; /* where a kernel that widens halves may keep the panels as floats */
+    size_t room_bytes;
     size_t block_spans, block_depth; /* for the kernel's own use */
 } lite_product;
 

@@ -7,14 +7,18 @@
 #include "kernels/common/activations.h"
 #include "kernels/common/curves.h"
 
-#if defined(VEC_REGISTERS) && VEC_REGISTERS >= 32
-enum { VECTORS = 4 };
+/* A wider tile loads fewer weights and shared columns for each result. */
+#if defined(LITE_ISA_AVX512)
+enum { PIXELS = 2 * LITE_TAP_TILE, VECTORS = 2 };
+#elif defined(VEC_REGISTERS) && VEC_REGISTERS >= 32
+enum { PIXELS = LITE_TAP_TILE, VECTORS = 4 };
 #else
-enum { VECTORS = 2 };
+enum { PIXELS = LITE_TAP_TILE, VECTORS = 2 };
 #endif
 /* Blocks are halved for the last channels, down to as many as fill a narrow one. */
-enum { HALVINGS = VREAL_IS_HALF ? 2 : 1, WIDE = VECTORS * VREAL_COUNT, NARROW = WIDE >> HALVINGS };
-enum { PIXELS = LITE_TAP_TILE, MOST_TAPS = 5 };
+enum { HALVINGS = VREAL_IS_HALF ? 2 : 1 };
+enum { WIDE = VECTORS * VREAL_COUNT, NARROW = WIDE >> HALVINGS };
+enum { MOST_TAPS = 7 };
 
 /* These are constants. A line of one tap takes its stride from the plan. */
 typedef struct {
@@ -114,7 +118,8 @@ LITE_INLINE void compute_tile(const tile *t, tile_form f) {
         if (REAL_IS_HALF && f.is_edge && f.taps > 1 && i / f.vectors >= t->pixels)
             sums[i] = vreal_splat(NAN);
     /* A line is taken in halves, which leaves registers for its weights. */
-    const int together = f.taps == 1 || f.vectors < VECTORS ? f.vectors : VECTORS / 2;
+    const int halves = f.taps == 1 || f.vectors < VECTORS ? f.vectors : VECTORS / 2;
+    const int together = f.taps > 5 ? 1 : halves;
     for (const lite_tap_line *line = t->lines; line != t->lines_end; line++) {
         LITE_UNROLL
         for (int v = 0; v < f.vectors; v += together) add_line(sums, t, line, v, together, f);
@@ -237,6 +242,7 @@ ROW_FUNCTION(weigh_3_by_1, WEIGHTED, 3, 1, false)
 ROW_FUNCTION(weigh_3_by_2, WEIGHTED, 3, 2, false)
 ROW_FUNCTION(weigh_5_by_1, WEIGHTED, 5, 1, false)
 ROW_FUNCTION(weigh_5_by_2, WEIGHTED, 5, 2, false)
+ROW_FUNCTION(weigh_7_by_1, WEIGHTED, 7, 1, false)
 ROW_FUNCTION(weigh, WEIGHTED, 1, 1, false)
 ROW_FUNCTION(weigh_few, WEIGHTED, 1, 1, true)
 ROW_FUNCTION(largest, MAX, 1, 1, false)
@@ -248,12 +254,15 @@ static lite_tap_function *choose(const lite_tap_plan *plan, lite_tap_mode mode, 
     static lite_tap_function *const by_tap[][2] = {
         {weigh, weigh_few}, {largest, largest_of_few}, {mean, mean_of_few}};
     static lite_tap_function *const by_line[][2] = {{weigh_3_by_1, weigh_3_by_2},
-                                                    {weigh_5_by_1, weigh_5_by_2}};
+                                                    {weigh_5_by_1, weigh_5_by_2},
+{weigh_7_by_1, NULL}};
     const lite_window_axis *w = &plan->across;
-    const bool has_loop = mode == LITE_TAPS_WEIGHTED && plan->channels >= NARROW &&
-                          (w->size == 3 || w->size == 5) && w->stride <= 2 && w->dilation == 1;
-    *line_taps = has_loop ? (size_t)w->size : 1;
-    return has_loop ? by_line[w->size == 5][w->stride - 1] : by_tap[mode][plan->channels < NARROW];
+    const bool may_have_loop = mode == LITE_TAPS_WEIGHTED && plan->channels >= NARROW &&
+                               w->size % 2 && w->size >= 3 && w->size <= MOST_TAPS &&
+                               w->stride <= 2 && w->dilation == 1;
+    lite_tap_function *loop = may_have_loop ? by_line[w->size / 2 - 1][w->stride - 1] : NULL;
+    *line_taps = loop ? (size_t)w->size : 1;
+    return loop ? loop : by_tap[mode][plan->channels < NARROW];
 }
 
 static const lite_tap_functions functions = {choose, WIDE, pack, VREAL_IS_HALF};

@@ -41,3 +41,12 @@ def test_it_decodes_as_python_does(cli, decode, tmp_path, weights):
         assert list(map(int, ran.out.split())) == list(generator.tokens(prompt, max_tokens=count))
     decode(path, 1, 1, *[1] * (CONTEXT + 1)).assert_refused("longer than the context")
     decode(path, 1, 1, 999).assert_refused("999 is out of range")
+
+
+@pytest.mark.parametrize("weights", [None, "int4"])
+def test_weights_outlive_the_pages_of_their_file(decode, tmp_path, weights):
+    """Loading gives those back as it packs. The embedding is also the output layer."""
+    generator = lite.Generator(write_folder(tmp_path, decoder(vocabulary=40_000), weights))
+    generator.save(tmp_path / "wide.lite", 16)
+    ran = decode(tmp_path / "wide.lite", 1, 6, 39_999, 20_000, 7)
+    assert list(map(int, ran.out.split())) == list(generator.tokens([39_999, 20_000, 7], 6))

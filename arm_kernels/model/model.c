@@ -55,13 +55,13 @@ static lite_status give_up(lite_model **model, const char *path, lite_status sta
 }
 
 static lite_status open_source(lite_context *context, lite_file_source from,
-                               const lite_limits *limits, lite_model **model) {
+                               const lite_limits *limits, bool keeps_file, lite_model **model) {
     if (model) *model = NULL;
     if (!context || !model || (!from.path && !from.memory && from.descriptor < 0))
         return lite_fail(LITE_INVALID_ARGUMENT, "the context, the source or the result is NULL");
     *model = new_model(context, limits);
     lite_status status = *model ? lite_file_read(*model, from) : lite_no_memory();
-    if (!status) status = lite_read_variants(*model);
+    if (!status) status = lite_read_variants(*model, keeps_file);
     if (!status && !can_afford_runs(*model)) status = LITE_OUT_OF_MEMORY;
     return status ? give_up(model, from.path, status) : LITE_OK;
 }
@@ -72,14 +72,13 @@ static lite_file_source path_or_memory(const char *path, const void *bytes, size
 
 lite_status lite_model_open(lite_context *context, const char *path, const void *bytes, size_t size,
                             const lite_limits *limits, lite_model **model) {
-    return open_source(context, path_or_memory(path, bytes, size), limits, model);
+    return open_source(context, path_or_memory(path, bytes, size), limits, true, model);
 }
 
 static lite_status load(lite_context *context, lite_file_source from, const lite_limits *limits,
                         lite_model **model) {
-    lite_status status = open_source(context, from, limits, model);
+    lite_status status = open_source(context, from, limits, false, model);
     if (status) return status;
-    lite_release_packed_constants(*model);
     status = lite_instance_create(*model, &(*model)->own_instance);
     return status ? give_up(model, from.path, status) : LITE_OK;
 }

@@ -134,8 +134,9 @@ lite_status lite_file_read(lite_model *model, lite_file_source from);
 /* version_1.c. Replaces the model's `file`, of version 1, with one of the present version. */
 lite_status lite_migrate_version_1(lite_model *model);
 
-/* table.c. Decodes, screens and prepares every variant. */
-lite_status lite_read_variants(lite_model *model);
+/* table.c. Decodes, screens and prepares every variant. Unless it keeps the file whole, it gives
+ * back the pages of the constants that are only read in their packed forms. */
+lite_status lite_read_variants(lite_model *model, bool keeps_file);
 /* A reader of what follows the offset of the constants, and its verdict when all has been read. */
 lite_reader lite_open_table(const lite_model *model, size_t *constants_offset);
 lite_status lite_close_table(lite_reader *r);
@@ -143,9 +144,6 @@ lite_status lite_close_table(lite_reader *r);
 /* stages.c. The variant has its counts of inputs and outputs, and its parts. */
 lite_status lite_read_stages(lite_reader *r, lite_loaded_variant *variant, lite_budget *budget);
 void lite_read_carries(lite_reader *r, lite_model *model, const lite_variant *counts);
-
-/* release.c. Gives back the pages of the constants that are only read in their packed forms. */
-void lite_release_packed_constants(lite_model *model);
 
 /* walk.c. Finds the route for the feeds at a stage, or NULL. Its part then has their lengths. */
 lite_status lite_choose_route(lite_instance *instance, const lite_stage *stage,

@@ -3,7 +3,6 @@
  *
  * The distance between a byte of one view and a byte of the other is a sum of bounded multiples of
  * their strides. The views overlap if such a sum can be zero. */
-#include "kernels/layout/plan.h"
 #include "model/part.h"
 
 enum { MAX_TERMS = 2 * LITE_STEP_MAX_RANK + 2, MAX_TRIES = 1 << 12 };
@@ -54,13 +53,6 @@ static bool can_reach(sum *s, int count, uint64_t reach, uint64_t target) {
         if (!part) break;
     }
     return false;
-}
-
-lite_byte_range lite_bytes_of_view(const lite_view *view) {
-    const lite_extent extent =
-        lite_view_extent(view->rank, view->shape, view->strides, view->element_bytes);
-    return (lite_byte_range){view->offset + (size_t)extent.begin,
-                             view->offset + (size_t)extent.end};
 }
 
 bool lite_views_may_overlap(const lite_view *a, const lite_view *b) {

@@ -136,7 +136,7 @@ static lite_status read_step_names(lite_reader *r, lite_model_part *part, lite_b
     return lite_verdict_of(r);
 }
 
-static lite_status screen_and_prepare(lite_model_part *part, const lite_context *context) {
+lite_status lite_prepare_part(lite_model_part *part, const lite_context *context) {
     lite_program *program = part->program;
     if (!part->work_limit) return lite_program_prepare(program, context);
     lite_status status = LITE_OK;
@@ -147,8 +147,8 @@ static lite_status screen_and_prepare(lite_model_part *part, const lite_context 
     return lite_check_work(program, part->work_limit);
 }
 
-lite_status lite_read_part(lite_reader *r, const lite_context *context,
-                           const lite_part_setting *setting, lite_model_part **result) {
+lite_status lite_read_part(lite_reader *r, const lite_part_setting *setting,
+                           lite_model_part **result) {
     lite_budget *budget = setting->budget;
     lite_model_part *part = *result = lite_new_array(budget, 1, sizeof *part);
     if (!part) return lite_no_memory();
@@ -163,8 +163,7 @@ lite_status lite_read_part(lite_reader *r, const lite_context *context,
     const int64_t *words = lite_read_list(r, "a program's length", &word_count);
     status = read_patches(r, part, word_count, budget);
     if (!status) status = decode(r, part, setting, words, word_count);
-    if (!status) status = read_step_names(r, part, budget);
-    return status ? status : screen_and_prepare(part, context);
+    return status ? status : read_step_names(r, part, budget);
 }
 
 lite_status lite_part_load(const lite_context *context, const void *bytes, size_t size,
@@ -173,7 +172,8 @@ lite_status lite_part_load(const lite_context *context, const void *bytes, size_
     int64_t *words = malloc(size);
     if (!words) return lite_no_memory();
     lite_reader r = {memcpy(words, bytes, size), words + size / sizeof *words};
-    const lite_status status = lite_read_part(&r, context, &(lite_part_setting){constants}, part);
+    lite_status status = lite_read_part(&r, &(lite_part_setting){constants}, part);
+    if (!status) status = lite_prepare_part(*part, context);
     if (status) {
         lite_model_part_free(*part);
         *part = NULL;

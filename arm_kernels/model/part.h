@@ -57,8 +57,10 @@ typedef struct {
 } lite_part_setting;
 
 /* part.c. The caller frees the part even if this fails. */
-lite_status lite_read_part(lite_reader *r, const lite_context *context,
-                           const lite_part_setting *setting, lite_model_part **part);
+lite_status lite_read_part(lite_reader *r, const lite_part_setting *setting,
+                           lite_model_part **part);
+/* Screens its steps and prepares them for the example. */
+lite_status lite_prepare_part(lite_model_part *part, const lite_context *context);
 /* Zeroed memory, or NULL. */
 void *lite_new_array(lite_budget *budget, size_t count, size_t bytes);
 lite_status lite_verdict_of(const lite_reader *r);
@@ -71,14 +73,7 @@ void lite_plan_clearing(const lite_model_part *part, const lite_program *program
 lite_status lite_check_work(const lite_program *program, uint64_t work_limit);
 lite_status lite_refuse_work(uint64_t limit);
 
-/* Offsets in a buffer: that of the lowest byte, and that behind the highest. */
-typedef struct {
-    size_t first, end;
-} lite_byte_range;
-
-/* overlap.c. The view must have elements, and lie in its buffer. */
-lite_byte_range lite_bytes_of_view(const lite_view *view);
-/* Whether two views have a byte in common, or are too tangled to tell. */
+/* overlap.c. Whether two views have a byte in common, or are too tangled to tell. */
 bool lite_views_may_overlap(const lite_view *a, const lite_view *b);
 
 /* ---- shaping.c: a part as one instance has it, at the lengths of its latest run ---- */

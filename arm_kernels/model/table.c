@@ -1,5 +1,6 @@
 /* Reads the table of a .lite file: its inputs and outputs, and its variants. */
 #include "model/model.h"
+#include "program/release.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +98,7 @@ static lite_status read_parts(lite_reader *r, lite_model *model, lite_loaded_var
     v->parts = lite_new_array(&model->budget, count, sizeof *v->parts);
     lite_status status = v->parts ? lite_verdict_of(r) : lite_no_memory();
     while (!status && v->part_count < count)
-        status = lite_read_part(r, model->context, &setting, &v->parts[v->part_count++]);
+        status = lite_read_part(r, &setting, &v->parts[v->part_count++]);
     return status;
 }
 
@@ -153,7 +154,33 @@ lite_status lite_close_table(lite_reader *r) {
     return lite_verdict_of(r);
 }
 
-lite_status lite_read_variants(lite_model *model) {
+static lite_status prepare_variant(const lite_model *model, lite_loaded_variant *v) {
+    for (size_t i = 0; i < v->part_count; i++) {
+        const lite_status status = lite_prepare_part(v->parts[i], model->context);
+        if (status) return status;
+        const lite_program *program = v->parts[i]->program;
+        for (size_t j = 0; j < program->step_count; j++)
+            v->steps[v->first_steps[i] + j].kernel = program->steps[j].kernel;
+    }
+    return LITE_OK;
+}
+
+static lite_status prepare_variants(lite_model *model, bool keeps_file) {
+    const size_t offset = model->constants_offset;
+    lite_constant_users *users =
+        keeps_file ? NULL
+                   : lite_constant_users_create(model->file + offset, model->file_bytes - offset);
+    for (size_t i = 0; i < model->variant_count; i++)
+        for (size_t j = 0; j < model->variants[i].part_count; j++)
+            lite_count_constant_users(users, model->variants[i].parts[j]->program);
+    lite_status status = LITE_OK;
+    for (size_t i = 0; !status && i < model->variant_count; i++)
+        status = prepare_variant(model, &model->variants[i]);
+    free(users);
+    return status;
+}
+
+lite_status lite_read_variants(lite_model *model, bool keeps_file) {
     lite_reader r = lite_open_table(model, &model->constants_offset);
     lite_variant common = {0};
     common.input_count = lite_read_size(&r, "the count of inputs", 0, LITE_FILE_MAX_PORTS);
@@ -172,5 +199,6 @@ lite_status lite_read_variants(lite_model *model) {
         status = read_variant(&r, model, &common, ports);
     free(ports);
     if (!status) status = lite_close_table(&r);
+    if (!status) status = prepare_variants(model, keeps_file);
     return status == LITE_INVALID_ARGUMENT ? LITE_BAD_FILE : status;
 }

@@ -1,6 +1,6 @@
 /* Decodes a program and prepares its steps. */
 #include "program/pipeline.h"
-#include "program/program.h"
+#include "program/release.h"
 #include "program/words.h"
 #include "runtime/registry.h"
 
@@ -215,6 +215,7 @@ lite_status lite_program_prepare(lite_program *program, const lite_context *cont
     for (size_t i = 0; i < program->step_count; i++) {
         const lite_status status = lite_prepare_step(&program->steps[i], context);
         if (status) return status;
+        lite_release_packed_views(program, &program->steps[i]);
     }
     return lite_program_finish(program, context);
 }

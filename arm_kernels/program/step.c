@@ -1,5 +1,7 @@
 #include "program/step.h"
 
+#include "kernels/layout/plan.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +36,13 @@ size_t lite_element_count(const lite_view *view) {
     size_t count = 1;
     for (int i = 0; i < view->rank; i++) count = lite_capped_product(count, view->shape[i]);
     return count;
+}
+
+lite_byte_range lite_bytes_of_view(const lite_view *view) {
+    const lite_extent extent =
+        lite_view_extent(view->rank, view->shape, view->strides, view->element_bytes);
+    return (lite_byte_range){view->offset + (size_t)extent.begin,
+                             view->offset + (size_t)extent.end};
 }
 
 float lite_float_param(int64_t param) {

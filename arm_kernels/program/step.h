@@ -42,6 +42,7 @@ typedef struct {
 /* The loader has checked that each view lies in its buffer, and that the views and parameters are
  * as the kind's row in kinds.inc says. The enumerators of that row index them. */
 typedef struct lite_program_step lite_program_step;
+typedef struct lite_constant_users lite_constant_users;
 struct lite_program_step {
     const lite_step_kind *kind;
     size_t number;      /* in its program */
@@ -73,6 +74,7 @@ struct lite_program_step {
     void *own_state;
     size_t own_state_bytes;
     struct lite_packed_entry *unpublished;
+    lite_constant_users *constant_users; /* while a file is loaded; see release.h */
 };
 
 /* What one run of a step works on. */
@@ -104,6 +106,9 @@ struct lite_step_functions {
     /* For the kinds that pipe: runs on the calling thread, with a worker's scratch. */
     void (*run_area)(const lite_call *call, const lite_area *area, uint8_t *scratch);
     int window_param;
+    /* Optional. For two steps that have this function, and are not prepared yet: a bit for each
+     * view that both will only read in one and the same packed form. */
+    unsigned (*packs_alike)(const lite_program_step *a, const lite_program_step *b);
 };
 
 /* Memory for constants in a kernel's own form, aligned to a cache line, or NULL. Steps that give
@@ -111,6 +116,9 @@ struct lite_step_functions {
  * key must hold all that the contents depend on, and no padding bytes. */
 void *lite_packed_weights(lite_program_step *step, const void *key, size_t key_bytes, size_t bytes,
                           bool *is_new);
+/* Says that a step has packed these bytes of one of its views, and will not read them again. A
+ * large weight then never exists twice. */
+void lite_release_packed_bytes(const lite_program_step *step, const uint8_t *first, size_t bytes);
 /* Lets other steps find what this one has packed, or drops that if it was not finished. */
 void lite_publish_weights(lite_program_step *step, bool is_finished);
 /* Zeroed memory that lives until the step is prepared again, or NULL. */
@@ -176,6 +184,13 @@ static inline int lite_walked_rank(const lite_program_step *step, int view) {
     return rank && step->kind->views[view].flags & LITE_VIEW_PICKED ? rank - 1 : rank;
 }
 
+/* Offsets in a buffer: that of the lowest byte, and that behind the highest. */
+typedef struct {
+    size_t first, end;
+} lite_byte_range;
+
+/* The view must have elements, and lie in its buffer. */
+lite_byte_range lite_bytes_of_view(const lite_view *view);
 /* Stops at SIZE_MAX. */
 size_t lite_element_count(const lite_view *view);
 /* A parameter that holds the bits of a double. */

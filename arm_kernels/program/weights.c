@@ -10,12 +10,12 @@
 
 typedef struct lite_packed_entry {
     struct lite_packed_entry *next;
-    void *data;
+    lite_region memory;
     size_t key_bytes, bytes;
     uint8_t key[];
 } entry;
 
-enum { BUCKETS = 256 };
+enum { BUCKETS = 256, LARGE_BYTES = 4 << 20 };
 
 struct lite_weights {
     _Atomic(entry *) buckets[BUCKETS];
@@ -29,7 +29,7 @@ size_t lite_weights_bytes(const lite_weights *weights) { return weights->bytes; 
 static void free_entries(entry *first) {
     for (entry *next; first; first = next) {
         next = first->next;
-        free(first->data);
+        lite_region_release(&first->memory);
         free(first);
     }
 }
@@ -45,27 +45,34 @@ static _Atomic(entry *) *bucket_of(lite_weights *weights, const uint8_t *key, si
     return &weights->buckets[hash % BUCKETS];
 }
 
+/* The pages of a large weight come as they are filled. Those of a small one come sooner at once. */
+static bool take_zeros(lite_region *memory, size_t bytes, lite_budget *budget) {
+    if (bytes >= LARGE_BYTES) return lite_region_fit(memory, bytes, LITE_USED_DENSELY, budget);
+    memory->data = lite_spend(budget, 1, bytes) ? lite_allocate(bytes) : NULL;
+    if (memory->data) memset(memory->data, 0, bytes);
+    return memory->data != NULL;
+}
+
 void *lite_packed_weights(lite_program_step *step, const void *key, size_t key_bytes, size_t bytes,
                           bool *is_new) {
     assert(step->weights);
     *is_new = false;
     for (const entry *old = *bucket_of(step->weights, key, key_bytes); old; old = old->next)
         if (old->key_bytes == key_bytes && old->bytes == bytes && !memcmp(old->key, key, key_bytes))
-            return old->data;
+            return old->memory.data;
     if (step->released_views) return NULL;
 
     *is_new = true;
-    void *data = lite_spend(step->budget, 1, bytes) ? lite_allocate(bytes) : NULL;
-    entry *added = data ? malloc(sizeof *added + key_bytes) : NULL;
-    if (!added) {
-        free(data);
+    entry *added = malloc(sizeof *added + key_bytes);
+    if (!added) return NULL;
+    *added = (entry){.next = step->unpublished, .key_bytes = key_bytes, .bytes = bytes};
+    if (!take_zeros(&added->memory, bytes, step->budget)) {
+        free(added);
         return NULL;
     }
-    *added =
-        (entry){.next = step->unpublished, .data = data, .key_bytes = key_bytes, .bytes = bytes};
     memcpy(added->key, key, key_bytes);
     step->unpublished = added;
-    return memset(data, 0, bytes);
+    return added->memory.data;
 }
 
 void lite_publish_weights(lite_program_step *step, bool is_finished) {

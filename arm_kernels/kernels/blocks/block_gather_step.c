@@ -72,4 +72,5 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     return lite_block_panels_init(panels, step, result->shape[1]);
 }
 
-const lite_step_functions lite_block_gather_step = {prepare, run};
+const lite_step_functions lite_block_gather_step = {prepare, run,
+                                                    .packs_alike = lite_blocks_pack_alike};

@@ -159,4 +159,5 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     return LITE_OK;
 }
 
-const lite_step_functions lite_block_matmul_step = {prepare, run};
+const lite_step_functions lite_block_matmul_step = {prepare, run,
+                                                    .packs_alike = lite_blocks_pack_alike};

@@ -1,6 +1,7 @@
 #include "kernels/blocks/panels.h"
 
-enum { LEAST_BLOCK = 16 };
+enum { LEAST_BLOCK = 16, RELEASED_AT_ONCE = 1 << 20 };
+enum { PACKED_VIEWS = 1u << BLOCKS_WEIGHTS | 1u << BLOCKS_SCALES | 1u << BLOCKS_ZEROS };
 
 /* All that the packed form depends on. */
 typedef struct {
@@ -72,6 +73,15 @@ static void pack_block(uint8_t *to, const lite_block_panels *p, const lite_view 
         order_nibbles(lines + word * LITE_PANEL_OUTPUTS);
 }
 
+static void release_outputs(const lite_program_step *step, size_t first, size_t end) {
+    for (int v = BLOCKS_WEIGHTS; v <= BLOCKS_ZEROS; v++) {
+        const lite_view *view = &step->views[v];
+        if (!view->constant) continue;
+        const size_t bytes = lite_element_count(view) / view->shape[0] * view->element_bytes;
+        lite_release_packed_bytes(step, view->constant + first * bytes, (end - first) * bytes);
+    }
+}
+
 static void pack(lite_block_panels *p, lite_program_step *step, const panels_key *key) {
     const lite_view *views = step->views;
     p->scale_bytes = narrowest_bytes(p, &views[BLOCKS_SCALES]);
@@ -84,9 +94,15 @@ static void pack(lite_block_panels *p, lite_program_step *step, const panels_key
     uint8_t *to = lite_packed_weights(step, key, sizeof *key,
                                       lite_capped_product(count, p->panel_bytes), &is_new);
     p->first = to;
-    for (size_t i = 0; to && i < count * p->blocks; i++)
-        pack_block(to + i * p->block_bytes, p, views, i / p->blocks * LITE_PANEL_OUTPUTS,
-                   i % p->blocks);
+    const size_t at_once = lite_divide_up(RELEASED_AT_ONCE, p->panel_bytes);
+    for (size_t first = 0; to && first < count; first += at_once) {
+        const size_t end = lite_min(first + at_once, count);
+        for (size_t i = first * p->blocks; i < end * p->blocks; i++)
+            pack_block(to + i * p->block_bytes, p, views, i / p->blocks * LITE_PANEL_OUTPUTS,
+                       i % p->blocks);
+        release_outputs(step, first * LITE_PANEL_OUTPUTS,
+                        lite_min(end * LITE_PANEL_OUTPUTS, p->outputs));
+    }
 }
 
 static lite_status check(const lite_program_step *step, const panels_key *key, size_t depth) {
@@ -107,18 +123,27 @@ static lite_status check(const lite_program_step *step, const panels_key *key, s
     return lite_require_length(step, BLOCKS_WEIGHTS, 1, lite_divide_up(depth, key->block_size));
 }
 
-lite_status lite_block_panels_init(lite_block_panels *panels, lite_program_step *step,
-                                   size_t depth) {
+static panels_key key_of(const lite_program_step *step) {
     const lite_view *weights = &step->views[BLOCKS_WEIGHTS];
     const size_t bits = (size_t)step->params[BLOCKS_BITS];
-    const panels_key key = {.levels = (uintptr_t)weights->constant,
-                            .scales = (uintptr_t)step->views[BLOCKS_SCALES].constant,
-                            .zeros = (uintptr_t)step->views[BLOCKS_ZEROS].constant,
-                            .outputs = weights->shape[0],
-                            .blocks = weights->shape[1],
-                            .block_size = weights->shape[2] * (8 / bits),
-                            .bits = bits,
-                            .zero_dtype = step->views[BLOCKS_ZEROS].dtype};
+    return (panels_key){.levels = (uintptr_t)weights->constant,
+                        .scales = (uintptr_t)step->views[BLOCKS_SCALES].constant,
+                        .zeros = (uintptr_t)step->views[BLOCKS_ZEROS].constant,
+                        .outputs = weights->shape[0],
+                        .blocks = weights->shape[1],
+                        .block_size = weights->shape[2] * (8 / bits),
+                        .bits = bits,
+                        .zero_dtype = step->views[BLOCKS_ZEROS].dtype};
+}
+
+unsigned lite_blocks_pack_alike(const lite_program_step *a, const lite_program_step *b) {
+    const panels_key first = key_of(a), second = key_of(b);
+    return memcmp(&first, &second, sizeof first) ? 0 : PACKED_VIEWS;
+}
+
+lite_status lite_block_panels_init(lite_block_panels *panels, lite_program_step *step,
+                                   size_t depth) {
+    const panels_key key = key_of(step);
     const lite_status status = check(step, &key, depth);
     if (status) return status;
 
@@ -134,11 +159,11 @@ lite_status lite_block_panels_init(lite_block_panels *panels, lite_program_step 
         *kept = (lite_block_panels){.outputs = key.outputs,
                                     .blocks = key.blocks,
                                     .block_size = key.block_size,
-                                    .bits = bits};
+                                    .bits = key.bits};
         pack(kept, step, &key);
     }
     if (!kept || !kept->first) return lite_no_memory();
     *panels = *kept;
-    step->packed_views |= 1u << BLOCKS_WEIGHTS | 1u << BLOCKS_SCALES | 1u << BLOCKS_ZEROS;
+    step->packed_views |= PACKED_VIEWS;
     return LITE_OK;
 }

@@ -23,6 +23,8 @@ typedef struct {
 lite_status lite_block_panels_init(lite_block_panels *panels, lite_program_step *step,
                                    size_t depth);
 
+unsigned lite_blocks_pack_alike(const lite_program_step *a, const lite_program_step *b);
+
 /* Where the level of a word's input `k` starts. */
 static inline unsigned lite_level_shift(size_t bits, size_t k) {
     return (unsigned)(bits == 8 ? k * 8 : k % 4 * 8 + k / 4 * 4);

@@ -80,7 +80,9 @@ def count_lite(
 ) -> tuple[int, list[tuple[StepInfo, str, int]], Arrays]:
     """The whole run's count, each step with its kernel and count, and the results."""
     folder = emulator.folder
-    if path.suffix == ".onnx":  # so that Python, which describes the steps, plans as the export does
+    if (
+        path.suffix == ".onnx"
+    ):  # so that Python, which describes the steps, plans as the export does
         path = write_static_form(path, feeds, folder)
     model = lite.load(path, precision=precision)
     model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})

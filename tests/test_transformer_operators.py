@@ -7,6 +7,7 @@ from onnx import helper
 from onnx_models import loaded, model, node, run_oracle
 
 import lite
+from lite.bench.model_plan import plan_of
 from lite.model import naive_twin, planned
 
 MICROSOFT = "com.microsoft"
@@ -132,15 +133,17 @@ def test_blocked_dequantize_linear_stays_packed(dtype, has_zeros):
     assert kinds == ["block_gather", "block_matmul", "block_matmul"]
 
 
-def test_a_tied_embedding_is_saved_once(tmp_path):
+@pytest.mark.parametrize(("given", "derived"), [("table", "tied"), ("tied", "table")])
+def test_a_tied_embedding_is_held_once(tmp_path, given, derived):
     nodes = [
+        node("Transpose", given, derived),
         node("Gather", "table ids", "rows"),
-        node("Transpose", "table", "tied"),
         node("MatMul", "rows tied"),
     ]
     table, feeds = floats(500, 64), {"ids": np.array([[3, 20, 0]])}
-    proto = with_microsoft(nodes, feeds, constants={"table": table})
+    proto = with_microsoft(nodes, feeds, constants={given: table if given == "table" else table.T})
     assert_as_onnx_runtime(proto, feeds)
+    assert not plan_of(loaded(proto), feeds).packed_bytes
     loaded(proto).save(tmp_path / "tied.lite")
     assert (tmp_path / "tied.lite").stat().st_size < 1.05 * table.nbytes
 
@@ -304,6 +307,12 @@ FUSED = [
     ("FusedConv", IMAGE, {"activation": "Clip", "activation_params": [-1.0, 2.0], "pads": [1] * 4}),
     ("FusedConv", IMAGE, {"activation": "HardSigmoid", "activation_params": [0.3, 0.4]}),
     ("FusedConv", [*IMAGE, floats(1, 4, 4, 4)], {"activation": "Relu"}),
+    ("CausalConvWithState", [X, floats(5, 1, 3)], {"outputs": ("y", "state")}),
+    (
+        "CausalConvWithState",
+        [X[..., :2], floats(5, 1, 3), floats(5), floats(2, 5, 4)],
+        {"outputs": ("y", "state"), "fed": (0, 3), "activation": "silu", "dilation": 2},
+    ),
     ("DynamicQuantizeMatMul", [X, SMALL_WEIGHTS, *GRID, floats(72)], {}),
     (
         "MatMulIntegerToFloat",
@@ -405,6 +414,45 @@ def test_a_mask_that_replaces_scores(operands, fill, steps):
     ]
     proto = with_microsoft(nodes, feeds, constants={"fill": np.float32(fill)})
     assert assert_as_onnx_runtime(proto, feeds).count("attention") == steps
+
+
+def regrouped_attention(batch, queries, outputs, weights_shape=None):
+    """As Whisper and BART spell it: heads lie in the batch, but for the mask and the weights."""
+    shapes = {"q": (3 * batch, queries, 8), "k": (3 * batch, 8, 150), "v": (3 * batch, 150, 5)}
+    feeds = {name: floats(*shape) for name, shape in shapes.items()}
+    feeds["mask"] = floats(batch, 1, queries, 150)
+    nodes = [
+        node("Mul", "half q", "small_q"),
+        node("Mul", "k half", "small_k"),
+        node("MatMul", "small_q small_k", "products"),
+        node("Reshape", "products apart", "by_head"),
+        node("Add", "by_head mask", "masked"),
+        node("Reshape", "masked together", "logits"),
+        node("Softmax", "logits", "softmax"),
+        node("Reshape", "softmax apart", "weights"),
+        node("Reshape", "weights last", "shares"),
+        node("Neg", "v", "values"),
+        node("MatMul", "shares values"),
+    ]
+    constants = {"apart": np.array([-1, 3, queries, 150]), "together": np.array([-1, queries, 150])}
+    constants |= {"last": np.array(weights_shape or constants["together"]), "half": np.float32(0.5)}
+    return with_microsoft(nodes, feeds, outputs, constants), feeds
+
+
+@pytest.mark.parametrize("outputs", ["y", "y weights"])
+@pytest.mark.parametrize(("batch", "queries"), [(1, 1), (1, 53), (2, 9)])
+def test_attention_between_reshapes_is_one_step(batch, queries, outputs):
+    kinds = assert_as_onnx_runtime(*regrouped_attention(batch, queries, outputs))
+    assert [kind for kind in kinds if kind != "copy"] == ["elementwise", "attention"]
+
+
+def test_weights_that_nobody_asks_for_take_no_memory():
+    proto, feeds = regrouped_attention(1, 200, "y weights")
+    assert plan_of(loaded(proto), feeds, ["y"]).arena_bytes < feeds["mask"].nbytes
+
+
+def test_weights_may_be_reshaped_across_their_heads():
+    assert_as_onnx_runtime(*regrouped_attention(1, 4, "y weights", (4, 3, 1, 150)))
 
 
 def test_a_row_that_is_all_masked_is_as_spelled():

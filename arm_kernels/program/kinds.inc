@@ -306,7 +306,8 @@ KIND(rotary, FLUSHES,
  *
  * A sequence has the keys up to its last, and its Q queries belong to the final ones, or to the
  * first if there are fewer. A causal query sees none after its own, and of the rest only the latest
- * `window`, unless that is 0. If keys were appended to earlier ones, none may be left out. */
+ * `window`, unless that is 0. If keys were appended to earlier ones, none may be left out.
+ * The probabilities are the softmax's results, and need every query to see all keys. */
 KIND(attention, FLUSHES,
      RESULT(FP32, "BHQV", DENSE_ROWS)
      INPUT(FP32, "BHQD", DENSE_ROWS)
@@ -314,7 +315,8 @@ KIND(attention, FLUSHES,
      VIEW(ATTENTION_VALUES, "values", FP32, "BGTV", DENSE_ROWS)
      VIEW(ATTENTION_BIAS, "bias", FP32, "BHQT", OPTIONAL)
      VIEW(ATTENTION_LAST_KEYS, "last_keys", INT32, "B", DENSE | OPTIONAL)
-     VIEW(ATTENTION_SINKS, "sinks", FP32, "H", DENSE | OPTIONAL),
+     VIEW(ATTENTION_SINKS, "sinks", FP32, "H", DENSE | OPTIONAL)
+     VIEW(ATTENTION_PROBABILITIES, "probabilities", FP32, "BHQT", DENSE_ROWS | WRITTEN | OPTIONAL),
      PARAM(ATTENTION_SCALE, "scale", REAL)
      PARAM(ATTENTION_CAP, "cap", REAL)
      PARAM(ATTENTION_IS_CAUSAL, "is_causal", TRUTH)

@@ -8,8 +8,10 @@ from lite.compiler.flow import Flow
 from lite.compiler.layouts import choose_layouts
 from lite.compiler.narrowing import narrow
 from lite.compiler.precision import Precision
+from lite.compiler.unread import drop_unread_probabilities
 
 _PASSES = (
+    drop_unread_probabilities,
     choose_layouts,
     read_from_sources,
     fuse_epilogues,

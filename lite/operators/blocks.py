@@ -7,7 +7,7 @@ from lite.operators.linear import matmul
 from lite.operators.table import lowering
 from lite.ops.blocks import Blocks
 from lite.ops.checks import as_axis, refuse_options, require, require_rank
-from lite.program.expressions import Value, cast, reshape
+from lite.program.expressions import Value, cast, dense, reshape
 
 _INT8_ACCURACY = 4
 
@@ -85,6 +85,11 @@ def dequantized_rows(
 ) -> Tensor:
     """Picks along the other axis."""
     return _blocks(x, scales, zeros, axis, block_size).rows(index)
+
+
+def tied_table(weights: Tensor) -> Tensor:
+    """An embedding from an output layer's weights, whose place it takes in `tied_product`."""
+    return dense(weights.transpose(1, 0))
 
 
 def tied_product(a: Tensor, table: Tensor) -> Tensor:

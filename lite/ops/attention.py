@@ -38,8 +38,12 @@ def attended(
     last_keys: Tensor | None = None,
     is_appended: bool = False,
     sinks: Tensor | None = None,
+    probabilities: Tensor | None = None,
 ) -> Tensor:
-    """All are [batch, heads, positions, depth]. The result lies with its heads side by side."""
+    """All are [batch, heads, positions, depth]. The result lies with its heads side by side.
+
+    The step also writes the `probabilities`, if anything turns out to read them.
+    """
     for name, x in {"the queries": queries, "the keys": keys, "the values": values}.items():
         require_rank(x, 4, name)
         require_kind(x, "f")
@@ -61,6 +65,7 @@ def attended(
         bias=bias and bias.broadcast(scores),
         last_keys=last_keys and dense(last_keys),
         sinks=sinks and dense(sinks),
+        probabilities=probabilities,
         scale=1 / math.sqrt(depth) if scale is None else scale,
         cap=cap,
         is_causal=is_causal,

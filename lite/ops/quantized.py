@@ -151,7 +151,14 @@ def _emit_product(
 
 
 def _emit_dynamic(
-    result: Tensor, x: Tensor, weights: Tensor, scales: Tensor, window: WindowAxes, *, by_row: bool
+    result: Tensor,
+    x: Tensor,
+    weights: Tensor,
+    scales: Tensor,
+    window: WindowAxes,
+    *,
+    by_row: bool,
+    zeros: Tensor | None = None,
 ) -> None:
     outputs = result.shape[-1]
     emit(
@@ -159,7 +166,9 @@ def _emit_dynamic(
         result,
         x,
         weights=weights,
-        weight_zeros=Tensor.constant(0, weights.dtype).broadcast([outputs]),
+        weight_zeros=_for_each(
+            zeros or Tensor.constant(0, weights.dtype), outputs, "the zero point"
+        ),
         bias=Tensor.constant(0, np.float32).broadcast([outputs]),
         multipliers=_for_each(scales, outputs, "the scale"),
         window=window,
@@ -208,8 +217,12 @@ def dynamic_convolved(
     return result
 
 
-def dynamic_matrix_product(x: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
-    """Floats [..., depth] times int8 [depth, outputs]. Each row is quantised over its own range."""
+def dynamic_matrix_product(
+    x: Tensor, weights: Tensor, scales: Tensor, zeros: Tensor | None = None, *, by_row: bool = True
+) -> Tensor:
+    """Floats [..., depth] times bytes [depth, outputs]. Each row is quantised over its own range,
+    or else all are over theirs."""
+    require(x.dtype == np.float32, f"the input must be float32, not {x.dtype}")
     depth, outputs = weights.shape
     require(x.shape[-1:] == (depth,), f"the rows of {x.shape} must have {depth} elements")
     result, image = Tensor.empty((*x.shape[:-1], outputs), np.float32), (1, 1, x.size // depth, 1)
@@ -219,7 +232,8 @@ def dynamic_matrix_product(x: Tensor, weights: Tensor, scales: Tensor) -> Tensor
         weights[None, None],
         scales,
         WindowAxes(),
-        by_row=True,
+        by_row=by_row,
+        zeros=zeros,
     )
     return result
 

@@ -40,6 +40,7 @@ def attention(
     bias: Any = 0,
     last_keys: np.ndarray | None = None,
     sinks: Any = -np.inf,
+    probabilities: np.ndarray | None = None,
 ) -> None:
     (_, heads, queries, _), total = input.shape, keys.shape[2]
     counts = np.reshape(total if last_keys is None else last_keys + 1, (-1, 1, 1, 1))
@@ -54,7 +55,10 @@ def attention(
     scores, sinks = np.where(is_seen, scores, -np.inf), np.reshape(sinks, (-1, 1, 1))
     largest = np.maximum(scores.max(-1, keepdims=True), sinks)
     weights = np.exp(scores - largest)
-    result[...] = weights @ values / (weights.sum(-1, keepdims=True) + np.exp(sinks - largest))
+    weights /= weights.sum(-1, keepdims=True) + np.exp(sinks - largest)
+    result[...] = weights @ values
+    if probabilities is not None:
+        probabilities[...] = weights
 
 
 def _levels(data: np.ndarray, bits: int) -> np.ndarray:

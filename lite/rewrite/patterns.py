@@ -1,5 +1,6 @@
 """Operators that exporters spell out, and that have a kernel of their own."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,32 +8,48 @@ from typing import Any
 
 import numpy as np
 
-from lite.compiler.nodes import Node
+from lite.compiler.nodes import Node, TakenNames
 from lite.compiler.rules import Rule
-from lite.operators.blocks import dequantized_product, dequantized_rows, tied_product
+from lite.operators.blocks import dequantized_product, dequantized_rows, tied_product, tied_table
+from lite.operators.element_types import ElementType
 from lite.operators.normalization import normalised
 from lite.operators.table import rule_of
 from lite.ops.blocks import LEAST_BLOCK, LEVEL_BITS
-from lite.rewrite.attention import Stage, weighted_values
+from lite.ops.quantized import BYTE_TYPES, dynamic_matrix_product
+from lite.rewrite.attention import Stage, regrouped_values, weighted_values
 
-_MOST_STAGES = 4
+_MOST_STAGES = 6
+_SOFTMAXES = ("Softmax", "FlatSoftmax")
 _NORMALISED = Rule(normalised)
 _ATTENTION = Rule(weighted_values)
+_REGROUPED = Rule(regrouped_values)
+_DYNAMIC = Rule(dynamic_matrix_product)
 _BLOCK_PRODUCT = Rule(dequantized_product)
 _BLOCK_ROWS = Rule(dequantized_rows)
 _TIED_PRODUCT = Rule(tied_product)
+_TIED_TABLE = Rule(tied_table)
 
 
 class _Matcher:
     def __init__(
         self, nodes: Sequence[Node], constants: Mapping[str, np.ndarray], outputs: Sequence[str]
     ) -> None:
+        self.fused: list[Node] = []
         self.writers: dict[str, Node] = {}
+        self.names = TakenNames(name for node in nodes for name in (*node.reads, *node.outputs))
         self.reads = Counter(name for node in nodes for name in node.reads)
         self.reads.update(outputs)
         self.shape_reads = Counter(node.inputs[0] for node in nodes if node.operator == "Shape")
         self.constants = constants
         self.gathered = {node.inputs[0] for node in nodes if node.operator == "Gather"}
+        self.multiplied = {node.inputs[-1] for node in nodes if node.operator == "MatMul"}
+        self.tables: dict[str, str] = {}
+        """For an output layer's weights, the embedding that is their transpose."""
+
+    def add(self, node: Node) -> None:
+        self.fused.append(node)
+        if not node.captures:  # a pattern would not come after those
+            self.writers.update(dict.fromkeys(node.outputs, node))
 
     def operands(self, name: str, operator: str, count: int = 2) -> tuple[str, ...]:
         """Empty names if another operator writes the value."""
@@ -109,23 +126,92 @@ class _Matcher:
         """A product, and the nodes that scale and mask it to give this value."""
         if product := self.only_source(name, "MatMul"):
             return (product, []) if product.rule is rule_of("MatMul") else None
-        if most_stages and (node := self.only_source(name, "Mul", "Div", "Add", "Where")):
-            for place, operand in enumerate(node.inputs):
+        if most_stages and (
+            node := self.only_source(name, "Mul", "Div", "Add", "Where", "Reshape")
+        ):
+            for place, operand in enumerate(
+                node.inputs[: 1 if node.operator == "Reshape" else None]
+            ):
                 if found := self.scores(operand, most_stages - 1):
                     product, stages = found
                     return product, [*stages, Stage(node, place)]
         return None
 
+    def factors(self, name: str) -> tuple[str, ...]:
+        product = self.only_source(name, "Mul")
+        return product.inputs if product and product.rule is rule_of("Mul") else (name,)
+
+    def take_place_of(self, old: Node, new: Node) -> bool:
+        """Adds a node that gives the old one's value too. The readers of that move behind it."""
+        place, later, behind = self.fused.index(old), {*old.outputs}, []
+        for node in self.fused[place + 1 :]:
+            if not later.isdisjoint(node.reads):
+                later.update(node.outputs)
+                behind.append(node)
+        if not later.isdisjoint(new.reads):
+            return False
+        self.fused[place:] = [node for node in self.fused[place + 1 :] if node not in behind]
+        self.add(new)
+        self.fused += behind
+        return True
+
     def attention(self, node: Node) -> Node | None:
         """softmax(queries @ keys, scaled and masked) @ values."""
         weights, values = node.inputs
-        softmax = self.only_source(weights, "Softmax", "FlatSoftmax")
-        if not softmax or not (found := self.scores(softmax.inputs[0], _MOST_STAGES)):
+        while source := self.operands(weights, "Reshape")[0]:
+            weights = source
+        softmax = self.writers.get(weights)
+        if not softmax or softmax.operator not in _SOFTMAXES:
+            return None
+        if not (found := self.scores(softmax.inputs[0], _MOST_STAGES)):
             return None
         product, stages = found
-        inputs = (*product.inputs, values, *(name for stage in stages for name in stage.others))
-        attributes = {"stages": stages, "softmax": softmax}
-        return Node(node.name, "Attention", _ATTENTION, inputs, node.outputs, attributes)
+        factors = list(map(self.factors, product.inputs))
+        inputs = values, *itertools.chain(*factors, *(stage.others for stage in stages))
+        attributes = {"factor_counts": [*map(len, factors)], "stages": stages, "softmax": softmax}
+        whole = Node(node.name, "Attention", _ATTENTION, inputs, node.outputs, attributes)
+        if self.only_source(node.inputs[0], *_SOFTMAXES):
+            return whole
+        weighted = self.names.fresh(node.outputs[0], "weighted")
+        if not self.take_place_of(softmax, replace(whole, outputs=(weighted, weights))):
+            return None
+        return replace(node, rule=_REGROUPED, inputs=(*node.inputs, weighted))
+
+    def dynamic_product(self, node: Node) -> Node | None:
+        """Cast(MatMulInteger(levels, weights)) * (their scale * the weights' scales), where
+        DynamicQuantizeLinear gives the levels."""
+        for floats, factor in (node.inputs, node.inputs[::-1]):
+            cast = self.only_source(floats, "Cast")
+            product = cast and self.only_source(cast.inputs[0], "MatMulInteger")
+            if cast and product and cast.attributes.get("to") == ElementType.float32:
+                levels, weights, zero, weight_zeros, *_ = *product.inputs, "", ""
+                scale, scales = self.constant_last(self.operands(factor, "Mul"))
+                rounding = self.writers.get(levels)
+                is_dynamic = rounding and rounding.operator == "DynamicQuantizeLinear"
+                if rounding and is_dynamic and rounding.outputs == (levels, scale, zero):
+                    inputs = (*rounding.inputs, weights, scales, weight_zeros)
+                    if self.are_weights_by_column(*inputs[1:]):
+                        return replace(
+                            node,
+                            operator="DynamicQuantizeMatMul",
+                            rule=_DYNAMIC,
+                            inputs=inputs,
+                            attributes={"by_row": False},
+                        )
+        return None
+
+    def are_weights_by_column(self, levels: str, scales: str, zeros: str) -> bool:
+        """Whether they are a constant matrix of bytes, with one grid or one for each column."""
+        matrix = self.constants.get(levels)
+        if matrix is None or matrix.ndim != 2 or matrix.dtype not in BYTE_TYPES or not matrix.size:
+            return False
+        grid = {scales: np.float32} | ({zeros: matrix.dtype} if zeros else {})
+        return all(
+            (x := self.constants.get(name)) is not None
+            and x.dtype == dtype
+            and x.shape in ((), (1,), matrix.shape[1:])
+            for name, dtype in grid.items()
+        )
 
     def transposed(self, name: str) -> str:
         """The matrix whose transpose this is."""
@@ -166,9 +252,20 @@ class _Matcher:
         picks_rows = node.attributes.get("axis", 0) in (0, -2)
         return self.on_blocks(node, _BLOCK_ROWS, index, matrix, 1) if picks_rows else None
 
+    def tied_table(self, node: Node) -> Node | None:
+        """An embedding that is the transpose of an output layer's weights."""
+        [weights], [table] = node.inputs, node.outputs
+        is_tied = table in self.gathered and weights in self.multiplied
+        if not is_tied or node.attributes.get("perm") not in (None, [1, 0]):
+            return None
+        if np.ndim(self.constants.get(weights, 0)) != 2:
+            return None
+        self.tables[weights] = table
+        return replace(node, rule=_TIED_TABLE, attributes={})
+
     def tied_product(self, node: Node) -> Node | None:
         """An output layer whose weights are also an embedding."""
-        table = self.transposed(node.inputs[1])
+        table = self.tables.get(node.inputs[1]) or self.transposed(node.inputs[1])
         is_quantized = table in self.writers and self.writers[table].operator == "DequantizeLinear"
         if table not in self.gathered or is_quantized:
             return None
@@ -178,10 +275,11 @@ class _Matcher:
 _PATTERNS = {
     "Div": (_Matcher.layer_norm, _Matcher.softmax),
     "Sub": (_Matcher.softmax,),
-    "Mul": (_Matcher.with_factor,),
+    "Mul": (_Matcher.with_factor, _Matcher.dynamic_product),
     "Add": (_Matcher.with_factor,),
     "MatMul": (_Matcher.attention, _Matcher.block_product, _Matcher.tied_product),
     "Gather": (_Matcher.block_rows,),
+    "Transpose": (_Matcher.tied_table,),
 }
 """By their last operator."""
 
@@ -190,11 +288,9 @@ def fuse_patterns(
     nodes: Sequence[Node], constants: Mapping[str, np.ndarray], outputs: Sequence[str]
 ) -> tuple[Node, ...]:
     """Only a pattern's last node is replaced. The others still run if their values are wanted."""
-    matcher, fused = _Matcher(nodes, constants, outputs), []
+    matcher = _Matcher(nodes, constants, outputs)
     for node in nodes:
-        is_binary = len(node.inputs) == len(node.reads) == 2
-        patterns = _PATTERNS.get(node.operator, ()) if is_binary else ()
-        fused.append(next(filter(None, (pattern(matcher, node) for pattern in patterns)), node))
-        if not node.captures:  # a pattern would not come after those
-            matcher.writers.update(dict.fromkeys(node.outputs, fused[-1]))
-    return tuple(fused)
+        is_plain = len(node.inputs) == len(node.reads) == (1 if node.operator == "Transpose" else 2)
+        patterns = _PATTERNS.get(node.operator, ()) if is_plain else ()
+        matcher.add(next(filter(None, (pattern(matcher, node) for pattern in patterns)), node))
+    return tuple(matcher.fused)

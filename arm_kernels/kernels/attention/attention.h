@@ -16,15 +16,22 @@ typedef struct {
     size_t first, end;   /* the keys that it sees */
     float sink;          /* a score that has no value; minus infinity is none */
     float *result;
+    float *probabilities; /* one for each key, all of which it then sees; or NULL */
 } lite_query;
 
 /* An "attention_tiles" kernel gives each query a lane of its vectors, and goes through the keys a
  * block at a time, with a softmax that it corrects as the largest score grows. */
 enum { LITE_MOST_QUERIES = 48, LITE_KEY_BLOCK = 64 };
 
+/* The scratch is so many lines of `most_queries` floats. For probabilities it keeps each block's
+ * scores, and the largest so far. */
+static inline size_t lite_attention_scratch_lines(size_t both_depths, size_t kept_keys) {
+    return both_depths +
+           lite_max(lite_divide_up(kept_keys, LITE_KEY_BLOCK), 1) * (LITE_KEY_BLOCK + 1);
+}
+
 typedef struct {
     size_t most_queries;
-    /* The scratch has `most_queries` floats for each key of a block and each of both depths. */
     void (*attend)(const lite_attended_head *head, const lite_query *queries, size_t count,
                    float *scratch);
 } lite_attention_tile_functions;
@@ -43,10 +50,11 @@ static inline size_t lite_partial_attention_bytes(size_t value_depth) {
 }
 
 typedef struct {
-    /* Each query's result is a lite_partial_attention, and its sink is left out. */
+    /* Each query's result is a lite_partial_attention, and its sink is left out. Its
+     * probabilities are not yet divided by their total. */
     void (*attend)(const lite_attended_head *head, const lite_query *queries, size_t count,
                    size_t first_key, size_t end_key);
-    /* Writes the query's result from `count` of those, which lie side by side. */
+    /* Finishes the query from `count` of those, which lie side by side. */
     void (*merge)(const lite_query *query, const uint8_t *partials, size_t count,
                   size_t value_depth);
 } lite_attention_dot_functions;

@@ -46,30 +46,47 @@ static int64_t key_count_of(const lite_call *call, size_t batch) {
     return (int64_t)call->step->views[ATTENTION_KEYS].shape[POSITION];
 }
 
-static lite_query query_of(const lite_call *call, size_t group, size_t row) {
+/* Those of `count` rows from `first` on. */
+static void list_queries(lite_query *queries, const lite_call *call, size_t group, size_t first,
+                         size_t count) {
     const lite_program_step *step = call->step;
     const attention *a = step->state;
     const size_t key_heads = step->views[ATTENTION_KEYS].shape[HEAD], batch = group / key_heads;
-    const size_t head = group % key_heads * a->sharing_heads + row % a->sharing_heads;
-    const size_t position = row / a->sharing_heads, keys = (size_t)key_count_of(call, batch);
+    const size_t first_head = group % key_heads * a->sharing_heads;
+    const size_t keys = (size_t)key_count_of(call, batch);
     const size_t past = keys - lite_min(keys, step->views[LITE_INPUT].shape[POSITION]);
-    const size_t end =
-        step->params[ATTENTION_IS_CAUSAL] ? lite_min(past + position + 1, keys) : keys;
     const size_t window = (size_t)step->params[ATTENTION_WINDOW];
     const float *sinks = (const float *)call->data[ATTENTION_SINKS];
-    return (lite_query){.query = (const float *)element_of(call, LITE_INPUT, batch, head, position),
-                        .bias = element_of(call, ATTENTION_BIAS, batch, head, position),
-                        .first = window && end > window ? end - window : 0,
-                        .end = end,
-                        .sink = sinks ? sinks[head] : -INFINITY,
-                        .result = (float *)element_of(call, LITE_RESULT, batch, head, position)};
+    size_t head = first_head + first % a->sharing_heads, position = first / a->sharing_heads;
+    for (size_t i = 0; i < count; i++) {
+        const size_t end =
+            step->params[ATTENTION_IS_CAUSAL] ? lite_min(past + position + 1, keys) : keys;
+        queries[i] = (lite_query){
+            .query = (const float *)element_of(call, LITE_INPUT, batch, head, position),
+            .bias = element_of(call, ATTENTION_BIAS, batch, head, position),
+            .first = window && end > window ? end - window : 0,
+            .end = end,
+            .sink = sinks ? sinks[head] : -INFINITY,
+            .result = (float *)element_of(call, LITE_RESULT, batch, head, position),
+            .probabilities =
+                (float *)element_of(call, ATTENTION_PROBABILITIES, batch, head, position)};
+        if (++head < first_head + a->sharing_heads) continue;
+        head = first_head;
+        position++;
+    }
 }
 
-/* Returns how many the piece has. */
-static size_t list_queries(lite_query *queries, const lite_call *call, size_t group, size_t piece) {
+static lite_query query_of(const lite_call *call, size_t group, size_t row) {
+    lite_query query;
+    list_queries(&query, call, group, row, 1);
+    return query;
+}
+
+/* Returns how many queries it has. */
+static size_t list_piece(lite_query *queries, const lite_call *call, size_t group, size_t piece) {
     const attention *a = call->step->state;
     const size_t first = piece * a->piece_rows, count = lite_min(a->piece_rows, a->rows - first);
-    for (size_t i = 0; i < count; i++) queries[i] = query_of(call, group, first + i);
+    list_queries(queries, call, group, first, count);
     return count;
 }
 
@@ -79,7 +96,7 @@ static void attend_tiles(const void *argument, size_t begin, size_t end, int wor
     for (size_t item = begin; item < end; item++) {
         const lite_attended_head head = head_of(call, item / a->pieces);
         lite_query queries[LITE_MOST_QUERIES];
-        const size_t count = list_queries(queries, call, item / a->pieces, item % a->pieces);
+        const size_t count = list_piece(queries, call, item / a->pieces, item % a->pieces);
         a->tiles->attend(&head, queries, count, (float *)lite_worker_scratch(call, worker));
     }
 }
@@ -102,7 +119,7 @@ static void attend_chunks(const void *argument, size_t begin, size_t end, int wo
             lite_min(query_of(call, group, 0).first + chunk * LITE_KEY_CHUNK, end_key);
         for (size_t piece = 0; piece < a->pieces; piece++) {
             lite_query queries[LITE_MOST_DOTTED];
-            const size_t count = list_queries(queries, call, group, piece);
+            const size_t count = list_piece(queries, call, group, piece);
             for (size_t i = 0; i < count; i++)
                 queries[i].result =
                     (float *)partial_of(call, group, piece * a->piece_rows + i, chunk);
@@ -158,6 +175,10 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     if (shape[HEAD] % value_shape[HEAD])
         return lite_refuse_view(step, ATTENTION_KEYS, "has %zu heads, which do not divide %zu",
                                 value_shape[HEAD], shape[HEAD]);
+    const bool has_probabilities = lite_has_view(step, ATTENTION_PROBABILITIES);
+    if (has_probabilities && (step->params[ATTENTION_IS_CAUSAL] || step->params[ATTENTION_WINDOW] ||
+                              lite_has_view(step, ATTENTION_LAST_KEYS)))
+        return lite_refuse_view(step, ATTENTION_PROBABILITIES, "needs all keys to be seen");
     attention *a = lite_new_state(step, sizeof *a);
     if (!a) return lite_no_memory();
     a->groups = shape[BATCH] * value_shape[HEAD];
@@ -177,7 +198,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
         a->tiles = lite_choose_kernel_for(step, context, "attention_tiles", a->rows);
         a->piece_rows = a->tiles->most_queries;
         step->worker_scratch =
-            lite_capped_product(depths + LITE_KEY_BLOCK, a->piece_rows * sizeof(float));
+            lite_capped_product(lite_attention_scratch_lines(depths, has_probabilities ? keys : 0),
+                                a->piece_rows * sizeof(float));
     }
     a->pieces = lite_divide_up(a->rows, a->piece_rows);
     /* Each key and value is read once, and then multiplied for each row. */

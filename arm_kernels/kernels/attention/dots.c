@@ -83,6 +83,7 @@ static void weigh(float *scores, const lite_attended_head *head, const lite_quer
     partial->largest = largest[0];
     partial->total = vf32_fold_lanes(total, vf32_add)[0];
     memset(partial->values, 0, head->value_depth * sizeof(float));
+    if (query->probabilities) memcpy(query->probabilities + first, scores, keys * sizeof(float));
 }
 
 /* Some weighted rows. */
@@ -156,6 +157,13 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
     }
 }
 
+static void scale_row(float *row, size_t count, float factor) {
+    for (size_t k = 0; k < count; k += VF32_COUNT) {
+        const vf32 x = vf32_load_first(row + k, count - k, 0);
+        vf32_store_first(row + k, vf32_mul(x, vf32_splat(factor)), count - k);
+    }
+}
+
 static void merge(const lite_query *query, const uint8_t *partials, size_t count, size_t depth) {
     const size_t bytes = lite_partial_attention_bytes(depth);
     float largest = query->sink < LOWEST_SCORE ? LOWEST_SCORE : query->sink;
@@ -172,10 +180,12 @@ static void merge(const lite_query *query, const uint8_t *partials, size_t count
         add_rows(query->result, (weighted_rows){(const uint8_t *)partial->values, 0, &weight, 1},
                  depth);
     }
-    const vf32 share = vf32_splat(1 / total);
-    for (size_t k = 0; k < depth; k += VF32_COUNT) {
-        const vf32 sum = vf32_load_first(query->result + k, depth - k, 0);
-        vf32_store_first(query->result + k, vf32_mul(sum, share), depth - k);
+    scale_row(query->result, depth, 1 / total);
+    for (size_t i = 0; query->probabilities && i < count; i++) {
+        const lite_partial_attention *partial = (const void *)(partials + i * bytes);
+        const size_t first = i * LITE_KEY_CHUNK;
+        scale_row(query->probabilities + first, lite_min(LITE_KEY_CHUNK, query->end - first),
+                  weight_of(vf32_splat(partial->largest), vf32_splat(largest))[0] / total);
     }
 }
 

@@ -11,11 +11,13 @@ enum { VECTORS = 3, ROWS = 4 };
 #else
 enum { VECTORS = 2, ROWS = 4 };
 #endif
-enum { WIDTH = VECTORS * VF32_COUNT };
+enum { WIDTH = VECTORS * VF32_COUNT, BLOCK_LINES = LITE_KEY_BLOCK + 1 };
 static_assert((int)WIDTH <= (int)LITE_MOST_QUERIES, "the step has room for a tile's queries");
 
 /* A number for each query. */
 typedef float line[WIDTH];
+
+#include "kernels/attention/lines.h"
 
 /* result[r] = result[r] * kept + the sum over k of factors[r, k] * lines[k]. */
 typedef struct {
@@ -49,6 +51,7 @@ LITE_INLINE void multiply_rows(const product *p, size_t first, int rows, int vec
                 sums[r][v] = vf32_accumulate(x[v], factor, sums[r][v]);
         }
         offset += k_stride;
+        __asm__("" : "+r"(offset)); /* or gcc steps each row by itself */
     }
     const float *kept = p->kept;
     line *result = p->result + first;
@@ -64,6 +67,7 @@ LITE_INLINE void multiply_rows(const product *p, size_t first, int rows, int vec
 LITE_INLINE void multiply_vectors(const product *p, int vectors) {
     size_t row = 0;
     for (; row + ROWS <= p->rows; row += ROWS) multiply_rows(p, row, ROWS, vectors);
+    for (; ROWS > 4 && row + 4 <= p->rows; row += 4) multiply_rows(p, row, 4, vectors);
     for (; row < p->rows; row++) multiply_rows(p, row, 1, vectors);
 }
 
@@ -88,12 +92,17 @@ typedef struct {
     line largest, total, kept; /* the last is what a block leaves of the earlier sums */
 } tile;
 
+/* Lanes that are left over repeat the last query. */
+LITE_INLINE const lite_query *query_in(const tile *t, size_t lane) {
+    return &t->queries[lite_min(lane, t->count - 1)];
+}
+
 static void start_tile(tile *t, line *transposed) {
     const lite_query *queries = t->queries;
     t->first = t->common_end = SIZE_MAX;
     t->shares_bias = true;
     for (size_t i = 0; i < t->vectors * VF32_COUNT; i++) {
-        const lite_query *query = &queries[lite_min(i, t->count - 1)];
+        const lite_query *query = query_in(t, i);
         t->first = lite_min(t->first, query->first);
         t->end = lite_max(t->end, query->end);
         t->common_first = lite_max(t->common_first, query->first);
@@ -101,9 +110,11 @@ static void start_tile(tile *t, line *transposed) {
         t->shares_bias &= query->bias == queries->bias;
         t->largest[i] = query->sink < LOWEST_SCORE ? LOWEST_SCORE : query->sink;
         t->total[i] = query->sink < LOWEST_SCORE ? 0 : 1;
-        const float scale = t->head->scale, *from = query->query;
-        for (size_t k = 0, depth = t->head->depth; k < depth; k++)
-            transposed[k][i] = from[k] * scale;
+    }
+    for (size_t i = 0; i < t->vectors * VF32_COUNT; i += QUAD) {
+        const float *rows[QUAD];
+        for (size_t j = 0; j < QUAD; j++) rows[j] = query_in(t, i + j)->query;
+        rows_to_lines(transposed, i, rows, t->head->depth, t->head->scale);
     }
 }
 
@@ -113,24 +124,48 @@ static void cap_scores(const tile *t, line *scores, size_t keys) {
             vf32_store(scores[j] + i, capped(vf32_load(scores[j] + i), t->head->cap));
 }
 
-static void add_bias(const tile *t, line *scores, size_t first, size_t keys) {
+static void add_shared_bias(const tile *t, line *scores, size_t first, size_t keys) {
     const lite_attended_head head = *t->head;
-    for (size_t j = 0; t->shares_bias && j < keys; j++) {
+    for (size_t j = 0; j < keys; j++) {
         const float bias = bias_of(&head, t->queries, first + j);
         for (size_t i = 0; bias != 0 && i < t->count; i += VF32_COUNT)
             vf32_store(scores[j] + i, vf32_add(vf32_load(scores[j] + i), vf32_splat(bias)));
     }
-    for (size_t i = 0; !t->shares_bias && i < t->count; i++)
-        for (size_t j = 0; j < keys; j++) scores[j][i] += bias_of(&head, &t->queries[i], first + j);
+}
+
+LITE_NOINLINE void add_own_biases(const tile *t, line *scores, size_t first, size_t keys) {
+    _Alignas(LITE_CACHE_LINE) line biases[LITE_KEY_BLOCK];
+    const size_t lanes = t->vectors * VF32_COUNT;
+    const bool are_dense = t->head->bias_stride == sizeof(float);
+    for (size_t i = 0; are_dense && i < lanes; i += QUAD) {
+        const float *rows[QUAD];
+        for (size_t j = 0; j < QUAD; j++) rows[j] = (const float *)query_in(t, i + j)->bias + first;
+        rows_to_lines(biases, i, rows, keys, 1);
+    }
+    for (size_t j = 0; j < keys; j++) {
+        for (size_t i = 0; !are_dense && i < lanes; i++)
+            biases[j][i] = bias_of(t->head, query_in(t, i), first + j);
+        for (size_t i = 0; i < lanes; i += VF32_COUNT)
+            vf32_store(scores[j] + i, vf32_add(vf32_load(scores[j] + i), vf32_load(biases[j] + i)));
+    }
 }
 
 static void hide_unseen(const tile *t, line *scores, size_t first, size_t keys) {
-    for (size_t i = 0; i < t->count; i++) {
-        const lite_query *query = &t->queries[i];
-        for (size_t j = first; j < lite_min(query->first, first + keys); j++)
-            scores[j - first][i] = -INFINITY;
-        for (size_t j = lite_max(query->end, first); j < first + keys; j++)
-            scores[j - first][i] = -INFINITY;
+    for (size_t i = 0; i < t->vectors * VF32_COUNT; i += VF32_COUNT) {
+        int32_t bounds[2][VF32_COUNT]; /* of what each query sees, within the block */
+        for (size_t lane = 0; lane < VF32_COUNT; lane++) {
+            const lite_query *query = query_in(t, i + lane);
+            bounds[0][lane] = (int32_t)lite_min(lite_max(query->first, first) - first, keys);
+            bounds[1][lane] = (int32_t)lite_min(lite_max(query->end, first) - first, keys);
+        }
+        vi32 begin, end;
+        memcpy(&begin, bounds[0], sizeof begin);
+        memcpy(&end, bounds[1], sizeof end);
+        for (int32_t j = 0; j < (int32_t)keys; j++) {
+            const vf32 is_seen = (vf32)((begin <= j) & (end > j));
+            vf32_store(scores[j] + i,
+                       vf32_select(is_seen, vf32_load(scores[j] + i), vf32_splat(-INFINITY)));
+        }
     }
 }
 
@@ -156,10 +191,33 @@ static void weigh(tile *t, line *scores, size_t keys) {
     }
 }
 
+/* What weights that were taken below `largest` are worth in the end. */
+LITE_INLINE vf32 shares_of(const tile *t, const line largest, size_t lane) {
+    const vf32 kept = weight_of(vf32_load(largest + lane), vf32_load(t->largest + lane));
+    return vf32_div(kept, vf32_load(t->total + lane));
+}
+
+static void write_results(const tile *t, line *sums, line *blocks) {
+    for (size_t i = 0; i < t->count; i += VF32_COUNT) {
+        float *rows[VF32_COUNT];
+        for (size_t j = 0; j < VF32_COUNT; j++) rows[j] = query_in(t, i + j)->result;
+        lines_to_rows(rows, sums, i, t->head->value_depth, shares_of(t, t->largest, i));
+        line *block = blocks;
+        for (size_t first = 0; t->queries->probabilities && first < t->end;
+             first += LITE_KEY_BLOCK) {
+            for (size_t j = 0; j < VF32_COUNT; j++)
+                rows[j] = query_in(t, i + j)->probabilities + first;
+            lines_to_rows(rows, block, i, lite_min(LITE_KEY_BLOCK, t->end - first),
+                          shares_of(t, block[LITE_KEY_BLOCK], i));
+            block += BLOCK_LINES;
+        }
+    }
+}
+
 static void attend(const lite_attended_head *head, const lite_query *queries, size_t count,
                    float *scratch) {
     line *transposed = (line *)scratch, *sums = transposed + head->depth;
-    line *scores = sums + head->value_depth;
+    line *blocks = sums + head->value_depth, *scores = blocks;
     tile t = {head, queries, count, .vectors = lite_divide_up(count, VF32_COUNT)};
     start_tile(&t, transposed);
     for (size_t first = t.first; first < t.end; first += LITE_KEY_BLOCK) {
@@ -173,7 +231,8 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
                             .depth = head->depth},
                  t.vectors);
         if (head->cap != 0) cap_scores(&t, scores, keys);
-        if (queries->bias) add_bias(&t, scores, first, keys);
+        if (queries->bias)
+            (t.shares_bias ? add_shared_bias : add_own_biases)(&t, scores, first, keys);
         if (first < t.common_first || first + keys > t.common_end)
             hide_unseen(&t, scores, first, keys);
         weigh(&t, scores, keys);
@@ -186,14 +245,12 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
                             .rows = head->value_depth,
                             .depth = keys},
                  t.vectors);
+        if (!queries->probabilities) continue;
+        memcpy(scores[LITE_KEY_BLOCK], t.largest, sizeof(line));
+        scores += BLOCK_LINES;
     }
     assert(t.first < t.end);
-    for (size_t i = 0; i < count; i++) {
-        const float share = 1 / t.total[i];
-        float *result = queries[i].result;
-        for (size_t k = 0, depth = head->value_depth; k < depth; k++)
-            result[k] = sums[k][i] * share;
-    }
+    write_results(&t, sums, blocks);
 }
 
 static const lite_attention_tile_functions functions = {WIDTH, attend};

@@ -73,11 +73,15 @@ static test_step make_attention(uint64_t *random) {
         const test_view by_key = view_of(4, (size_t[]){batch, 1, 1, keys}, 0);
         step.views[ATTENTION_BIAS] = repeated(repeated(by_key, 1, heads), 2, queries);
     }
-    if (random_choice(random, 0, 2))
-        step.views[ATTENTION_LAST_KEYS] = typed_view(LITE_INT32, 1, &batch, 0);
     if (random_choice(random, 0, 2)) step.views[ATTENTION_SINKS] = view_of(1, &heads, 0);
     set_float_param(&step, ATTENTION_SCALE, 3);
     set_float_param(&step, ATTENTION_CAP, random_choice(random, 1, 3) ? 0 : 1.5);
+    if (!random_choice(random, 1, 4)) {
+        step.views[ATTENTION_PROBABILITIES] = heads_of(random, batch, heads, queries, keys);
+        return step;
+    }
+    if (random_choice(random, 0, 2))
+        step.views[ATTENTION_LAST_KEYS] = typed_view(LITE_INT32, 1, &batch, 0);
     step.params[ATTENTION_IS_CAUSAL] = (int64_t)random_choice(random, 0, 2);
     if (random_choice(random, 0, 2))
         step.params[ATTENTION_WINDOW] = (int64_t)random_size(random, 1, keys);
@@ -121,6 +125,9 @@ static void attend(const test_step *step, const place at) {
         weights[key] = exp(score(step, at, group, key));
         total += weights[key];
     }
+    for (ptrdiff_t key = 0; has_view(step, ATTENTION_PROBABILITIES) && key <= last; key++)
+        *(float *)element_at(&step->views[ATTENTION_PROBABILITIES],
+                             (place){at[0], at[1], at[2], key}) = (float)(weights[key] / total);
     for (ptrdiff_t k = 0; k < length_of(step, LITE_RESULT, 3); k++) {
         double sum = 0;
         for (ptrdiff_t key = first; key <= last; key++)

@@ -49,6 +49,7 @@ static void detect_features(char list[LIST_BYTES]) {
     if (b & bit_AVX512BW) append_word(list, "avx512bw");
     if (b & bit_AVX512VL) append_word(list, "avx512vl");
     if (c & bit_AVX512VNNI) append_word(list, "avx512vnni");
+    if (c & bit_AVX512VBMI) append_word(list, "avx512vbmi");
 }
 
 #elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))

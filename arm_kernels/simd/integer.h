@@ -1,24 +1,27 @@
 /* Vectors for quantised arithmetic. Every set gives the same bits.
  *
  * A level is a quantised value as an unsigned byte: an int8 becomes one when its top bit is
- * flipped. `vlevels` and `vwords` hold LEVEL_COUNT elements, as two `vsum` or two `vf32` do.
- * integer_portable.h describes each operation.
+ * flipped. `vlevels` and `vwords` hold LEVEL_COUNT elements, as two `vsum` or two `vf32` do, and
+ * `vbytes` holds twice as many. integer_portable.h describes each operation.
+ *
+ * Widening and narrowing within 16-byte lanes is quickest, but leaves the elements of the wide
+ * vectors in an order of the set's own.
  *
  * A set with HAS_LOOK_UP has look_up_vectors(), which replaces bytes by their entries in a table of
  * 256, as far as vectors help, and returns how many it did.
  *
- * With HAS_WORD_PAIRS, vwords_pair() puts the elements of two vectors side by side, in the order of
- * vsum_add_products(), and vsum_add_pairs() adds to each sum the two products of such a pair.
+ * With HAS_WORD_PAIRS, vsum_add_pairs() adds to each sum the two products of a pair of words.
  *
- * With HAS_INT8_ROUNDING, vlevels_rounded_to_int8() is a shorter vlevels_rounded() for the whole
- * range of int8. It takes that type's zero point and gives its bytes. */
+ * *Plain* rounding is shorter, and is for the whole range of a byte. With ROUNDS_TO_INT8 it takes
+ * that type's zero point and gives its bytes. Otherwise the values must fit an int32. */
 #pragma once
 
 #include "simd/vec.h"
 
-enum { LEVEL_COUNT = 2 * VF32_COUNT };
+enum { LEVEL_COUNT = 2 * VF32_COUNT, BYTE_COUNT = 4 * VF32_COUNT };
 
 typedef uint8_t vlevels __attribute__((vector_size(LEVEL_COUNT)));
+typedef uint8_t vbytes __attribute__((vector_size(BYTE_COUNT)));
 typedef int16_t vwords __attribute__((vector_size(sizeof(vf32))));
 /* Sums are signed, but held unsigned because they may wrap. */
 typedef uint32_t vsum __attribute__((vector_size(sizeof(vf32))));
@@ -35,6 +38,37 @@ typedef uint32_t vsum __attribute__((vector_size(sizeof(vf32))));
 #else
 #include "simd/integer_portable.h"
 #endif
+
+#if defined(LITE_ISA_AVX2) || defined(LITE_ISA_NEON) || defined(HAS_BYTE_MASKS)
+LITE_INLINE void vbytes_pair(vbytes a, vbytes b, vwords pairs[2]) {
+    pairs[0] = (vwords)vec_zip_low((vec)a, (vec)b, 1);
+    pairs[1] = (vwords)vec_zip_high((vec)a, (vec)b, 1);
+}
+
+LITE_INLINE void vwords_pair(vwords a, vwords b, vwords pairs[2]) {
+    pairs[0] = (vwords)vec_zip_low((vec)a, (vec)b, 2);
+    pairs[1] = (vwords)vec_zip_high((vec)a, (vec)b, 2);
+}
+#endif
+
+/* For LEVEL_COUNT values in the order of the elements. */
+LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limits) {
+    const vbytes twice = vbytes_rounded((vf32[]){first, second, first, second}, limits, false);
+    vlevels halves[2];
+    vbytes_halves(vbytes_in_order(twice), halves);
+    return halves[0];
+}
+
+/* Each word of `quads` has one element of a, b, c and d, from its lowest byte up. */
+LITE_INLINE void vbytes_stack(vbytes a, vbytes b, vbytes c, vbytes d, vsum quads[4]) {
+    vwords low[2], high[2], words[4];
+    vbytes_pair(a, b, low);
+    vbytes_pair(c, d, high);
+    vwords_pair(low[0], high[0], words);
+    vwords_pair(low[1], high[1], words + 2);
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++) quads[i] = (vsum)words[i];
+}
 
 #if defined(HAS_WORD_PAIRS)
 LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
@@ -73,40 +107,70 @@ LITE_INLINE void vsum_pin(vsum *sum) {
 #endif
 }
 
-/* These two move the first `count` levels, or all. */
+#if defined(LITE_ISA_AVX512VNNI) || defined(LITE_ISA_AVXVNNI)
+/* vpdpbusd: adds to each sum four products of an unsigned byte of x and a signed one of w. */
+LITE_INLINE vsum vsum_add_quads(vsum sum, vsum x, vsum w) {
+#if defined(LITE_EMULATE_AVX512)
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (vsum)((vi32)(w << (24 - shift)) >> 24) * (x >> shift & 0xff);
+#elif defined(LITE_ISA_AVX512)
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w)); /* or gcc moves the sums about */
+#else
+    sum = (vsum)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)x, (__m256i)w);
+    vsum_pin(&sum);
+#endif
+    return sum;
+}
+#endif
+
+#if !defined(HAS_BYTE_MASKS)
+enum { HAS_MASKED_STORES = false };
+
+/* Moves `count` bytes of a vector's `size`, or all. */
+LITE_INLINE void copy_first(void *to, const void *from, size_t count, size_t size) {
+    if (count >= size)
+        memcpy(to, from, size);
+    else if (size > 32)
+        memcpy(to, from, count);
+    else
+        copy_few(to, from, count, size, 1);
+}
+
 LITE_INLINE vlevels vlevels_load(const uint8_t *p, size_t count) {
-    vlevels v;
-    if (count >= LEVEL_COUNT) {
-        memcpy(&v, p, sizeof v);
-    } else {
-        uint8_t lanes[LEVEL_COUNT] = {0};
-        copy_few(lanes, p, count, LEVEL_COUNT, 1);
-        memcpy(&v, lanes, sizeof v);
-    }
+    vlevels v = {0};
+    copy_first(&v, p, count, sizeof v);
     return v;
 }
 
-#if defined(LITE_ISA_AVX512VNNI) && !defined(LITE_EMULATE_AVX512)
-enum { HAS_MASKED_STORES = true };
-
 LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
-    const uint32_t mask = count >= LEVEL_COUNT ? UINT32_MAX : (1u << count) - 1;
-#if defined(LITE_ISA_AVX512)
-    _mm256_mask_storeu_epi8(p, mask, (__m256i)v);
-#else
-    _mm_mask_storeu_epi8(p, (uint16_t)mask, (__m128i)v);
-#endif
+    copy_first(p, &v, count, sizeof v);
 }
-#else
-enum { HAS_MASKED_STORES = false };
 
-LITE_INLINE void vlevels_store(uint8_t *p, vlevels v, size_t count) {
-    if (count >= LEVEL_COUNT) {
-        memcpy(p, &v, sizeof v);
-    } else {
-        uint8_t lanes[LEVEL_COUNT];
-        memcpy(lanes, &v, sizeof v);
-        copy_few(p, lanes, count, LEVEL_COUNT, 1);
-    }
+/* Each of 1, 2 or 4 equal parts takes the first `count` bytes from a place of its own, or all. */
+LITE_INLINE vbytes vbytes_load_parts(const uint8_t *const *places, int parts, size_t count) {
+    const size_t size = BYTE_COUNT / (size_t)parts;
+    vbytes v = {0};
+    LITE_UNROLL
+    for (int i = 0; i < parts; i++) copy_first((uint8_t *)&v + i * size, places[i], count, size);
+    return v;
+}
+
+LITE_INLINE void vbytes_store_part(uint8_t *p, vbytes v, int part, int parts, size_t count) {
+    vlevels halves[2];
+    vbytes_halves(v, halves);
+    if (parts == 1)
+        copy_first(p, &v, count, sizeof v);
+    else if (parts == 2)
+        vlevels_store(p, halves[part], count);
+    else
+        copy_first(p, (uint8_t *)&halves[part / 2] + part % 2 * VF32_COUNT, count, VF32_COUNT);
 }
 #endif
+
+LITE_INLINE vbytes vbytes_load(const uint8_t *p, size_t count) {
+    return vbytes_load_parts(&p, 1, count);
+}
+
+LITE_INLINE void vbytes_store(uint8_t *p, vbytes v, size_t count) {
+    vbytes_store_part(p, v, 0, 1, count);
+}

@@ -14,31 +14,40 @@ LITE_INLINE vf32 vsum_scaled(vsum v, vf32 multiplier) {
 
 typedef struct {
     vf32 high;
-    __m256i zero;
-    __m128i low;
+    __m256i zero, lowest;
 } vlimits;
 
 LITE_INLINE vlimits vlimits_of(uint8_t zero, uint8_t low, uint8_t high) {
     return (vlimits){vf32_splat((float)(high - zero)), _mm256_set1_epi16(zero),
-                     _mm_set1_epi8((char)low)};
+                     _mm256_set1_epi8((char)low)};
 }
 
 /* What is too low converts to INT_MIN, so only the upper limit must be applied to floats. */
-LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limits) {
-    const __m256i a = _mm256_cvtps_epi32(_mm256_min_ps(first, limits->high)),
-                  b = _mm256_cvtps_epi32(_mm256_min_ps(second, limits->high)),
-                  words = _mm256_adds_epi16(_mm256_packs_epi32(a, b), limits->zero);
-    const __m128i bytes =
-        _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
-    return (vlevels)_mm_max_epu8(_mm_shuffle_epi32(bytes, 0xd8), limits->low);
+LITE_INLINE __m256i nearest_words(vf32 first, vf32 second, const vlimits *limits, bool is_plain) {
+    if (!is_plain) {
+        first = _mm256_min_ps(first, limits->high);
+        second = _mm256_min_ps(second, limits->high);
+    }
+    const __m256i a = _mm256_cvtps_epi32(first), b = _mm256_cvtps_epi32(second);
+    return _mm256_adds_epi16(_mm256_packs_epi32(a, b), limits->zero);
+}
+
+LITE_INLINE vbytes vbytes_rounded(const vf32 x[4], const vlimits *limits, bool is_plain) {
+    const __m256i bytes = _mm256_packus_epi16(nearest_words(x[0], x[1], limits, is_plain),
+                                              nearest_words(x[2], x[3], limits, is_plain));
+    return (vbytes)(is_plain ? bytes : _mm256_max_epu8(bytes, limits->lowest));
+}
+
+LITE_INLINE vbytes vbytes_in_order(vbytes v) {
+    return (vbytes)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
+}
+
+LITE_INLINE void vbytes_halves(vbytes v, vlevels halves[2]) {
+    halves[0] = (vlevels)_mm256_castsi256_si128((__m256i)v);
+    halves[1] = (vlevels)_mm256_extracti128_si256((__m256i)v, 1);
 }
 
 #define HAS_WORD_PAIRS
-
-LITE_INLINE void vwords_pair(vwords a, vwords b, vwords pairs[2]) {
-    pairs[0] = (vwords)_mm256_unpacklo_epi16((__m256i)a, (__m256i)b);
-    pairs[1] = (vwords)_mm256_unpackhi_epi16((__m256i)a, (__m256i)b);
-}
 
 LITE_INLINE vsum vsum_add_pairs(vsum sum, vwords x, vwords w) {
     return sum + (vsum)_mm256_madd_epi16((__m256i)x, (__m256i)w);
@@ -50,8 +59,8 @@ LITE_INLINE void vsum_reorder(vsum sums[2]) {
     sums[1] = (vsum)_mm256_permute2x128_si256(a, b, 0x31);
 }
 
-LITE_INLINE vlevels vlevels_max(vlevels a, vlevels b) {
-    return (vlevels)_mm_max_epu8((__m128i)a, (__m128i)b);
+LITE_INLINE vbytes vbytes_max(vbytes a, vbytes b) {
+    return (vbytes)_mm256_max_epu8((__m256i)a, (__m256i)b);
 }
 
 #define HAS_LOOK_UP

@@ -14,11 +14,11 @@ LITE_INLINE vf32 vsum_scaled(vsum v, vf32 multiplier) {
 
 typedef struct {
     int16x8_t zero;
-    uint8x8_t low, high;
+    uint8x16_t low, high;
 } vlimits;
 
 LITE_INLINE vlimits vlimits_of(int16_t zero, uint8_t low, uint8_t high) {
-    return (vlimits){vdupq_n_s16(zero), vdup_n_u8(low), vdup_n_u8(high)};
+    return (vlimits){vdupq_n_s16(zero), vdupq_n_u8(low), vdupq_n_u8(high)};
 }
 
 LITE_INLINE int16x4_t nearest_words(vf32 x) {
@@ -31,17 +31,24 @@ LITE_INLINE int16x4_t nearest_words(vf32 x) {
 #endif
 }
 
-LITE_INLINE vlevels vlevels_rounded(vf32 first, vf32 second, const vlimits *limits) {
-    const int16x8_t words = vcombine_s16(nearest_words(first), nearest_words(second));
-    const uint8x8_t bytes = vqmovun_s16(vqaddq_s16(words, limits->zero));
-    return (vlevels)vmin_u8(vmax_u8(bytes, limits->low), limits->high);
+#define ROUNDS_TO_INT8
+
+LITE_INLINE vbytes vbytes_rounded(const vf32 x[4], const vlimits *limits, bool is_plain) {
+    int16x8_t words[2];
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++)
+        words[i] = vqaddq_s16(vcombine_s16(nearest_words(x[2 * i]), nearest_words(x[2 * i + 1])),
+                              limits->zero);
+    if (is_plain) return (vbytes)vcombine_s8(vqmovn_s16(words[0]), vqmovn_s16(words[1]));
+    const uint8x16_t bytes = vcombine_u8(vqmovun_s16(words[0]), vqmovun_s16(words[1]));
+    return (vbytes)vminq_u8(vmaxq_u8(bytes, limits->low), limits->high);
 }
 
-#define HAS_INT8_ROUNDING
+LITE_INLINE vbytes vbytes_in_order(vbytes v) { return v; }
 
-LITE_INLINE vlevels vlevels_rounded_to_int8(vf32 first, vf32 second, const vlimits *limits) {
-    const int16x8_t words = vcombine_s16(nearest_words(first), nearest_words(second));
-    return (vlevels)vqmovn_s16(vqaddq_s16(words, limits->zero));
+LITE_INLINE void vbytes_halves(vbytes v, vlevels halves[2]) {
+    halves[0] = (vlevels)vget_low_u8((uint8x16_t)v);
+    halves[1] = (vlevels)vget_high_u8((uint8x16_t)v);
 }
 
 LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
@@ -57,8 +64,8 @@ LITE_INLINE void vsum_add_products(vsum sums[2], vwords x, vwords w) {
 
 LITE_INLINE void vsum_reorder(vsum sums[2]) { (void)sums; }
 
-LITE_INLINE vlevels vlevels_max(vlevels a, vlevels b) {
-    return (vlevels)vmax_u8((uint8x8_t)a, (uint8x8_t)b);
+LITE_INLINE vbytes vbytes_max(vbytes a, vbytes b) {
+    return (vbytes)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
 }
 
 /* ARMv7's table instructions reach 32 entries, and eight of them are no faster than loads. */

@@ -43,7 +43,8 @@ static void normalize(const uint8_t *src, uint8_t *dst, size_t count, float gain
 
 static void round_to_bytes(uint8_t *dst, const float *src, size_t count, lite_dtype dtype) {
     const uint8_t middle = dtype == LITE_INT8 ? 0x80 : 0;
-    round_row(dst, src, count, 1, (lite_levels){.flip = middle, .zero = middle, .high = UINT8_MAX});
+    round_row(dst, src, count, 1, false,
+              (lite_levels){.flip = middle, .zero = middle, .high = UINT8_MAX});
 }
 
 static const lite_normalizer normalizer = {normalize, round_to_bytes};

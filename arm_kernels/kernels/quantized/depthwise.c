@@ -108,13 +108,18 @@ LITE_INLINE void add_lines(tile_shape tile, vsum sums[LONG_TILE][2], const uint8
 LITE_INLINE void store_tile(const lite_qproduct *p, int pixels, uint8_t *result, size_t count,
                             vsum sums[LONG_TILE][2], const rounding *how) {
     const ptrdiff_t step = p->result_steps.pixel;
-    if (how->spans_int8 || (p->outcome == LITE_TO_LEVELS && !p->offsets)) {
-        const size_t cols = how->spans_int8 ? LEVEL_COUNT : p->cols;
-        const scaling by = scaling_from(p, 0, false);
+    if (how->is_plain || (p->outcome == LITE_TO_LEVELS && !p->offsets)) {
+        const scaling by = scaling_from(p, 0, 2, false);
+        const size_t cols = how->is_plain && !HAS_MASKED_STORES ? LEVEL_COUNT : p->cols;
         LITE_UNROLL
-        for (int i = 0; i < pixels; i++, result += step)
-            if (pixels > LITE_DEPTHWISE_PIXELS || !i || (size_t)i < count)
-                store_levels(result, sums[i], &by, cols, how);
+        for (int i = 0; i < pixels; i += 2, result = opaque(result + 2 * step)) {
+            uint8_t *const pair[] = {result, result + step};
+            const vsum four[] = {sums[i][0], sums[i][1], sums[i + 1][0], sums[i + 1][1]};
+            if (pixels > LITE_DEPTHWISE_PIXELS || (size_t)i + 1 < count)
+                store_levels(pair, 2, 2, four, &by, cols, how);
+            else if ((size_t)i < count)
+                store_levels(pair, 1, 2, four, &by, cols, how);
+        }
         return;
     }
     uint8_t *results[LONG_TILE];
@@ -187,8 +192,8 @@ LITE_INLINE void multiply_as(const lite_qproduct *p, rounding how) {
 
 static void multiply(const lite_qproduct *given) {
     const lite_qproduct p = *given; /* or each store might change it */
-    if (gives_any_int8(&p))
-        multiply_as(&p, rounding_to_any_int8(p.levels));
+    if (rounds_plainly(&p) && (HAS_MASKED_STORES || p.cols == LEVEL_COUNT))
+        multiply_as(&p, plain_rounding_to(p.levels));
     else
         multiply_as(&p, rounding_to(p.levels));
 }
@@ -200,6 +205,7 @@ static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t str
 }
 
 static const lite_qproduct_functions functions = {.panel_cols = LEVEL_COUNT,
+                                                  .col_unit = LEVEL_COUNT,
                                                   .element_bytes = ELEMENT_BYTES,
                                                   .lane_depth = LINES,
                                                   .step_depth = 1,

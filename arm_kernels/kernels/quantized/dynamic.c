@@ -45,53 +45,51 @@ void lite_dynamic_find_grids(const lite_call *call) {
     lite_job_loop(call->job, c->grid_count, work, find_grids, call);
 }
 
-const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_block *b, size_t line) {
+const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_qband *b, size_t line) {
     const lite_qconv *c = call->step->state;
     const lite_qgrid *grids = (const lite_qgrid *)call->shared_scratch;
     if (call->step->params[DYNAMIC_BY_ROW])
-        return grids + b->image * (size_t)c->window.height.in + line;
-    return grids + lite_place_of_band(c, b).image;
+        return grids + b->area.image * (size_t)c->window.height.in + line;
+    return grids + b->area.image;
 }
 
 void lite_dynamic_stage(const lite_qconv *c, uint8_t *dst, const float *src, size_t count,
                         const lite_qgrid *grid) {
     const lite_qproduct_functions *kernel = c->form.kernel;
-    lite_levels levels = {.zero = grid->zero, .high = UINT8_MAX};
+    lite_qrow_settings settings = {.op = LITE_QROW_ROUND,
+                                   .result_levels = {.zero = grid->zero, .high = UINT8_MAX},
+                                   .scale = grid->factor};
     if (kernel->element_bytes == 1) {
-        levels.flip = kernel->flip;
-        c->rounder->round(dst, src, count, grid->factor, levels);
+        settings.result_levels.flip = kernel->flip;
+        c->rounder->row(dst, (const uint8_t *)src, NULL, count, &settings);
         return;
     }
     uint8_t rounded[1024];
     for (size_t done = 0; done < count; done += sizeof rounded) {
         const size_t part = lite_min(count - done, sizeof rounded);
-        c->rounder->round(rounded, src + done, part, grid->factor, levels);
-        kernel->stage(dst + done * sizeof(int16_t), rounded, 1, 0, part, levels);
+        c->rounder->row(rounded, (const uint8_t *)(src + done), NULL, part, &settings);
+        kernel->stage(dst + done * sizeof(int16_t), rounded, 1, 0, part, settings.result_levels);
     }
 }
 
-static lite_band_steps steps_of(const lite_view *image) {
-    return (lite_band_steps){lite_distance(image, LITE_H, 1), lite_distance(image, LITE_W, 1)};
-}
-
-void lite_dynamic_finish(const lite_call *call, const lite_block *b) {
+void lite_dynamic_finish(const lite_call *call, const lite_qband *b, lite_qpanels panels) {
     const lite_qconv *c = call->step->state;
     const lite_view *views = call->step->views;
     const lite_qform *p = &c->form;
-    const size_t cols = p->kernel->panel_cols, first = b->first_panel * cols;
-    const size_t skipped = (b->group * p->outputs + first) * sizeof(float);
+    const size_t cols = p->kernel->panel_cols, first = panels.first * cols;
+    const size_t skipped = (panels.group * p->outputs + first) * sizeof(float);
     const lite_qcolumns columns =
-        lite_qcolumns_from(c->columns, b->group * p->panels * cols + first);
+        lite_qcolumns_from(c->columns, panels.group * p->panels * cols + first);
     const bool has_residual = call->data[DYNAMIC_RESIDUAL];
     c->rounder->finish(&(lite_qfinish){
-        .height = lite_length(b->lines),
-        .width = views[LITE_RESULT].shape[LITE_W],
-        .cols = lite_min(b->end_panel * cols, p->outputs) - first,
+        .height = lite_length(b->area.lines),
+        .width = lite_length(b->area.pixels),
+        .cols = lite_min(panels.end * cols, p->outputs) - first,
         .result = lite_band_start(call, LITE_RESULT, b) + skipped,
         .residual = has_residual ? lite_band_start(call, DYNAMIC_RESIDUAL, b) + skipped : NULL,
-        .result_steps = steps_of(&views[LITE_RESULT]),
-        .residual_steps = steps_of(&views[DYNAMIC_RESIDUAL]),
-        .grids = lite_dynamic_grid(call, b, (size_t)b->lines.begin),
+        .result_steps = lite_steps_of(&views[LITE_RESULT]),
+        .residual_steps = lite_steps_of(&views[DYNAMIC_RESIDUAL]),
+        .grids = lite_dynamic_grid(call, b, (size_t)b->area.lines.begin),
         .grid_step = (size_t)call->step->params[DYNAMIC_BY_ROW],
         .weight_sums = columns.bias,
         .flip = p->kernel->flip,

@@ -39,67 +39,80 @@ LITE_INLINE void stage_pixels(size_t width, uint8_t *dst, const uint8_t *src, si
     }
 }
 
-/* Whether the set has loops of their own for this product: the usual one of an int8 model. */
-LITE_INLINE bool gives_any_int8(const lite_qproduct *p) {
-    return rounding_to_any_int8(p->levels).spans_int8 && p->outcome == LITE_TO_LEVELS &&
-           !p->offsets && p->cols % LEVEL_COUNT == 0 && p->levels.flip && !p->levels.low &&
-           p->levels.high == UINT8_MAX;
+/* Whether the set's plain rounding serves, as it does in most models. */
+LITE_INLINE bool rounds_plainly(const lite_qproduct *p) {
+    const bool spans_byte = !p->levels.low && p->levels.high == UINT8_MAX;
+#if defined(ROUNDS_TO_INT8)
+    return spans_byte && p->outcome == LITE_TO_LEVELS && !p->offsets && p->levels.flip;
+#else
+    return spans_byte && p->only_shrinks;
+#endif
 }
 
-/* For LEVEL_COUNT columns. The kernels pass a constant where they know that there are no offsets.
- */
+/* For up to four vectors of columns. The kernels pass a constant where they know that there are no
+ * offsets. */
 typedef struct {
-    vf32 multipliers[2], offsets[2];
+    vf32 multipliers[4], offsets[4];
     bool has_offsets;
 } scaling;
 
-LITE_INLINE scaling scaling_from(const lite_qproduct *p, size_t col, bool has_offsets) {
+LITE_INLINE scaling scaling_from(const lite_qproduct *p, size_t col, int vectors,
+                                 bool has_offsets) {
     scaling by = {.has_offsets = has_offsets};
     LITE_UNROLL
-    for (size_t i = 0; i < 2; i++) {
+    for (int i = 0; i < vectors; i++) {
         by.multipliers[i] = vf32_load(p->multipliers + col + i * VF32_COUNT);
         if (has_offsets) by.offsets[i] = vf32_load(p->offsets + col + i * VF32_COUNT);
     }
     return by;
 }
 
-LITE_INLINE vf32 scaled_sums(const vsum sums[2], const scaling *by, int half) {
-    const vf32 scaled = vsum_scaled(sums[half], by->multipliers[half]);
-    return by->has_offsets ? vf32_add(scaled, by->offsets[half]) : scaled;
+LITE_INLINE vf32 scaled(vsum sums, const scaling *by, int vector) {
+    const vf32 product = vsum_scaled(sums, by->multipliers[vector]);
+    return by->has_offsets ? vf32_add(product, by->offsets[vector]) : product;
 }
 
-/* Requantises the first `count` of two vectors of sums. */
-LITE_INLINE void store_levels(uint8_t *result, const vsum sums[2], const scaling *by, size_t count,
-                              const rounding *how) {
-    store_rounded(result, scaled_sums(sums, by, 0), scaled_sums(sums, by, 1), count, how);
-}
-
-LITE_INLINE void store_words(uint8_t *result, vsum first, vsum second, size_t count) {
-    if (count < LEVEL_COUNT) {
-        memcpy(result, (vsum[]){first, second}, count * sizeof(uint32_t));
-        return;
+/* Requantises the first `count` columns of as many pixels as share a vector of bytes, or fewer.
+ * Each has `vectors` of sums. Those two numbers are constants. */
+LITE_INLINE void store_levels(uint8_t *const *results, int pixels, int vectors, const vsum sums[4],
+                              const scaling *by, size_t count, const rounding *how) {
+    const int parts = 4 / vectors;
+    vf32 values[4];
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const int vector = i % vectors;
+        values[i] = scaled(sums[i < pixels * vectors ? i : vector], by, vector);
     }
-    vsum_store(result, first);
-    vsum_store(result + sizeof first, second);
+    const vbytes bytes = vbytes_in_order(rounded(values, how));
+    LITE_UNROLL
+    for (int part = 0; part < 4; part++)
+        if (part < pixels) vbytes_store_part(results[part], bytes, part, parts, count);
 }
 
-/* Any outcome and number of columns, for `count` pixels whose sums are `vectors` apart. */
-LITE_NOINLINE void store_pixels(const lite_qproduct *p, uint8_t *const *results, size_t count,
-                                vsum *sums, size_t vectors) {
+/* Any outcome and number of columns, for `count` pixels whose sums are `vectors` apart. That is an
+ * even number. */
+LITE_NOINLINE __attribute__((unused)) void store_pixels(const lite_qproduct *p,
+                                                        uint8_t *const *results, size_t count,
+                                                        vsum *sums, size_t vectors) {
     const rounding how = rounding_to(p->levels);
     const lite_outcome outcome = p->outcome;
     for (size_t col = 0, cols = p->cols; col < cols; col += LEVEL_COUNT) {
         const scaling by =
-            outcome == LITE_TO_SUMS ? (scaling){0} : scaling_from(p, col, p->offsets);
+            outcome == LITE_TO_SUMS ? (scaling){0} : scaling_from(p, col, 2, p->offsets);
         for (size_t pixel = 0; pixel < count; pixel++) {
             const vsum *pair = sums + pixel * vectors + col / VF32_COUNT;
-            if (outcome == LITE_TO_LEVELS)
-                store_levels(results[pixel] + col, pair, &by, cols - col, &how);
-            else if (outcome == LITE_TO_SUMS)
-                store_words(results[pixel] + col * sizeof(uint32_t), pair[0], pair[1], cols - col);
-            else
-                store_words(results[pixel] + col * sizeof(float), (vsum)scaled_sums(pair, &by, 0),
-                            (vsum)scaled_sums(pair, &by, 1), cols - col);
+            if (outcome == LITE_TO_LEVELS) {
+                store_levels((uint8_t *[]){results[pixel] + col}, 1, 2, (vsum[4]){pair[0], pair[1]},
+                             &by, cols - col, &how);
+                continue;
+            }
+            LITE_UNROLL
+            for (size_t i = 0, at = col; i < 2; i++, at += VF32_COUNT) {
+                if (at >= cols) break;
+                const vf32 words =
+                    outcome == LITE_TO_SUMS ? (vf32)pair[i] : scaled(pair[i], &by, (int)i);
+                vf32_store_first((float *)results[pixel] + at, words, cols - at);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <string.h>
 
-enum { STRIP = 1024, LONG_COPY = 8 /* bytes, which repay a call */ };
+enum { STRIP_BYTES = 4096, LONG_COPY = 8 /* bytes, which repay a call */ };
 
 typedef struct {
     lite_loops loops;
@@ -38,7 +38,7 @@ typedef struct {
 
 /* Where a view that is not dense over the strip is gathered. */
 typedef struct {
-    uint8_t elements[STRIP * sizeof(float)];
+    uint8_t elements[STRIP_BYTES];
     const uint8_t *source; /* of the `count` elements that it holds, if every row repeats them */
     size_t count;
 } strip_buffer;
@@ -123,12 +123,13 @@ static lite_status plan(lite_program_step *step, const lite_context *context,
                         lite_qrow_settings settings) {
     pointwise *p = lite_new_state(step, sizeof *p);
     if (!p) return lite_no_memory();
-    p->kernel = lite_choose_kernel(step, context, "qrows");
+    const bool suits_widest = settings.op != LITE_QROW_LOOK_UP || lite_cpu_has("avx512vbmi");
+    p->kernel = lite_choose_kernel_for(step, context, "qrows", suits_widest ? SIZE_MAX : 0);
     p->settings = settings;
     p->converts = settings.op == LITE_QROW_QUANTIZE || settings.op == LITE_QROW_DEQUANTIZE;
     p->operands = p->converts || settings.op == LITE_QROW_LOOK_UP ? 1 : 2;
     lite_loops_init(&p->loops, step->views, p->converts ? step->view_count : 1 + p->operands);
-    p->strip = grid_varies(p, 0) ? 1 : STRIP;
+    p->strip = grid_varies(p, 0) ? 1 : STRIP_BYTES / (p->converts ? sizeof(float) : 1);
     p->strips = lite_divide_up(p->loops.shape[0], p->strip);
     p->rows = grid_varies(p, 1) ? 1 : lite_max(p->strip / p->loops.shape[0], 1);
     p->row_blocks = lite_divide_up(p->loops.shape[1], p->rows);

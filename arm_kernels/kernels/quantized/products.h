@@ -7,10 +7,10 @@
 
 #include "kernels/quantized/levels.h"
 
-enum { LITE_WIDEST_PANEL = 32 };
+enum { LITE_WIDEST_PANEL = 64 };
 /* A depthwise kernel reads the inputs of a multiple of so many pixels in each row. Its runs have 1,
  * 3 or 5 taps, and the longer ones a stride of 1 or 2. */
-enum { LITE_DEPTHWISE_PIXELS = 4, LITE_LONGEST_DEPTHWISE_RUN = 5 };
+enum { LITE_DEPTHWISE_PIXELS = 4, LITE_LONGEST_DEPTHWISE_RUN = 5, LITE_MOST_SLIDING_LINES = 16 };
 
 /* What becomes of a sum once it has its bias. */
 typedef enum { LITE_TO_LEVELS, LITE_TO_SUMS, LITE_TO_FLOATS } lite_outcome;
@@ -24,23 +24,36 @@ static inline ptrdiff_t lite_band_offset(lite_band_steps steps, size_t y, size_t
     return lite_offset(y, steps.row) + lite_offset(x, steps.pixel);
 }
 
+/* What a kernel that slides reads in place of a staged band. The windows' places are `dilation`
+ * columns apart, and those outside the `width` are padding. */
+typedef struct {
+    const uint8_t *const *starts; /* for each row of results, that of each run's line */
+    size_t weighted;              /* how many of the runs have weights */
+    size_t channel, width;
+    ptrdiff_t first_column, dilation;
+    lite_levels levels;
+} lite_qlines;
+
 typedef struct {
     size_t height, width, cols; /* cols is at most the panel's width */
     const uint8_t *input;
+    const lite_qlines *lines;
     uint8_t *result;
     lite_band_steps input_steps, result_steps;
     /* Each sum takes `run_bytes` of input from each of these distances behind its pixel. */
     const uint32_t *runs;
     size_t run_count, run_bytes;
     size_t run_taps, stride; /* for a depthwise kernel, whose runs are a multiple of lane_depth */
-    /* [runs][depth / lane_depth][panel_cols][lane_depth], or for a depthwise kernel what it
-     * arranges of [runs / lane_depth][run_taps][lane_depth][panel_cols]. */
+    /* [runs][depth / lane_depth][cols, in whole units][lane_depth], or for a depthwise kernel what
+     * it arranges of [runs / lane_depth][run_taps][lane_depth][panel_cols]. */
     const uint8_t *weights;
-    const uint32_t *bias; /* this and the next are as wide as a panel */
+    const uint32_t *bias;        /* this and the next are as wide as a panel */
+    const uint32_t *shared_sums; /* NULL, or a unit of columns for each pixel, to add to all */
     const float *multipliers;
     const float *offsets; /* as wide again, and added behind the multipliers; or NULL */
     lite_outcome outcome;
     lite_levels levels;
+    bool only_shrinks; /* it gives levels, with no offsets, and no multiplier is beyond 1/2 */
 } lite_qproduct;
 
 /* The sides of Winograd's squares, in the terms of common/squares.h. */
@@ -53,11 +66,13 @@ typedef struct {
 } lite_qpoints;
 
 typedef struct {
-    size_t panel_cols, element_bytes;
+    size_t panel_cols, col_unit; /* a last panel has only as many units as it needs */
+    size_t element_bytes;
     size_t lane_depth, step_depth; /* a run's depth is a multiple of both */
     int lowest_weight;             /* for bytes; the highest is 127 */
     uint8_t flip;                  /* turns a level into a staged byte */
     bool reads_past_runs;          /* so its input must be staged */
+    bool slides;                   /* so it takes lines, and never stages */
     unsigned speed;                /* about how many products a cycle gives */
     void (*stage)(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t stride,
                   size_t channels, lite_levels levels);

@@ -1,98 +1,26 @@
 /* Runs a quantised convolution. A block is a band of rows, which is staged once for its panels. */
 #include "kernels/quantized/qconv.h"
 
-#include <string.h>
-
 static const uint32_t no_bias[LITE_WIDEST_PANEL];
 
-/* The first channel of the block's group, in its image. */
-static const uint8_t *image_of(const lite_call *call, const lite_block *b) {
+/* All of a band's product that depends neither on the panel nor on where the input is. */
+static lite_qproduct product_of(const lite_call *call, const lite_qband *b) {
     const lite_qconv *c = call->step->state;
-    const ptrdiff_t image = lite_place_of_band(c, b).image;
-    return call->data[LITE_INPUT] + lite_distance(&call->step->views[LITE_INPUT], LITE_N, image) +
-           b->group * c->channels * call->step->views[LITE_INPUT].element_bytes;
-}
-
-/* `src` is NULL for a row of padding. Only floats have a `grid`. */
-static void stage_row(const lite_call *call, uint8_t *dst, const uint8_t *src,
-                      const lite_qgrid *grid) {
-    const lite_qconv *c = call->step->state;
-    const lite_qproduct_functions *kernel = c->form.kernel;
-    const lite_levels levels =
-        lite_levels_of(call->step, LITE_INPUT, grid ? grid->zero : *call->data[QCONV_INPUT_ZERO]);
-    const lite_range cols = c->cols_on_image;
-    const int padding = kernel->element_bytes == 1 ? levels.zero ^ kernel->flip : 0;
-    const size_t begin = src ? (size_t)cols.begin : 0, end = src ? (size_t)cols.end : 0;
-    if (begin) memset(dst, padding, begin * c->pixel_bytes);
-    if (end < c->staged_cols)
-        memset(dst + end * c->pixel_bytes, padding, (c->staged_cols - end) * c->pixel_bytes);
-    if (begin == end) return;
-    const lite_view *input = &call->step->views[LITE_INPUT];
-    const ptrdiff_t stride = lite_distance(input, LITE_W, c->cols.skip);
-    src += lite_distance(input, LITE_W, cols.begin * c->cols.skip - c->window.width.pad_before);
-    dst += begin * c->pixel_bytes;
-    const bool is_dense = stride == lite_offset(c->channels, (ptrdiff_t)input->element_bytes);
-    const size_t parts = is_dense ? 1 : end - begin;
-    const size_t length = c->channels * (is_dense ? end - begin : 1);
-    if (!grid) kernel->stage(dst, src, parts, stride, length, levels);
-    for (size_t i = 0; grid && i < parts; i++)
-        lite_dynamic_stage(c, dst + i * c->pixel_bytes,
-                           (const float *)(src + lite_offset(i, stride)), length, grid);
-}
-
-static void stage_band(const lite_call *call, const lite_block *b, uint8_t *staged) {
-    const lite_qconv *c = call->step->state;
-    const lite_view *input = &call->step->views[LITE_INPUT];
-    const lite_window_axis *d = &c->window.depth, *h = &c->window.height;
-    const size_t lines = lite_length(b->lines), side = c->form.side;
-    const size_t rows = lite_staged_length(&c->rows, side > 1 ? lite_round_up(lines, side) : lines);
-    const uint8_t *image = image_of(call, b);
-    for (ptrdiff_t tap = 0; tap < d->size; tap++, staged += c->plane_bytes) {
-        const ptrdiff_t z = lite_window_position(d, lite_place_of_band(c, b).plane, tap);
-        ptrdiff_t y = lite_window_position(h, b->lines.begin, 0);
-        for (size_t row = 0; row < rows; row++, y += c->rows.skip) {
-            const bool is_on_image = (size_t)z < (size_t)d->in && (size_t)y < (size_t)h->in;
-            const uint8_t *src =
-                image + lite_distance(input, LITE_D, z) + lite_distance(input, LITE_H, y);
-            stage_row(call, staged + row * c->row_bytes, is_on_image ? src : NULL,
-                      c->rounder ? lite_dynamic_grid(call, b, (size_t)y) : NULL);
-        }
-    }
-}
-
-/* All of a band's product that does not depend on the panel. */
-static lite_qproduct product_of(const lite_call *call, const lite_block *b, const uint8_t *staged) {
-    const lite_qconv *c = call->step->state;
-    const lite_view *result = &call->step->views[LITE_RESULT];
-    lite_qproduct product = {
-        .height = lite_length(b->lines),
-        .width = result->shape[LITE_W],
-        .input = staged,
-        .result = lite_band_start(call, LITE_RESULT, b),
-        .input_steps = {lite_length(b->lines) > 1 ? lite_offset(c->row_bytes, c->rows.stride) : 0,
-                        lite_offset(c->pixel_bytes, c->cols.stride)},
-        .result_steps = {lite_distance(result, LITE_H, 1), lite_distance(result, LITE_W, 1)},
-        .runs = c->runs,
-        .run_count = c->run_count,
-        .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
-        .run_taps = c->form.run_taps,
-        .stride = (size_t)c->cols.stride,
-        .outcome = c->outcome,
-        .levels = c->result_levels};
+    lite_qproduct product = {.height = lite_length(b->area.lines),
+                             .width = lite_length(b->area.pixels),
+                             .result = lite_band_start(call, LITE_RESULT, b),
+                             .result_steps = lite_steps_of(&call->step->views[LITE_RESULT]),
+                             .runs = c->runs,
+                             .run_count = c->run_count,
+                             .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
+                             .run_taps = c->form.run_taps,
+                             .stride = (size_t)c->cols.stride,
+                             .outcome = c->outcome,
+                             .levels = c->result_levels,
+                             .only_shrinks = c->only_shrinks};
     if (c->outcome == LITE_TO_LEVELS)
         product.levels.zero = *call->data[QCONV_RESULT_ZERO] ^ product.levels.flip;
     return product;
-}
-
-static void point_at_input(const lite_call *call, const lite_block *b, lite_qproduct *product) {
-    const lite_qconv *c = call->step->state;
-    const lite_view *input = &call->step->views[LITE_INPUT];
-    const lite_window_axis *d = &c->window.depth, *h = &c->window.height;
-    const ptrdiff_t z = lite_window_position(d, lite_place_of_band(c, b).plane, 0);
-    product->input = image_of(call, b) + lite_distance(input, LITE_D, z) +
-                     lite_distance(input, LITE_H, lite_window_position(h, b->lines.begin, 0));
-    product->input_steps = (lite_band_steps){lite_distance(input, LITE_H, h->stride),
-                                             lite_distance(input, LITE_W, c->window.width.stride)};
 }
 
 static bool rows_follow_on(lite_band_steps steps, size_t width) {
@@ -120,12 +48,13 @@ static lite_qpoints input_points(const lite_qconv *c, uint8_t *staged) {
 static void multiply_points(const lite_qconv *c, const lite_qproduct *product, uint8_t *staged) {
     const lite_qproduct_functions *kernel = c->form.kernel;
     const lite_qpoints inputs = input_points(c, staged);
+    const size_t cols = lite_round_up(product->cols, kernel->col_unit);
     lite_qpoints sums = c->sums;
     sums.data = inputs.data + c->form.runs * inputs.point_bytes;
     lite_qproduct point = {.height = 1,
                            .width = lite_divide_up(product->height, sums.side) *
                                     lite_divide_up(product->width, sums.side),
-                           .cols = kernel->panel_cols,
+                           .cols = cols,
                            .input_steps = {0, (ptrdiff_t)inputs.square_bytes},
                            .result_steps = {0, (ptrdiff_t)sums.square_bytes},
                            .runs = c->runs,
@@ -134,26 +63,69 @@ static void multiply_points(const lite_qconv *c, const lite_qproduct *product, u
                            .bias = no_bias,
                            .outcome = LITE_TO_SUMS};
     for (size_t i = 0; i < c->form.runs; i++) {
-        point.input = inputs.data + i * inputs.point_bytes;
+        point.input = inputs.data + (product->input - staged) + i * inputs.point_bytes;
         point.result = sums.data + i * sums.point_bytes;
-        point.weights = product->weights + i * point.run_bytes * kernel->panel_cols;
+        point.weights = product->weights + i * point.run_bytes * cols;
         kernel->multiply(&point);
     }
     kernel->from_points(product, &sums);
 }
 
-static void multiply_panels(const lite_call *call, const lite_block *band, lite_qproduct *product,
-                            uint8_t *staged) {
+/* A dilated window is a plain one on every so many pixels. */
+static void slide_by_phases(const lite_call *call, const lite_qband *b, lite_qproduct p,
+                            size_t channel) {
+    const lite_qconv *c = call->step->state;
+    const lite_window_axis *w = &c->window.width;
+    const ptrdiff_t result_pixel = p.result_steps.pixel, width = (ptrdiff_t)p.width;
+    lite_qlines lines = {.starts = (const uint8_t *const *)p.input,
+                         .weighted = c->form.runs * c->form.passes,
+                         .channel = channel,
+                         .width = (size_t)w->in,
+                         .dilation = w->dilation,
+                         .levels =
+                             lite_levels_of(call->step, LITE_INPUT, *call->data[QCONV_INPUT_ZERO])};
+    p.lines = &lines;
+    p.stride = (size_t)w->stride;
+    p.result_steps.pixel *= w->dilation;
+    for (ptrdiff_t phase = 0; phase < w->dilation && phase < width; phase++) {
+        if (phase) p.result += result_pixel;
+        if (w->dilation > 1) p.width = lite_divide_up((size_t)(width - phase), (size_t)w->dilation);
+        lines.first_column = lite_window_position(w, b->area.pixels.begin + phase, 0);
+        c->form.kernel->multiply(&p);
+    }
+}
+
+/* Each pixel's product with the part that was taken off every weight. */
+static const uint32_t *shared_sums(const lite_qconv *c, lite_qproduct p, const uint8_t *packed,
+                                   uint8_t *scratch) {
+    p.cols = c->form.kernel->col_unit;
+    p.result = scratch + c->staged_bytes;
+    p.result_steps.pixel = (ptrdiff_t)(p.cols * sizeof(uint32_t));
+    p.result_steps.row = lite_offset(p.width, p.result_steps.pixel);
+    p.weights =
+        packed + lite_weighted_panels(&c->form) * c->form.panel_bytes + c->form.header_bytes;
+    p.bias = no_bias;
+    p.shared_sums = NULL;
+    p.outcome = LITE_TO_SUMS;
+    p.only_shrinks = false;
+    c->form.kernel->multiply(&p);
+    return (const uint32_t *)p.result;
+}
+
+static void multiply_panels(const lite_call *call, const lite_qband *band, lite_qpanels panels,
+                            lite_qproduct *product, uint8_t *staged) {
     const lite_qconv *c = call->step->state;
     const lite_qform *p = &c->form;
     const lite_view *views = call->step->views;
     const size_t cols = p->kernel->panel_cols, result_bytes = views[LITE_RESULT].element_bytes;
     const uint8_t *packed = lite_packed(&c->packing, call), *input = product->input;
-    uint8_t *result = product->result + band->group * p->outputs * result_bytes;
+    uint8_t *result = product->result;
     uint32_t bias[LITE_WIDEST_PANEL];
     float multipliers[LITE_WIDEST_PANEL], offsets[LITE_WIDEST_PANEL];
-    for (size_t i = band->first_panel; i < band->end_panel; i++) {
-        const size_t panel = band->group * p->panels + i, first = i * cols;
+    product->input += panels.group * p->inputs * p->kernel->element_bytes;
+    if (p->shared_weight) product->shared_sums = shared_sums(c, *product, packed, staged);
+    for (size_t i = panels.first; i < panels.end; i++) {
+        const size_t panel = panels.group * p->panels + i, first = i * cols;
         lite_qcolumns columns = {bias, multipliers, offsets};
         if (c->columns.bias)
             columns = lite_qcolumns_from(c->columns, panel * cols);
@@ -163,37 +135,84 @@ static void multiply_panels(const lite_call *call, const lite_block *band, lite_
         product->bias = c->rounder ? no_bias : columns.bias;
         product->multipliers = columns.multipliers;
         product->offsets = views[QCONV_BIAS].dtype == LITE_FLOAT32 ? columns.offsets : NULL;
-        product->weights = packed + panel * p->panel_bytes + LITE_PANEL_HEADER;
-        product->result = result + first * result_bytes;
-        if (p->is_depthwise) product->input = input + first * p->kernel->element_bytes;
-        if (p->side > 1)
+        product->weights = packed + panel * p->panel_bytes + p->header_bytes;
+        product->result = result + (panels.group * p->outputs + first) * result_bytes;
+        if (p->kernel->slides) {
+            slide_by_phases(call, band, *product, first);
+        } else if (p->side > 1) {
             multiply_points(c, product, staged);
-        else
+        } else {
+            if (p->is_depthwise) product->input = input + first * p->kernel->element_bytes;
             p->kernel->multiply(product);
+        }
     }
+    product->input = input;
+    product->result = result;
 }
 
-static void convolve_band(const lite_call *call, const lite_block *band, uint8_t *staged) {
+/* The panels are counted over all groups. */
+static void convolve_band(const lite_call *call, const lite_qband *band, size_t first, size_t end,
+                          uint8_t *scratch) {
     const lite_qconv *c = call->step->state;
-    lite_qproduct product = product_of(call, band, staged);
-    if (c->reads_directly)
-        point_at_input(call, band, &product);
-    else
-        stage_band(call, band, staged);
+    lite_qproduct product = product_of(call, band);
+    lite_qconv_bring_input(call, band, &product, scratch);
     if (c->form.side > 1) {
-        const lite_qpoints inputs = input_points(c, staged);
+        const lite_qpoints inputs = input_points(c, scratch);
         c->form.kernel->to_points(&product, &inputs);
     } else if (!c->form.is_depthwise) {
         join_rows(&product);
     }
-    multiply_panels(call, band, &product, staged);
-    if (c->rounder) lite_dynamic_finish(call, band);
+    const size_t each = c->form.panels;
+    for (size_t group = first < each ? 0 : first / each; group * each < end; group++) {
+        const size_t start = group * each;
+        const lite_qpanels panels = {group, lite_max(first, start) - start,
+                                     lite_min(end - start, each)};
+        multiply_panels(call, band, panels, &product, scratch);
+        if (c->rounder) lite_dynamic_finish(call, band, panels);
+    }
+}
+
+static void convolve_block(const lite_call *call, const lite_block *b, uint8_t *scratch) {
+    const size_t planes = call->step->views[LITE_RESULT].shape[LITE_D];
+    lite_qband band = {.area = {b->image, b->lines, b->pixels}};
+    if (planes > 1) { /* small layers notice a division */
+        band.area.image = b->image / planes;
+        band.plane = (ptrdiff_t)(b->image % planes);
+    }
+    convolve_band(call, &band, b->first_panel, b->end_panel, scratch);
+}
+
+/* As much of the rest as a band holds. */
+static ptrdiff_t band_end(ptrdiff_t begin, ptrdiff_t end, lite_cut cut) {
+    const size_t left = (size_t)(end - begin);
+    return begin + (ptrdiff_t)(left <= cut.size
+                                   ? left
+                                   : lite_divide_up(left, lite_divide_up(left, cut.size)));
+}
+
+void lite_qconv_run_area(const lite_call *call, const lite_area *area, uint8_t *scratch) {
+    const lite_qconv *c = call->step->state;
+    const lite_window_axis *h = &c->window.height;
+    /* Lines that are read where they lie must not pass the end of their ring. */
+    const ptrdiff_t wrapped =
+        c->reads_directly ? lite_range_within(0, h->stride, h->out, 0, area->wrap.end).end : 0;
+    lite_qband band = {*area};
+    lite_range *lines = &band.area.lines, *pixels = &band.area.pixels;
+    for (; lines->begin < area->lines.end; lines->begin = lines->end) {
+        const bool wraps = lines->begin < wrapped && wrapped < area->lines.end;
+        lines->end = band_end(lines->begin, wraps ? wrapped : area->lines.end, c->division.lines);
+        for (*pixels = area->pixels; pixels->begin < area->pixels.end;
+             pixels->begin = pixels->end) {
+            pixels->end = band_end(pixels->begin, area->pixels.end, c->division.pixels);
+            convolve_band(call, &band, 0, c->division.panels.total, scratch);
+        }
+    }
 }
 
 lite_status lite_qconv_run(const lite_call *call) {
     const lite_qconv *c = call->step->state;
     lite_pack_unless_constant(&c->packing, call);
     if (c->rounder) lite_dynamic_find_grids(call);
-    lite_compute_blocks(call, &c->division, convolve_band);
+    lite_compute_blocks(call, &c->division, convolve_block);
     return LITE_OK;
 }

@@ -91,9 +91,9 @@ LITE_INLINE uint8_t take_byte(int *weight, int lowest) {
 
 /* Packs one tap of a column from place `k` of a run on, and returns its sum. Weights that pass a
  * byte's range leave the rest to later passes, `pass_bytes` apart. `width` is a constant. */
-LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t k, uint8_t *run,
+LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t cols, size_t k, uint8_t *run,
                               size_t pass_bytes, size_t width) {
-    const size_t lane_mask = form->kernel->lane_depth - 1, cols = form->kernel->panel_cols;
+    const size_t lane_mask = form->kernel->lane_depth - 1;
     const size_t inputs = form->inputs, passes = form->passes;
     const int lowest = form->kernel->lowest_weight;
     uint32_t sum = 0;
@@ -105,6 +105,7 @@ LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t k, uint8_
             continue;
         }
         sum += (uint32_t)weight;
+        weight -= (int)form->shared_weight;
         /* Bounded by the passes, since weights that are fed may change while they are read. */
         for (size_t pass = 0; pass < passes; pass++)
             run[at + pass * pass_bytes] = take_byte(&weight, lowest);
@@ -113,17 +114,18 @@ LITE_INLINE uint32_t pack_tap(const lite_qform *form, column c, size_t k, uint8_
 }
 
 /* Returns the column's sum, which only kernels on bytes need. */
-static uint32_t pack_column(const lite_qform *form, column c, size_t taps, uint8_t *packed) {
+static uint32_t pack_column(const lite_qform *form, column c, size_t cols, size_t taps,
+                            uint8_t *packed) {
     const size_t width = form->kernel->element_bytes;
-    const size_t run_bytes = form->run_depth * form->kernel->panel_cols * width;
+    const size_t run_bytes = form->run_depth * cols * width;
     const uint8_t *first = c.first;
     uint32_t sum = 0;
     for (size_t tap = 0; tap < taps; tap++) {
         uint8_t *run = packed + tap / form->run_taps * run_bytes;
         const size_t k = tap % form->run_taps * form->inputs;
         c.first = first + lite_offset(tap, c.tap_stride);
-        sum += width == 1 ? pack_tap(form, c, k, run, form->runs * run_bytes, 1)
-                          : pack_tap(form, c, k, run, 0, sizeof(int16_t));
+        sum += width == 1 ? pack_tap(form, c, cols, k, run, form->runs * run_bytes, 1)
+                          : pack_tap(form, c, cols, k, run, 0, sizeof(int16_t));
     }
     return sum;
 }
@@ -170,8 +172,8 @@ LITE_INLINE void spread_weights(size_t side, words *points, size_t step, words a
 }
 
 /* Turns the nine runs of taps at the start of a panel into a run for each point. */
-static void spread_panel(const lite_qform *form, words *runs) {
-    const size_t run_bytes = form->run_depth * form->kernel->panel_cols * sizeof(int16_t);
+static void spread_panel(const lite_qform *form, size_t cols, words *runs) {
+    const size_t run_bytes = form->run_depth * cols * sizeof(int16_t);
     const size_t side = form->side, reach = side + 2, run = run_bytes / sizeof(words);
     assert(run_bytes % sizeof(words) == 0);
     for (words *at = runs; at < runs + run; at++) {
@@ -184,6 +186,16 @@ static void spread_panel(const lite_qform *form, words *runs) {
     }
 }
 
+/* Where a run is filled up, the weights stay 0. */
+static void pack_shared_weight(const lite_qform *form, uint8_t *weights) {
+    const size_t cols = form->kernel->col_unit, depth = form->kernel->lane_depth;
+    for (size_t run = 0; run < form->runs; run++, weights += form->run_depth * cols)
+        for (size_t k = 0; k < form->run_taps * form->inputs; k++)
+            for (size_t col = 0; col < cols; col++)
+                weights[(k - k % depth) * cols + col * depth + k % depth] =
+                    (uint8_t)form->shared_weight;
+}
+
 void lite_qconv_pack(const lite_program_step *step, uint8_t *const *data, size_t panel,
                      uint8_t *whole) {
     const lite_qform *form = &((const lite_qconv *)step->state)->form;
@@ -191,20 +203,26 @@ void lite_qconv_pack(const lite_program_step *step, uint8_t *const *data, size_t
     const size_t group = panel / form->panels;
     const size_t first = panel % form->panels * kernel->panel_cols;
     uint8_t *packed = memset(whole + panel * form->panel_bytes, 0, form->panel_bytes);
-    uint8_t *weights = packed + LITE_PANEL_HEADER;
+    uint8_t *weights = packed + form->header_bytes;
+    if (group == form->groups) {
+        pack_shared_weight(form, weights);
+        return;
+    }
+    const size_t cols = lite_packed_cols(form, panel % form->panels);
     for (size_t col = 0; col < lite_min(kernel->panel_cols, form->outputs - first); col++) {
         const column c = column_of(step, data[QCONV_WEIGHTS], data[QCONV_WEIGHT_ZEROS],
                                    group * form->outputs + first + col);
         const size_t taps = step->views[QCONV_WEIGHTS].shape[LITE_FILTER_TAPS];
         const size_t at = col * kernel->element_bytes;
         ((uint32_t *)packed)[col] =
-            form->is_depthwise ? pack_channel(form, c, taps, weights + at)
-                               : pack_column(form, c, taps, weights + at * kernel->lane_depth);
+            form->is_depthwise
+                ? pack_channel(form, c, taps, weights + at)
+                : pack_column(form, c, cols, taps, weights + at * kernel->lane_depth);
     }
-    if (form->is_depthwise)
+    if (kernel->arrange)
         kernel->arrange(weights, lite_qform_run_count(form) * form->run_depth * kernel->panel_cols *
                                      kernel->element_bytes);
-    if (form->side > 1) spread_panel(form, (words *)weights);
+    if (form->side > 1) spread_panel(form, cols, (words *)weights);
 }
 
 static float multiplier_at(const lite_program_step *step, uint8_t *const *data, int view,

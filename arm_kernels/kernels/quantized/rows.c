@@ -3,48 +3,42 @@
 #include "kernels/common/activations.h"
 #include "kernels/quantized/vectors.h"
 #include "simd/lanes.h"
-#include "simd/partial.h"
 
-LITE_INLINE void load_scaled(vf32 values[2], const uint8_t *p, size_t count, lite_levels levels,
-                             float scale) {
-    vsum halves[2];
-    vsum_of(load_centred(p, count, levels), halves);
+LITE_INLINE void dequantize(float *result, const uint8_t *a, size_t count,
+                            const lite_qrow_settings *s) {
     LITE_UNROLL
-    for (int i = 0; i < 2; i++) values[i] = vsum_scaled(halves[i], vf32_splat(scale));
+    for (size_t i = 0, at = 0; i < 4; i++, at += VF32_COUNT) {
+        vsum halves[2];
+        const size_t half = i / 2 * LEVEL_COUNT;
+        if (at >= count) return;
+        vsum_of(load_centred(a + half, count - half, s->a_levels), halves);
+        vf32_store_first(result + at, vsum_scaled(halves[i % 2], vf32_splat(s->scale)), count - at);
+    }
 }
 
-/* Does at most LEVEL_COUNT elements, from element `at`. */
+/* A product of two distances is exact. */
+LITE_INLINE vbytes combined(bool adds, const uint8_t *a, const uint8_t *b, size_t count,
+                            const lite_qrow_settings *s, const rounding *how) {
+    const vf32 scale = vf32_splat(s->scale), b_scale = vf32_splat(s->b_scale);
+    vf32 x[4], y[4];
+    load_distances(x, a, count, s->a_levels);
+    load_distances(y, b, count, s->b_levels);
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++)
+        x[i] = adds ? vf32_add(vf32_mul(x[i], scale), vf32_mul(y[i], b_scale))
+                    : vf32_mul(vf32_mul(x[i], y[i]), scale);
+    return rounded(x, how);
+}
+
+/* Does at most BYTE_COUNT elements, from element `at`. */
 LITE_INLINE void compute(lite_qrow_op op, uint8_t *result, const uint8_t *a, const uint8_t *b,
                          size_t at, size_t count, const lite_qrow_settings *s,
                          const rounding *how) {
-    vf32 values[2], others[2];
-    if (op == LITE_QROW_QUANTIZE) {
-        load_floats(values, a + at * sizeof(float), count);
-        LITE_UNROLL
-        for (int i = 0; i < 2; i++)
-            values[i] = without_nan(vf32_div(values[i], vf32_splat(s->scale)));
-    } else if (op == LITE_QROW_MULTIPLY) {
-        vsum products[2] = {{0}, {0}};
-        vsum_add_products(products, load_centred(a + at, count, s->a_levels),
-                          load_centred(b + at, count, s->b_levels));
-        vsum_reorder(products);
-        LITE_UNROLL
-        for (int i = 0; i < 2; i++) values[i] = vsum_scaled(products[i], vf32_splat(s->scale));
+    if (op == LITE_QROW_DEQUANTIZE) {
+        dequantize((float *)result + at, a + at, count, s);
     } else {
-        load_scaled(values, a + at, count, s->a_levels, s->scale);
-    }
-    if (op == LITE_QROW_ADD) {
-        load_scaled(others, b + at, count, s->b_levels, s->b_scale);
-        values[0] = vf32_add(values[0], others[0]);
-        values[1] = vf32_add(values[1], others[1]);
-    }
-    if (op != LITE_QROW_DEQUANTIZE) {
-        store_rounded(result + at, values[0], values[1], count, how);
-    } else if (count == LEVEL_COUNT) {
-        vf32_store(result + at * sizeof(float), values[0]);
-        vf32_store(result + (at + VF32_COUNT) * sizeof(float), values[1]);
-    } else {
-        memcpy(result + at * sizeof(float), values, count * sizeof(float));
+        vbytes_store(result + at, combined(op == LITE_QROW_ADD, a + at, b + at, count, s, how),
+                     count);
     }
 }
 
@@ -53,9 +47,9 @@ LITE_INLINE void row(lite_qrow_op op, uint8_t *result, const uint8_t *a, const u
     const lite_qrow_settings s = *settings;
     const rounding how = rounding_to(s.result_levels);
     size_t at = 0;
-    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
-        compute(op, result, a, b, at, LEVEL_COUNT, &s, &how);
-    if (at < count) compute(op, result, a, b, at, count % LEVEL_COUNT, &s, &how);
+    for (; at + BYTE_COUNT <= count; at += BYTE_COUNT)
+        compute(op, result, a, b, at, BYTE_COUNT, &s, &how);
+    if (at < count) compute(op, result, a, b, at, count % BYTE_COUNT, &s, &how);
 }
 
 static void look_up(uint8_t *result, const uint8_t *a, size_t count, const uint8_t *table) {
@@ -69,7 +63,12 @@ static void look_up(uint8_t *result, const uint8_t *a, size_t count, const uint8
 static void compute_row(uint8_t *result, const uint8_t *a, const uint8_t *b, size_t count,
                         const lite_qrow_settings *s) {
     switch (s->op) {
-    case LITE_QROW_QUANTIZE: row(LITE_QROW_QUANTIZE, result, a, b, count, s); break;
+    case LITE_QROW_QUANTIZE:
+        round_row(result, (const float *)a, count, s->scale, true, s->result_levels);
+        break;
+    case LITE_QROW_ROUND:
+        round_row(result, (const float *)a, count, s->scale, false, s->result_levels);
+        break;
     case LITE_QROW_DEQUANTIZE: row(LITE_QROW_DEQUANTIZE, result, a, b, count, s); break;
     case LITE_QROW_ADD: row(LITE_QROW_ADD, result, a, b, count, s); break;
     case LITE_QROW_MULTIPLY: row(LITE_QROW_MULTIPLY, result, a, b, count, s); break;
@@ -77,32 +76,54 @@ static void compute_row(uint8_t *result, const uint8_t *a, const uint8_t *b, siz
     }
 }
 
+/* Levels are summed in words, which hold this many. */
+enum { TAPS_PER_WORD = UINT16_MAX / UINT8_MAX };
+typedef uint16_t vtotals __attribute__((vector_size(sizeof(vwords))));
+
+LITE_INLINE void carry_totals(vsum sums[4], vtotals totals[2]) {
+    LITE_UNROLL
+    for (int i = 0; i < 2; i++) {
+        vwords halves[2];
+        vwords_pair((vwords)totals[i], (vwords){0}, halves);
+        sums[2 * i] += (vsum)halves[0];
+        sums[2 * i + 1] += (vsum)halves[1];
+        totals[i] = (vtotals){0};
+    }
+}
+
 /* Pools `count` channels of one pixel. `depth`, `height` and `width` count its taps. */
 LITE_INLINE void pool_channels(bool is_max, const lite_qpool_run *run, size_t depth, size_t height,
                                size_t width, uint8_t *result, const uint8_t *input, size_t count,
                                const rounding *how) {
-    vlevels largest = {0};
-    vsum sums[2] = {{0}, {0}}, halves[2];
+    vbytes largest = {0};
+    vtotals totals[2] = {{0}, {0}};
+    const vsum zeros = (vsum){0} - (uint32_t)(depth * height * width) * run->input_levels.zero;
+    vsum sums[4] = {zeros, zeros, zeros, zeros};
+    size_t room = TAPS_PER_WORD;
     for (size_t d = 0; d < depth; d++)
         for (size_t h = 0; h < height; h++)
             for (size_t w = 0; w < width; w++) {
                 const uint8_t *tap = input + lite_offset(d, run->tap_steps[LITE_DEPTH]) +
                                      lite_offset(h, run->tap_steps[LITE_HEIGHT]) +
                                      lite_offset(w, run->tap_steps[LITE_WIDTH]);
+                const vbytes levels = vbytes_load(tap, count) ^ run->input_levels.flip;
                 if (is_max) {
-                    largest = vlevels_max(largest, vlevels_load(tap, count) ^ how->flip);
-                } else {
-                    vsum_of(load_centred(tap, count, run->input_levels), halves);
-                    sums[0] += halves[0];
-                    sums[1] += halves[1];
+                    largest = vbytes_max(largest, levels);
+                    continue;
                 }
+                vwords words[2];
+                vbytes_pair(levels, (vbytes){0}, words);
+                totals[0] += (vtotals)words[0];
+                totals[1] += (vtotals)words[1];
+                if (--room) continue;
+                carry_totals(sums, totals);
+                room = TAPS_PER_WORD;
             }
-    const vf32 multiplier = vf32_splat(run->multiplier);
-    if (is_max)
-        vlevels_store(result, largest ^ how->flip, count);
-    else
-        store_rounded(result, vsum_scaled(sums[0], multiplier), vsum_scaled(sums[1], multiplier),
-                      count, how);
+    carry_totals(sums, totals);
+    vf32 means[4];
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++) means[i] = vsum_scaled(sums[i], vf32_splat(run->multiplier));
+    vbytes_store(result, is_max ? largest ^ run->input_levels.flip : rounded(means, how), count);
 }
 
 LITE_INLINE void pool(bool is_max, const lite_qpool_run *given, size_t depth, size_t height,
@@ -113,12 +134,12 @@ LITE_INLINE void pool(bool is_max, const lite_qpool_run *given, size_t depth, si
         uint8_t *result = run.result + lite_offset(pixel, run.result_step);
         const uint8_t *input = run.input + lite_offset(pixel, run.input_step);
         size_t at = 0;
-        for (; at + LEVEL_COUNT <= run.channels; at += LEVEL_COUNT)
-            pool_channels(is_max, &run, depth, height, width, result + at, input + at, LEVEL_COUNT,
+        for (; at + BYTE_COUNT <= run.channels; at += BYTE_COUNT)
+            pool_channels(is_max, &run, depth, height, width, result + at, input + at, BYTE_COUNT,
                           &how);
         if (at < run.channels)
             pool_channels(is_max, &run, depth, height, width, result + at, input + at,
-                          run.channels % LEVEL_COUNT, &how);
+                          run.channels % BYTE_COUNT, &how);
     }
 }
 
@@ -139,29 +160,30 @@ static void pool_sum(const lite_qpool_run *run) {
     pool(false, run, run->taps[LITE_DEPTH], run->taps[LITE_HEIGHT], run->taps[LITE_WIDTH]);
 }
 
-LITE_INLINE void widen_range(vf32 lows[2], vf32 highs[2], const float *x, size_t count) {
-    vf32 values[2];
-    load_floats(values, x, count);
+/* The plain minimum and maximum are quicker, but may lose NaN, so that is kept apart. */
+typedef struct {
+    vf32 low, high, nan;
+} vrange;
+
+LITE_INLINE void widen_range(vrange *range, const float *p, size_t count) {
+    vf32 x[4];
+    load_floats(x, p, count);
+    const vf32 low = vf32_at_most(vf32_at_most(x[0], x[1]), vf32_at_most(x[2], x[3]));
+    const vf32 high = vf32_at_least(vf32_at_least(x[0], x[1]), vf32_at_least(x[2], x[3]));
+    range->low = vf32_at_most(range->low, low);
+    range->high = vf32_at_least(range->high, high);
     LITE_UNROLL
-    for (int i = 0; i < 2; i++) {
-        lows[i] = vf32_min(lows[i], values[i]);
-        highs[i] = vf32_max(highs[i], values[i]);
-    }
+    for (int i = 0; i < 4; i++) range->nan = vf32_select(vf32_equal(x[i], x[i]), range->nan, x[i]);
 }
 
 static lite_float_range range_of(const float *x, size_t count) {
-    vf32 lows[2] = {vf32_splat(0), vf32_splat(0)}, highs[2] = {vf32_splat(0), vf32_splat(0)};
+    vrange range = {vf32_splat(0), vf32_splat(0), vf32_splat(0)};
     size_t at = 0;
-    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
-        widen_range(lows, highs, x + at, LEVEL_COUNT);
-    if (at < count) widen_range(lows, highs, x + at, count % LEVEL_COUNT);
-    return (lite_float_range){vf32_fold_lanes(vf32_min(lows[0], lows[1]), vf32_min)[0],
-                              vf32_fold_lanes(vf32_max(highs[0], highs[1]), vf32_max)[0]};
-}
-
-static void round_floats(uint8_t *result, const float *x, size_t count, float factor,
-                         lite_levels levels) {
-    round_row(result, x, count, factor, levels);
+    for (; at + BYTE_COUNT <= count; at += BYTE_COUNT) widen_range(&range, x + at, BYTE_COUNT);
+    if (at < count) widen_range(&range, x + at, count % BYTE_COUNT);
+    const vf32 low = vf32_add(range.low, range.nan), high = vf32_add(range.high, range.nan);
+    return (lite_float_range){vf32_fold_lanes(low, vf32_min)[0],
+                              vf32_fold_lanes(high, vf32_max)[0]};
 }
 
 LITE_INLINE void scale_sums(const lite_qfinish *f, float *pixel, size_t col, size_t count,
@@ -200,8 +222,7 @@ static void finish(const lite_qfinish *band) {
     }
 }
 
-static const lite_qrow_functions functions = {compute_row, pool_max,     pool_sum,
-                                              range_of,    round_floats, finish};
+static const lite_qrow_functions functions = {compute_row, pool_max, pool_sum, range_of, finish};
 
 const lite_kernel LITE_FOR_ISA(lite_qrows_kernels)[] = {
     LITE_KERNEL("qrows", "qrows", "int8", "any", &functions),

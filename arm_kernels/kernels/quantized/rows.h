@@ -7,6 +7,7 @@
 
 typedef enum {
     LITE_QROW_QUANTIZE,
+    LITE_QROW_ROUND, /* as the first, but times the scale */
     LITE_QROW_DEQUANTIZE,
     LITE_QROW_LOOK_UP,
     LITE_QROW_ADD,
@@ -62,6 +63,5 @@ typedef struct {
     void (*pool_max)(const lite_qpool_run *run), (*pool_sum)(const lite_qpool_run *run);
     /* That of the values and 0. NaN in one makes both NaN. */
     lite_float_range (*range)(const float *x, size_t count);
-    void (*round)(uint8_t *result, const float *x, size_t count, float factor, lite_levels levels);
     void (*finish)(const lite_qfinish *band);
 } lite_qrow_functions;

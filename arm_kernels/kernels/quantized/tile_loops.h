@@ -1,7 +1,7 @@
 /* The loops of every "qgemm" kernel. Before this, a set defines TILE_ROWS, TILE_VECTORS, STEP_BYTES
  * and two functions on a tile's sums:
  *
- * accumulate(sums, rows, inputs, at, weights) adds the products of STEP_BYTES of each row.
+ * accumulate(sums, rows, vectors, inputs, at, weights) adds the products of STEP_BYTES of each row.
  *     A set with MOST_STEPS_AT_ONCE has accumulate_steps() instead, for 1, 2 or 4 steps.
  * regroup(sums) goes between the order that it wants and a row for each pixel, either way. */
 #pragma once
@@ -12,44 +12,56 @@
 #include "kernels/common/in_order.h"
 #endif
 
-enum { PANEL_COLS = TILE_VECTORS * VF32_COUNT };
-_Static_assert(!HAS_MASKED_STORES || TILE_VECTORS == 2, "one mask must serve a whole row");
+enum { PANEL_COLS = TILE_VECTORS * VF32_COUNT, VECTOR_UNIT = VF32_COUNT >= 8 ? 1 : 2 };
+enum { COL_UNIT = VECTOR_UNIT * VF32_COUNT, MOST_SUMS = 24 };
 _Static_assert(PANEL_COLS <= (int)LITE_WIDEST_PANEL, "the step keeps a panel's bias on its stack");
 
-/* The widest tiles use up their weights faster than the hardware fetches them. */
-enum { FETCHES_AHEAD = VF32_COUNT == 16, FETCH_BYTES = 8192 };
-/* A panel that serves few tiles waits for memory, so those tiles share out fetching the next. The
- * extra instruction would slow down a band of many. */
-enum { SHARES_FETCHES = VF32_COUNT == 8, MOST_SHARING_TILES = 16 };
+/* Weights come from far away, so the first tiles of a panel share out fetching the next. The extra
+ * instructions would slow down the others, and a small panel does without. */
+enum { FETCH_BYTES = 8192, MOST_SHARING_TILES = 16, SMALLEST_SHARED = 64 * PANEL_COLS };
 enum { NEAR_BYTES = 1024 }; /* one row also waits for L2 */
 
 #if !defined(MOST_STEPS_AT_ONCE)
 #define MOST_STEPS_AT_ONCE 1
 
-LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int steps,
-                                  const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
+                                  int steps, const uint8_t *const *inputs, size_t at,
+                                  const uint8_t *weights) {
     (void)steps;
-    accumulate(sums, rows, inputs, at, weights);
+    accumulate(sums, rows, vectors, inputs, at, weights);
 }
 #endif
 
-/* Constant in the loops. The sums of a panel's other vectors are never used, so never computed. */
+enum { TURN_BYTES = MOST_STEPS_AT_ONCE * STEP_BYTES };
+
+/* Constant in the loops. */
 typedef struct {
     int rows, vectors;
+    bool keeps_sums;  /* and stores them directly */
     bool is_in_order; /* scheduled for the Cortex-A55 */
 } tile_shape;
 
+/* For each turn the line at `next` goes to L2, and it moves on by `step`, as far as `end`. */
 typedef struct {
-    uintptr_t next;
+    uintptr_t next, end;
     size_t step;
 } fetch_share;
 
-LITE_INLINE void fetch_to_l2(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
+LITE_INLINE fetch_share share_among(const lite_qproduct *p, int vectors, size_t tiles) {
+    const size_t cols = (size_t)vectors * VF32_COUNT, bytes = p->run_count * p->run_bytes * cols;
+    if (bytes < SMALLEST_SHARED) return (fetch_share){0};
+    const uintptr_t next = (uintptr_t)p->weights + lite_max(bytes, FETCH_BYTES);
+    const unsigned sharing = (unsigned)lite_min(tiles, MOST_SHARING_TILES);
+    return (fetch_share){next, next + bytes,
+                         ((unsigned)(TURN_BYTES * cols) + sharing - 1) / sharing};
+}
 
 /* The next pixel of a band. */
 typedef struct {
     ptrdiff_t input, result;
     size_t left_in_row;
+    const uint32_t *shared_sums;
+    size_t cols; /* as the product's, which each store might change */
 } cursor;
 
 LITE_INLINE void advance(cursor *at, const lite_qproduct *p) {
@@ -86,84 +98,107 @@ LITE_INLINE void locate_rows(const lite_qproduct *p, int rows, cursor *next, con
     }
 }
 
-LITE_INLINE void store_tile_levels(const lite_qproduct *p, tile_shape tile, uint8_t *const *results,
-                                   vsum sums[TILE_ROWS][TILE_VECTORS], bool has_offsets,
-                                   const rounding *how) {
-    const size_t count = HAS_MASKED_STORES ? p->cols : LEVEL_COUNT;
+LITE_INLINE void store_tile_levels(const lite_qproduct *p, tile_shape tile, size_t cols,
+                                   uint8_t *const *results, vsum sums[TILE_ROWS][TILE_VECTORS],
+                                   bool has_offsets, const rounding *how) {
+    const scaling by = scaling_from(p, 0, tile.vectors, has_offsets);
+    const int parts = 4 / tile.vectors;
     LITE_UNROLL
-    for (int v = 0; v < tile.vectors; v += 2) {
-        const scaling by = scaling_from(p, (size_t)v * VF32_COUNT, has_offsets);
+    for (int first = 0; first < TILE_ROWS; first++) {
+        if (first % parts || first >= tile.rows) continue;
+        const int pixels = tile.rows - first < parts ? tile.rows - first : parts;
+        vsum four[4];
         LITE_UNROLL
-        for (int r = 0; r < tile.rows; r++)
-            store_levels(results[r] + v * VF32_COUNT, sums[r] + v, &by, count, how);
+        for (int i = 0; i < 4; i++)
+            four[i] = sums[first + i / tile.vectors % pixels][i % tile.vectors];
+        store_levels(results + first, pixels, tile.vectors, four, &by,
+                     HAS_MASKED_STORES ? cols : BYTE_COUNT, how);
     }
 }
 
-LITE_INLINE void store_tile(const lite_qproduct *p, tile_shape tile, uint8_t *const *results,
-                            vsum sums[TILE_ROWS][TILE_VECTORS], const rounding *how) {
-    const bool is_whole = p->cols == (size_t)tile.vectors * VF32_COUNT;
-    if (how->spans_int8 || ((HAS_MASKED_STORES || is_whole) && p->outcome == LITE_TO_LEVELS)) {
-        if (!how->spans_int8 && p->offsets)
-            store_tile_levels(p, tile, results, sums, true, how);
+LITE_INLINE bool stores_directly(const lite_qproduct *p, int vectors) {
+    return HAS_MASKED_STORES || p->cols == (size_t)vectors * VF32_COUNT;
+}
+
+LITE_INLINE void store_tile(const lite_qproduct *p, tile_shape tile, size_t cols,
+                            uint8_t *const *results, vsum sums[TILE_ROWS][TILE_VECTORS],
+                            const rounding *how) {
+    const bool is_direct = stores_directly(p, tile.vectors);
+    if (!tile.keeps_sums && (how->is_plain || (is_direct && p->outcome == LITE_TO_LEVELS))) {
+        if (!how->is_plain && p->offsets)
+            store_tile_levels(p, tile, cols, results, sums, true, how);
         else
-            store_tile_levels(p, tile, results, sums, false, how);
+            store_tile_levels(p, tile, cols, results, sums, false, how);
         return;
     }
-    const bool is_plain = is_whole && p->outcome == LITE_TO_SUMS;
+    const size_t last =
+        HAS_MASKED_STORES && tile.keeps_sums ? (cols - 1) % VF32_COUNT + 1 : VF32_COUNT;
     vsum spilled[TILE_ROWS][TILE_VECTORS];
     uint8_t *rows[TILE_ROWS];
     LITE_UNROLL
     for (int r = 0; r < tile.rows; r++) {
-        uint8_t *row = is_plain ? results[r] : (uint8_t *)spilled[r];
+        float *row = tile.keeps_sums ? (float *)results[r] : (float *)spilled[r];
         rows[r] = results[r];
         LITE_UNROLL
-        for (int v = 0; v < tile.vectors; v++) vsum_store(row + v * sizeof(vsum), sums[r][v]);
+        for (int v = 0; v < tile.vectors; v++)
+            vf32_store_first(row + v * VF32_COUNT, (vf32)sums[r][v],
+                             v + 1 < tile.vectors ? VF32_COUNT : last);
     }
-    if (!is_plain) store_pixels(p, rows, (size_t)tile.rows, (vsum *)spilled, TILE_VECTORS);
+    if (!tile.keeps_sums) store_pixels(p, rows, (size_t)tile.rows, (vsum *)spilled, TILE_VECTORS);
 }
 
-/* Returns the weights behind the run's. */
+LITE_INLINE void fetch_ahead(tile_shape tile, const uint8_t *weights, fetch_share *share) {
+    __builtin_prefetch((const void *)(share->next += share->step), 0, 2);
+    if (tile.rows == 1) prefetch(weights, NEAR_BYTES);
+}
+
+/* Returns the weights behind the run's. `share` is NULL or not in all of the loops. */
 LITE_INLINE const uint8_t *add_run(vsum sums[TILE_ROWS][TILE_VECTORS], tile_shape tile,
                                    const uint8_t *const *inputs, size_t at, size_t bytes,
                                    const uint8_t *weights, fetch_share *share) {
-    enum { TURN_BYTES = MOST_STEPS_AT_ONCE * STEP_BYTES };
     const size_t end = at + bytes / TURN_BYTES * TURN_BYTES;
-    const int rows = tile.rows;
+    const size_t cols = (size_t)tile.vectors * VF32_COUNT;
 #if defined(IN_ORDER_PRODUCT)
     if (tile.is_in_order && at != end) {
+        lite_fetcher fetcher = {share->next, share->step};
         add_turns_in_order(LITE_AS_A55, (vsum *)sums, inputs, (ptrdiff_t)at, weights,
-                           bytes / TURN_BYTES, NULL);
-        weights += (end - at) * PANEL_COLS;
+                           bytes / TURN_BYTES, &fetcher);
+        share->next = fetcher.next;
+        weights += (end - at) * cols;
         at = end;
     }
 #endif
     if (MOST_STEPS_AT_ONCE == 1 || at != end) {
         do {
-            accumulate_steps(sums, rows, MOST_STEPS_AT_ONCE, inputs, at, weights);
-            LITE_UNROLL
-            for (size_t i = 0; FETCHES_AHEAD && i < TURN_BYTES * PANEL_COLS; i += LITE_CACHE_LINE)
-                fetch_to_l2((uintptr_t)weights + FETCH_BYTES + i);
-            if (share) fetch_to_l2(share->next += share->step);
-            if (share && rows == 1)
-                __builtin_prefetch((const void *)((uintptr_t)weights + NEAR_BYTES));
-            weights += TURN_BYTES * PANEL_COLS;
+            accumulate_steps(sums, tile.rows, tile.vectors, MOST_STEPS_AT_ONCE, inputs, at,
+                             weights);
+            if (share) fetch_ahead(tile, weights, share);
+            weights += TURN_BYTES * cols;
         } while ((at += TURN_BYTES) != end);
     }
     if (MOST_STEPS_AT_ONCE > 2 && bytes & 2 * STEP_BYTES) {
-        accumulate_steps(sums, rows, 2, inputs, at, weights);
-        weights += 2 * STEP_BYTES * PANEL_COLS;
+        accumulate_steps(sums, tile.rows, tile.vectors, 2, inputs, at, weights);
+        weights += 2 * STEP_BYTES * cols;
         at += 2 * STEP_BYTES;
     }
     if (MOST_STEPS_AT_ONCE > 1 && bytes & STEP_BYTES) {
-        accumulate_steps(sums, rows, 1, inputs, at, weights);
-        weights += STEP_BYTES * PANEL_COLS;
+        accumulate_steps(sums, tile.rows, tile.vectors, 1, inputs, at, weights);
+        weights += STEP_BYTES * cols;
     }
     return weights;
 }
 
+LITE_INLINE void add_runs(const lite_qproduct *p, vsum sums[TILE_ROWS][TILE_VECTORS],
+                          tile_shape tile, const uint8_t *const *inputs, fetch_share *share) {
+    const uint8_t *weights = p->weights;
+    const uint32_t *run = p->runs;
+    do weights = add_run(sums, tile, inputs, *run, p->run_bytes, weights, share);
+    while (++run != p->runs + p->run_count);
+}
+
 LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, cursor *next,
                                fetch_share *share, const rounding *how) {
-    const uint8_t *inputs[TILE_ROWS], *weights = p->weights;
+    const uint8_t *inputs[TILE_ROWS];
     uint8_t *results[TILE_ROWS];
     locate_rows(p, tile.rows, next, inputs, results);
     vsum sums[TILE_ROWS][TILE_VECTORS];
@@ -173,56 +208,88 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, cursor *
         for (int r = 0; r < TILE_ROWS; r++) sums[r][v] = vsum_load(p->bias + v * VF32_COUNT);
     }
     regroup(sums);
-    const uint32_t *run = p->runs;
-    do weights = add_run(sums, tile, inputs, *run, p->run_bytes, weights, share);
-    while (++run != p->runs + p->run_count);
+    add_runs(p, sums, tile, inputs, share);
     LITE_UNROLL
     for (int i = 0; i < tile.rows * tile.vectors; i++)
         vsum_pin(&sums[i / tile.vectors][i % tile.vectors]);
     regroup(sums);
-    store_tile(p, tile, results, sums, how);
+    if (__builtin_expect(next->shared_sums != NULL, 0)) {
+        LITE_UNROLL
+        for (int i = 0; i < tile.rows * tile.vectors; i++)
+            sums[i / tile.vectors][i % tile.vectors] +=
+                vsum_load(next->shared_sums + i / tile.vectors * COL_UNIT);
+        next->shared_sums += tile.rows * COL_UNIT;
+    }
+    store_tile(p, tile, next->cols, results, sums, how);
 }
 
-LITE_INLINE void multiply_tiles(const lite_qproduct *p, int vectors, fetch_share *share,
+LITE_INLINE void multiply_tiles(const lite_qproduct *p, int vectors, bool keeps_sums,
                                 rounding how) {
-    const tile_shape whole = {TILE_ROWS, vectors}, two = {2, vectors}, one = {1, vectors};
-    cursor next = {.left_in_row = p->width};
+    const int rows = TILE_ROWS * vectors > MOST_SUMS ? MOST_SUMS / vectors : TILE_ROWS;
+    const tile_shape whole = {rows, vectors, keeps_sums}, two = {2, vectors, keeps_sums},
+                     one = {1, vectors, keeps_sums};
+    cursor next = {.left_in_row = p->width, .shared_sums = p->shared_sums, .cols = p->cols};
     size_t left = p->height * p->width;
-    for (; left >= TILE_ROWS; left -= TILE_ROWS) multiply_tile(p, whole, &next, share, &how);
-    for (; left >= 2; left -= 2) multiply_tile(p, two, &next, share, &how);
-    if (left) multiply_tile(p, one, &next, share, &how);
+    const size_t size = (size_t)rows;
+    if (vectors * 2 > TILE_VECTORS && left >= size) {
+        fetch_share share = share_among(p, vectors, left / size);
+        for (; left >= size && share.next < share.end; left -= size)
+            multiply_tile(p, whole, &next, &share, &how);
+    }
+    for (; left >= size; left -= size) multiply_tile(p, whole, &next, NULL, &how);
+    for (; left >= 2; left -= 2) multiply_tile(p, two, &next, NULL, &how);
+    if (left) multiply_tile(p, one, &next, NULL, &how);
 }
 
 /* A layer of one row spends much of its time getting to its tiles. */
 static void multiply_row(const lite_qproduct *p) {
     const rounding how = rounding_to(p->levels);
-    cursor next = {.left_in_row = SIZE_MAX};
-    fetch_share share = {(uintptr_t)p->weights + FETCH_BYTES, STEP_BYTES * PANEL_COLS};
-    multiply_tile(p, (tile_shape){1, TILE_VECTORS}, &next, SHARES_FETCHES ? &share : NULL, &how);
+    cursor next = {.left_in_row = SIZE_MAX, .shared_sums = p->shared_sums, .cols = p->cols};
+    fetch_share share = {.next = (uintptr_t)p->weights + FETCH_BYTES,
+                         .step = TURN_BYTES * PANEL_COLS};
+    if (p->outcome == LITE_TO_SUMS && stores_directly(p, TILE_VECTORS))
+        multiply_tile(p, (tile_shape){1, TILE_VECTORS, .keeps_sums = true}, &next, &share, &how);
+    else
+        multiply_tile(p, (tile_shape){1, TILE_VECTORS}, &next, &share, &how);
 }
 
-LITE_NOINLINE void multiply_rows(const lite_qproduct *p) {
-    const size_t tiles = lite_divide_up(p->height * p->width, TILE_ROWS);
-    if (gives_any_int8(p) && p->cols == PANEL_COLS) {
-        multiply_tiles(p, TILE_VECTORS, NULL, rounding_to_any_int8(p->levels));
-    } else if (TILE_VECTORS == 4 && gives_any_int8(p)) {
-        multiply_tiles(p, 2, NULL, rounding_to_any_int8(p->levels));
-    } else if (!SHARES_FETCHES || tiles > MOST_SHARING_TILES) {
-        multiply_tiles(p, TILE_VECTORS, NULL, rounding_to(p->levels));
-    } else {
-        const size_t ahead = lite_max(p->run_count * p->run_bytes * PANEL_COLS, FETCH_BYTES);
-        fetch_share share = {(uintptr_t)p->weights + ahead, STEP_BYTES * PANEL_COLS / tiles};
-        multiply_tiles(p, TILE_VECTORS, &share, rounding_to(p->levels));
+LITE_INLINE void multiply_vectors(const lite_qproduct *p, int vectors) {
+    if (vectors % VECTOR_UNIT || vectors > TILE_VECTORS) return;
+    if (rounds_plainly(p) && stores_directly(p, vectors))
+        multiply_tiles(p, vectors, false, plain_rounding_to(p->levels));
+    else if (p->outcome == LITE_TO_SUMS && stores_directly(p, vectors))
+        multiply_tiles(p, vectors, true, rounding_to(p->levels));
+    else
+        multiply_tiles(p, vectors, false, rounding_to(p->levels));
+}
+
+/* In one function they would be too many loops for the register allocator. */
+LITE_NOINLINE void multiply_1(const lite_qproduct *p) { multiply_vectors(p, 1); }
+LITE_NOINLINE void multiply_2(const lite_qproduct *p) { multiply_vectors(p, 2); }
+LITE_NOINLINE void multiply_3(const lite_qproduct *p) { multiply_vectors(p, 3); }
+LITE_NOINLINE void multiply_4(const lite_qproduct *p) { multiply_vectors(p, 4); }
+
+static void multiply_rows(const lite_qproduct *p) {
+    switch (lite_round_up(p->cols, COL_UNIT) / VF32_COUNT) {
+    case 1: multiply_1(p); break;
+    case 2: multiply_2(p); break;
+    case 3: multiply_3(p); break;
+    default: multiply_4(p);
     }
 }
 
 #if defined(IN_ORDER_PRODUCT)
 
 LITE_INLINE void multiply_tiles_in_order(const lite_qproduct *p, rounding how) {
-    const tile_shape whole = {IN_ORDER_ROWS, TILE_VECTORS, true}, one = {1, TILE_VECTORS};
-    cursor next = {.left_in_row = p->width};
+    const tile_shape whole = {IN_ORDER_ROWS, TILE_VECTORS, .is_in_order = true},
+                     one = {1, TILE_VECTORS};
+    cursor next = {.left_in_row = p->width, .shared_sums = p->shared_sums, .cols = p->cols};
     size_t left = p->height * p->width;
-    for (; left >= IN_ORDER_ROWS; left -= IN_ORDER_ROWS) multiply_tile(p, whole, &next, NULL, &how);
+    fetch_share share = share_among(p, TILE_VECTORS, left / IN_ORDER_ROWS);
+    for (; left >= IN_ORDER_ROWS; left -= IN_ORDER_ROWS) {
+        if (share.next >= share.end) share = (fetch_share){.next = (uintptr_t)p->weights};
+        multiply_tile(p, whole, &next, &share, &how);
+    }
     for (; left; left--) multiply_tile(p, one, &next, NULL, &how);
 }
 
@@ -231,8 +298,8 @@ LITE_NOINLINE bool multiply_for_a55(const lite_qproduct *p) {
     if (p->cols <= PANEL_COLS / 2 || p->run_bytes < VEC_BYTES ||
         choose_order(p->height * p->width, p->run_count * p->run_bytes) != LITE_AS_A55)
         return false;
-    if (gives_any_int8(p))
-        multiply_tiles_in_order(p, rounding_to_any_int8(p->levels));
+    if (rounds_plainly(p) && stores_directly(p, TILE_VECTORS))
+        multiply_tiles_in_order(p, plain_rounding_to(p->levels));
     else
         multiply_tiles_in_order(p, rounding_to(p->levels));
     return true;
@@ -243,7 +310,7 @@ LITE_NOINLINE bool multiply_for_a55(const lite_qproduct *p) {
 #endif
 
 static void multiply(const lite_qproduct *p) {
-    if (p->height * p->width == 1)
+    if (p->height * p->width == 1 && p->cols > PANEL_COLS - COL_UNIT)
         multiply_row(p);
     else if (!multiply_for_a55(p))
         multiply_rows(p);

@@ -3,52 +3,56 @@
 
 #include "kernels/quantized/levels.h"
 #include "simd/integer.h"
+#include "simd/partial.h"
 
 /* The distances of `count` values from their zero point. */
 LITE_INLINE vwords load_centred(const uint8_t *p, size_t count, lite_levels levels) {
     return vwords_of(vlevels_load(p, count) ^ levels.flip) - (int16_t)levels.zero;
 }
 
+/* The same as floats, for BYTE_COUNT values, in the set's own order. Below the top bits of 2^23, a
+ * level is that much more. */
+LITE_INLINE void load_distances(vf32 values[4], const uint8_t *p, size_t count,
+                                lite_levels levels) {
+    vwords words[2], floats[4];
+    vbytes_pair(vbytes_load(p, count) ^ levels.flip, (vbytes){0}, words);
+    vwords_pair(words[0], (vwords){0} + 0x4b00, floats);
+    vwords_pair(words[1], (vwords){0} + 0x4b00, floats + 2);
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++)
+        values[i] = vf32_sub((vf32)floats[i], vf32_splat(0x1p23f + levels.zero));
+}
+
 typedef struct {
     vlimits limits;
-    vlevels flip;
-    bool spans_int8; /* constant in the loops */
+    vbytes flip;
+    bool is_plain; /* as integer.h says; constant in the loops */
 } rounding;
 
 LITE_INLINE rounding rounding_to(lite_levels levels) {
-    return (rounding){vlimits_of(levels.zero, levels.low, levels.high), (vlevels){0} + levels.flip};
+    return (rounding){vlimits_of(levels.zero, levels.low, levels.high), (vbytes){0} + levels.flip};
 }
 
-/* For results that may be any int8. Only some sets have a quicker way for those. */
-LITE_INLINE rounding rounding_to_any_int8(lite_levels levels) {
-#if defined(HAS_INT8_ROUNDING)
-    return (rounding){vlimits_of((int8_t)(levels.zero ^ 0x80), 0, 0), .spans_int8 = true};
+LITE_INLINE rounding plain_rounding_to(lite_levels levels) {
+#if defined(ROUNDS_TO_INT8)
+    return (rounding){vlimits_of((int8_t)(levels.zero ^ 0x80), 0, 0), .is_plain = true};
 #else
-    return rounding_to(levels);
+    rounding how = rounding_to(levels);
+    how.is_plain = true;
+    return how;
 #endif
 }
 
-LITE_INLINE void store_rounded(uint8_t *p, vf32 first, vf32 second, size_t count,
-                               const rounding *how) {
-#if defined(HAS_INT8_ROUNDING)
-    if (how->spans_int8) {
-        vlevels_store(p, vlevels_rounded_to_int8(first, second, &how->limits), count);
-        return;
-    }
-#endif
-    vlevels_store(p, vlevels_rounded(first, second, &how->limits) ^ how->flip, count);
+/* The bytes to store, of values in the set's own order. */
+LITE_INLINE vbytes rounded(const vf32 values[4], const rounding *how) {
+    return vbytes_rounded(values, &how->limits, how->is_plain) ^ how->flip;
 }
 
 /* Those past `count` are 0. */
-LITE_INLINE void load_floats(vf32 values[2], const void *p, size_t count) {
-    if (count < LEVEL_COUNT) {
-        vf32 few[2] = {vf32_splat(0), vf32_splat(0)};
-        memcpy(few, p, count * sizeof(float));
-        memcpy(values, few, sizeof few);
-    } else {
-        values[0] = vf32_load(p);
-        values[1] = vf32_load((const float *)p + VF32_COUNT);
-    }
+LITE_INLINE void load_floats(vf32 values[4], const float *p, size_t count) {
+    LITE_UNROLL
+    for (size_t i = 0, at = 0; i < 4; i++, at += VF32_COUNT)
+        values[i] = at < count ? vf32_load_first(p + at, count - at, 0) : vf32_splat(0);
 }
 
 /* So that it gives the lowest level. */
@@ -56,21 +60,23 @@ LITE_INLINE vf32 without_nan(vf32 x) {
     return vf32_select(vf32_equal(x, x), x, vf32_splat(-__builtin_inff()));
 }
 
-LITE_INLINE void round_products(uint8_t *dst, const float *src, size_t count, vf32 factor,
-                                const rounding *how) {
-    vf32 values[2];
+LITE_INLINE void round_floats(uint8_t *dst, const float *src, size_t count, vf32 scale,
+                              bool divides, const rounding *how) {
+    vf32 values[4];
     load_floats(values, src, count);
-    store_rounded(dst, without_nan(vf32_mul(values[0], factor)),
-                  without_nan(vf32_mul(values[1], factor)), count, how);
+    LITE_UNROLL
+    for (int i = 0; i < 4; i++)
+        values[i] = without_nan(divides ? vf32_div(values[i], scale) : vf32_mul(values[i], scale));
+    vbytes_store(dst, vbytes_in_order(rounded(values, how)), count);
 }
 
-/* The levels of src[i] * factor. */
-LITE_INLINE void round_row(uint8_t *dst, const float *src, size_t count, float factor,
+/* The levels of src[i] / scale, or else of src[i] * scale. */
+LITE_INLINE void round_row(uint8_t *dst, const float *src, size_t count, float scale, bool divides,
                            lite_levels levels) {
     const rounding how = rounding_to(levels);
     size_t at = 0;
-    for (; at + LEVEL_COUNT <= count; at += LEVEL_COUNT)
-        round_products(dst + at, src + at, LEVEL_COUNT, vf32_splat(factor), &how);
+    for (; at + BYTE_COUNT <= count; at += BYTE_COUNT)
+        round_floats(dst + at, src + at, BYTE_COUNT, vf32_splat(scale), divides, &how);
     if (at < count)
-        round_products(dst + at, src + at, count % LEVEL_COUNT, vf32_splat(factor), &how);
+        round_floats(dst + at, src + at, count % BYTE_COUNT, vf32_splat(scale), divides, &how);
 }

@@ -98,24 +98,30 @@ LITE_INLINE void finish_square(int side, const lite_qproduct *p, const uint8_t *
                         reach * point_bytes);
     }
     const size_t count = p->cols - col;
-    const scaling by = scaling_from(p, col, p->offsets);
+    const scaling by = scaling_from(p, col, 2, p->offsets);
     for (size_t y = 0; y < height; y++) {
-        vsum lines[2][LITE_LARGE_SQUARE];
+        vsum sums[LITE_LARGE_SQUARE][2];
         LITE_UNROLL
         for (int v = 0; v < 2; v++) {
-            gather_line(side, lines[v],
+            vsum line[LITE_LARGE_SQUARE];
+            gather_line(side, line,
                         (const uint8_t *)halfway + (v * LITE_LARGE_SQUARE + y) * sizeof(vsum),
                         sizeof halfway[0]);
             const vsum bias = vsum_load(p->bias + col + v * VF32_COUNT);
             LITE_UNROLL
-            for (int x = 0; x < side; x++) lines[v][x] = unscaled(side, lines[v][x]) + bias;
+            for (int x = 0; x < side; x++) sums[x][v] = unscaled(side, line[x]) + bias;
         }
         uint8_t *row = corner + lite_offset(y, p->result_steps.row);
+        const ptrdiff_t step = p->result_steps.pixel;
         LITE_UNROLL
-        for (int x = 0; x < side; x++)
-            if ((size_t)x < width)
-                store_levels(row + x * p->result_steps.pixel, (vsum[]){lines[0][x], lines[1][x]},
-                             &by, count, how);
+        for (int x = 0; x < side; x += 2) {
+            const vsum four[] = {sums[x][0], sums[x][1], sums[x + 1][0], sums[x + 1][1]};
+            if ((size_t)x + 1 < width)
+                store_levels((uint8_t *[]){row + x * step, row + (x + 1) * step}, 2, 2, four, &by,
+                             count, how);
+            else if ((size_t)x < width)
+                store_levels((uint8_t *[]){row + x * step}, 1, 2, four, &by, count, how);
+        }
     }
 }
 

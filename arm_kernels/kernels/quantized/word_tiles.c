@@ -4,7 +4,8 @@
 #if defined(LITE_ISA_AVX2) || defined(LITE_ISA_AVX512)
 
 /* vpmaddubsw would do twice as many products, but its sums saturate. */
-enum { TILE_ROWS = VF32_COUNT == 16 ? 8 : 6, TILE_VECTORS = 2, LANE_DEPTH = 2, STEP_BYTES = 4 };
+enum { TILE_ROWS = VF32_COUNT == 16 ? 8 : 6, TILE_VECTORS = VF32_COUNT / 4 };
+enum { LANE_DEPTH = 2, STEP_BYTES = 4 };
 #if defined(LITE_ISA_AVXVNNI)
 enum { SPEED = 44 };
 #else
@@ -25,15 +26,17 @@ LITE_INLINE vsum add_products(vsum sum, int32_t pair, vwords w) {
 #endif
 }
 
-LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
-    const vwords w[] = {vwords_load(weights), vwords_load(weights + sizeof(vwords))};
+    vwords w[TILE_VECTORS];
+    LITE_UNROLL
+    for (int v = 0; v < vectors; v++) w[v] = vwords_load(weights + v * sizeof(vwords));
     LITE_UNROLL
     for (int r = 0; r < rows; r++) {
         int32_t pair;
         memcpy(&pair, inputs[r] + at, sizeof pair);
         LITE_UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++) {
+        for (int v = 0; v < vectors; v++) {
             sums[r][v] = add_products(sums[r][v], pair, w[v]);
             vsum_pin(&sums[r][v]);
         }
@@ -59,14 +62,14 @@ LITE_INLINE vsum add_products(vsum sum, int16x4_t w, int16x4_t x, int lane) {
     }
 }
 
-LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
     int16x4_t x[TILE_ROWS];
     LITE_UNROLL
     for (int r = 0; r < rows; r++) x[r] = (int16x4_t)vld1_u8(inputs[r] + at);
     LITE_UNROLL
-    for (int i = 0; i < 4 * TILE_VECTORS; i += 2) {
-        const int lane = i / TILE_VECTORS, v = i % TILE_VECTORS;
+    for (int i = 0; i < 4 * vectors; i += 2) {
+        const int lane = i / vectors, v = i % vectors;
         const int16x8_t w = vld1q_s16((const int16_t *)weights + 4 * i);
         LITE_UNROLL
         for (int r = 0; r < rows; r++) {
@@ -80,8 +83,9 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
 
 enum { TILE_ROWS = 4, TILE_VECTORS = 2, LANE_DEPTH = 1, STEP_BYTES = 2, SPEED = 1 };
 
-LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows,
+LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
+    (void)vectors;
     vsum w[2];
     vsum_of(vwords_load(weights), w);
     LITE_UNROLL
@@ -106,6 +110,7 @@ static void stage(uint8_t *dst, const uint8_t *src, size_t pixels, ptrdiff_t str
 }
 
 static const lite_qproduct_functions functions = {.panel_cols = PANEL_COLS,
+                                                  .col_unit = COL_UNIT,
                                                   .element_bytes = sizeof(int16_t),
                                                   .lane_depth = LANE_DEPTH,
                                                   .step_depth = STEP_BYTES / sizeof(int16_t),

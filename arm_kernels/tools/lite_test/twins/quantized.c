@@ -195,7 +195,8 @@ static test_step make_qconv(uint64_t *random) {
     /* Models mostly have int8, and channels in eights. */
     const bool is_usual = window >= ONE_TAP && random_choice(random, 0, 2);
     const size_t unit = is_usual ? 8 : 1;
-    const size_t groups = is_depthwise ? lite_round_up(random_size(random, 1, 40), unit)
+    const size_t most = random_choice(random, 1, 4) ? 40 : 100; /* which passes the widest panel */
+    const size_t groups = is_depthwise ? lite_round_up(random_size(random, 1, most), unit)
                           : is_wide    ? 1
                                        : random_size(random, 1, 2);
     const size_t inputs =
@@ -205,7 +206,7 @@ static test_step make_qconv(uint64_t *random) {
     const size_t outputs = is_depthwise ? 1
                            : suits_words
                                ? 32 - random_choice(random, 0, 8)
-                               : lite_round_up(random_size(random, 64, is_wide ? 18 : 36), unit);
+                               : lite_round_up(random_size(random, 64, is_wide ? 18 : most), unit);
     const lite_dtype x = byte_type(random), w = byte_type(random),
                      y = is_usual ? LITE_INT8 : byte_type(random);
     const lite_dtype written = !outcome ? LITE_INT32 : outcome == 1 ? LITE_FLOAT32 : y;

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx.parser
@@ -45,7 +46,7 @@ CPU revision\t: 1
 
 """
 NOTHING = '<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) {y = Neg(x)}'
-CLOCK_GETTIME, GETPPID = 113, 173
+GETPPID = 173
 
 
 class Emulator:
@@ -62,11 +63,12 @@ class Emulator:
         qemu = ["qemu-aarch64", "-cpu", CPU, "-plugin", self._plugin, "-d", "plugin", "-D", log]
         printed = subprocess.check_output([*qemu, *command])
         calls = (map(int, line.split()) for line in log.read_text().splitlines())
-        found = [(address, count) for number, address, count in calls if number == system_call]
-        # A copy that tries a plan reads the clock too. It does so to a place deeper in the stack
-        # than the last step's readings and the two behind them.
-        deepest = min(address for address, _ in found[-4:]) if system_call == CLOCK_GETTIME else 0
-        return [count for address, count in found if address >= deepest], printed
+        return [count for number, count in calls if number == system_call], printed
+
+    def report(self, command: list[str | Path]) -> dict[str, Any]:
+        """What lite_run says, with a millisecond for each million instructions."""
+        qemu = ["qemu-aarch64", "-cpu", CPU, "-plugin", f"{self._plugin},clock=on"]
+        return json.loads(subprocess.check_output([*qemu, *command, "--json"]))
 
 
 def require_right(contender: str, results: Arrays, path: Path, feeds: Arrays) -> None:
@@ -86,21 +88,19 @@ def count_lite(
         path = write_static_form(path, feeds, folder)
     model = lite.load(path, precision=precision)
     model.save(folder / "m.lite", {name: x.shape for name, x in feeds.items()})
-    command = [lite_run, f"--model={folder}/m.lite", f"--output_dir={folder}", "--warmup=1"]
+    command = [lite_run, f"--model={folder}/m.lite", "--repeats=1"]
     for number, (name, x) in enumerate(feeds.items()):
         np.save(folder / f"{number}.npy", x)
         command.append(f"--input={name}:{folder}/{number}.npy")
-    marks, printed = emulator.marks([*command, "--repeats=1", "--profile", "--json"], CLOCK_GETTIME)
-    results = {x.name: np.load(folder / f"output_{i}.npy") for i, x in enumerate(model.outputs)}
-    kernels = [step["kernel"] for step in json.loads(printed)["steps"]]
-    # The clock is read before and after the run, before and after each step, and for a next lap.
-    start, *inner, end, _ = marks[-2 * len(kernels) - 3 :]
-    counts = [after - before for before, after in zip(inner[::2], inner[1::2], strict=True)]
-    return (
-        end - start,
-        list(zip(plan_of(model, feeds).steps, kernels, counts, strict=True)),
-        results,
-    )
+    with tempfile.TemporaryDirectory() as outputs:
+        (lap,) = emulator.report([*command, "--warmup=1", f"--output_dir={outputs}"])["laps_ms"]
+        results = {
+            x.name: np.load(f"{outputs}/output_{i}.npy") for i, x in enumerate(model.outputs)
+        }
+    profile = emulator.report([*command, "--warmup=1", "--profile"])["steps"]
+    pairs = zip(plan_of(model, feeds).steps, profile, strict=True)
+    steps = [(step, said["kernel"], round(said["mean_ms"] * 1e6)) for step, said in pairs]
+    return round(lap * 1e6), steps, results
 
 
 def arm64_python(package: str) -> list[str | Path]:

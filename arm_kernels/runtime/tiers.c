@@ -12,6 +12,7 @@ static struct {
     int count;
     uint8_t by_core[LITE_MAX_CPUS];
     lite_caches caches[LITE_MAX_TIERS];
+    lite_issue_order orders[LITE_MAX_TIERS];
 } tiers;
 
 static size_t known_or(size_t fact, size_t usual) { return fact ? fact : usual; }
@@ -45,6 +46,7 @@ static void add_core(const lite_core *core) {
     const int tier = (int)lite_min((size_t)core->tier, UNSEEN_TIER - 1);
     tiers.by_core[core->id] = (uint8_t)tier;
     tiers.caches[tier] = smaller_of(tiers.caches[tier], caches_of(core));
+    tiers.orders[tier] = lite_core_issue_order(core->midr, core->variant);
     tiers.count = tier + 1;
 }
 
@@ -70,6 +72,23 @@ int lite_current_tier(void) {
     if (tiers.are_all_alike) return 0;
     const int core = lite_current_core();
     return core >= 0 && core < LITE_MAX_CPUS ? tiers.by_core[core] : 0;
+}
+
+/* Asking for the core is a system call on Android, so an answer serves for about 0.1 ms. */
+lite_issue_order lite_issue_order_for(size_t products) {
+    enum { PRODUCTS_PER_ANSWER = 1 << 18 };
+    static _Thread_local struct {
+        lite_issue_order order;
+        size_t products_left;
+    } answer;
+    if (products < answer.products_left) {
+        answer.products_left -= products;
+    } else {
+        const int tier = lite_current_tier();
+        answer.order = tiers.orders[tier];
+        answer.products_left = PRODUCTS_PER_ANSWER;
+    }
+    return answer.order;
 }
 
 lite_tier_set lite_tier_of(int core) {

@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-void lite_read_core_facts(const char *root, const lite_cpu_mask *present, lite_topology *topology) {
+/* With `topology->cores` indexed by id. */
+static void read_core_facts(const char *root, const lite_cpu_mask *present,
+                            lite_topology *topology) {
     memset(topology, 0, sizeof *topology);
     for (int id = 0; id < LITE_MAX_CPUS; id++)
         topology->cores[id].id = topology->cores[id].first_sibling = id;
@@ -18,7 +20,7 @@ int lite_has_unreported_dotprod(const char *root) {
     lite_cpu_mask present;
     lite_topology *topology = malloc(sizeof *topology);
     bool all_have = topology && lite_present_cores(root, &present);
-    if (all_have) lite_read_core_facts(root, &present, topology);
+    if (all_have) read_core_facts(root, &present, topology);
     /* If the kernel knows them, whatever hides them from HWCAP, such as an emulator, means it. */
     all_have = all_have && !topology->lists_dotprod;
     /* A thread may be moved to any core, even one that is offline now. */
@@ -124,7 +126,7 @@ void lite_topology_read_online(const char *root, lite_topology *topology) {
     lite_cpu_mask present, online;
     lite_present_cores(root, &present);
     if (!lite_sysfs_cpu_list(root, "online", &online)) online = present;
-    lite_read_core_facts(root, &present, topology);
+    read_core_facts(root, &present, topology);
     for (int id = 0; id < LITE_MAX_CPUS; id++)
         if (lite_mask_has(&present, id) && lite_mask_has(&online, id))
             topology->cores[topology->core_count++] = topology->cores[id];

@@ -39,8 +39,6 @@ lite_issue_order lite_core_issue_order(unsigned midr, unsigned variant);
 /* The cores that the system has, online or not. Where sysfs is hidden, it guesses and says false.
  */
 bool lite_present_cores(const char *root, lite_cpu_mask *present);
-/* All but their caches, with `topology->cores` indexed by id. */
-void lite_read_core_facts(const char *root, const lite_cpu_mask *present, lite_topology *topology);
 /* Ranks all the cores that are online, whether or not the process may use them. */
 void lite_topology_read_online(const char *root, lite_topology *topology);
 lite_cpu_mask lite_topology_mask(const lite_topology *topology);

@@ -24,22 +24,7 @@ LITE_INLINE void load_factors(factors *f, const real *a, int count) {
     if (count == 1) __asm__("ldr %h0, %1" : "=x"(*f) : "m"(*a));
 }
 
-/* In assembly, as gcc would move each half to a register of its own first. */
-#define BY_LANE(lane)                                                                              \
-    case lane: __asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(*sum) : "w"(x), "x"(f)); break
-
-LITE_INLINE void add_by_lane(vreal *sum, vreal x, factors f, int lane) {
-    switch (lane) {
-        BY_LANE(0);
-        BY_LANE(1);
-        BY_LANE(2);
-        BY_LANE(3);
-        BY_LANE(4);
-        BY_LANE(5);
-        BY_LANE(6);
-        BY_LANE(7);
-    }
-}
+#define LANE_PRODUCT(lane) "fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(*sum) : "w"(x), "x"(f)
 
 #elif defined(VF32_HAS_LANE_FMA)
 
@@ -56,9 +41,7 @@ LITE_INLINE void load_factors(factors *f, const real *a, int count) {
                           : vf32_splat(*(const float *)a);
 }
 
-LITE_INLINE vreal factor_at(const factors *f, factor_place at) {
-    return vf32_splat((*f)[at.index]);
-}
+#define LANE_PRODUCT(lane) "fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(*sum) : "w"(x), "w"(f)
 
 #else
 
@@ -81,10 +64,30 @@ LITE_INLINE vreal factor_at(const factors *f, factor_place at) {
 
 #endif
 
+#if defined(LANE_PRODUCT)
+
+/* In assembly, as gcc would move sums and halves from register to register. */
+LITE_INLINE void add_by_lane(vreal *sum, vreal x, factors f, int lane) {
+    switch (lane) {
+    case 0: __asm__(LANE_PRODUCT(0)); break;
+    case 1: __asm__(LANE_PRODUCT(1)); break;
+    case 2: __asm__(LANE_PRODUCT(2)); break;
+    case 3: __asm__(LANE_PRODUCT(3)); break;
+#if VREAL_IS_HALF
+    case 4: __asm__(LANE_PRODUCT(4)); break;
+    case 5: __asm__(LANE_PRODUCT(5)); break;
+    case 6: __asm__(LANE_PRODUCT(6)); break;
+    case 7: __asm__(LANE_PRODUCT(7)); break;
+#endif
+    }
+}
+
+#endif
+
 /* Adds a row of B, times one of the factors, to a row of sums. */
 LITE_INLINE void add_multiple(vreal *sums, const vreal *row, int vectors, const factors *f,
                               factor_place at) {
-#if VREAL_IS_HALF
+#if defined(LANE_PRODUCT)
     LITE_UNROLL
     for (int v = 0; v < vectors; v++) add_by_lane(&sums[v], row[v], *f, at.index);
 #else

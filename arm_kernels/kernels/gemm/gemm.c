@@ -14,6 +14,13 @@ enum {
     MULTIPLIES_PER_BYTE = 2,
 };
 
+/* Only x86 widens panels of halves ahead, and only as many as stay in L2. */
+#if defined(__x86_64__)
+enum { MOST_ROOM_BYTES = 512 << 10 };
+#else
+enum { MOST_ROOM_BYTES = 0 };
+#endif
+
 /* ---- Where things are ---- */
 
 void lite_gemm_set_batch(lite_gemm *g, lite_view views[LITE_GEMM_VIEWS], int rank) {
@@ -109,8 +116,8 @@ static void multiply_block(const lite_call *call, const lite_block *block, uint8
                 prefetch_next(g, &s);
             } else {
                 pack_slice(g, &problem, s.first_k, s.first_panel, s.end_panel,
-                           scratch + g->span_bytes);
-                s.b = scratch + g->span_bytes;
+                           scratch + g->span_bytes + g->room_bytes);
+                s.b = scratch + g->span_bytes + g->room_bytes;
                 s.fetch = (uintptr_t)s.b;
             }
             lite_multiply_sweep(&s);
@@ -245,7 +252,9 @@ lite_status lite_gemm_prepare(lite_program_step *step) {
     step->work = lite_gemm_work(g);
     const size_t spans = g->is_planar ? g->k : g->window.taps;
     g->span_bytes = lite_round_up(spans * sizeof(lite_span), LITE_CACHE_LINE);
-    step->worker_scratch = g->span_bytes;
+    const size_t room = g->sweep_panels * panels->kernel->panel_cols * g->k * sizeof(float);
+    g->room_bytes = lite_writes_halves(step) && room <= MOST_ROOM_BYTES ? room : 0;
+    step->worker_scratch = g->span_bytes + g->room_bytes;
     if (!packs_whole(g, step)) {
         const size_t slots =
             lite_min((g->sweep_panels + 1) * panels->kernel->panel_cols, panels->slots);

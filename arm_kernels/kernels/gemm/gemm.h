@@ -35,7 +35,7 @@ typedef struct {
     size_t sweep_panels; /* those that each tile of rows passes over at once */
     size_t block_pixels;
     lite_packing packing; /* of all of B; without parts, each sweep is packed as it is needed */
-    size_t span_bytes;
+    size_t span_bytes, room_bytes; /* at the start of a worker's scratch */
 } lite_gemm;
 
 /* The batch is the first `rank` axes of these copies of the views. One that stays put is zeroed. */

@@ -95,6 +95,8 @@ static void multiply_region(lite_sweep *s, const edge region[3]) {
                       .row_bias = is_first && row_bias
                                       ? row_bias + (size_t)s->pixels.begin * element_bytes
                                       : NULL,
+                      .room = (uint8_t *)s->spans + g->span_bytes,
+                      .room_bytes = g->room_bytes,
                       .fetch = s->fetch,
                       .fetch_step = s->fetch_step};
     const walk input = p.span_count ? walk_over(s, region, LITE_INPUT, along, s->first_k)

@@ -192,13 +192,23 @@ LITE_INLINE size_t column_of(tile_place at, tile_size size, int vector) {
     return vector && vector == size.vectors - 1 ? at.last : (size_t)vector * VREAL_COUNT;
 }
 
+/* On AArch64 a move takes the place of a product, and a load does not. */
+#if defined(VF32_HAS_LANE_FMA)
+enum { RELOADS_BIAS = sizeof(vreal) == VREAL_COUNT * sizeof(real) };
+#else
+enum { RELOADS_BIAS = false };
+#endif
+
 LITE_INLINE void start_sums(vreal *sums, const lite_product *p, tile_place at, tile_size size) {
     const int count = size.rows * size.vectors;
     if (p->bias) {
+        const real *bias = (const real *)p->bias + at.col;
         LITE_UNROLL
-        for (int i = 0; i < count; i++)
-            sums[i] =
-                vreal_load((const real *)p->bias + at.col + column_of(at, size, i % size.vectors));
+        for (int i = 0; i < count; i++) {
+            if (RELOADS_BIAS && i % size.vectors == 0)
+                bias = (const real *)opaque((const uint8_t *)bias);
+            sums[i] = vreal_load(bias + column_of(at, size, i % size.vectors));
+        }
     } else if (p->row_bias) {
         LITE_UNROLL
         for (int i = 0; i < count; i++)

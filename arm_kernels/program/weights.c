@@ -10,16 +10,26 @@
 
 typedef struct lite_packed_entry {
     struct lite_packed_entry *next;
-    lite_region memory;
+    void *data;
+    lite_region memory; /* unless it is on a shelf */
     size_t key_bytes, bytes;
     uint8_t key[];
 } entry;
 
-enum { BUCKETS = 256, LARGE_BYTES = 4 << 20 };
+/* The many weights of a large model lie one behind the other, in the order of their steps. They
+ * then have large pages, and what one step fetches ahead is the next one's. */
+typedef struct shelf {
+    struct shelf *previous;
+    lite_region memory;
+    atomic_size_t used;
+} shelf;
+
+enum { BUCKETS = 256, LARGE_BYTES = 4 << 20, SHELF_BYTES = 32 << 20 };
 
 struct lite_weights {
     _Atomic(entry *) buckets[BUCKETS];
     atomic_size_t bytes;
+    _Atomic(shelf *) last_shelf;
 };
 
 lite_weights *lite_weights_create(void) { return calloc(1, sizeof(lite_weights)); }
@@ -35,7 +45,13 @@ static void free_entries(entry *first) {
 }
 
 void lite_weights_free(lite_weights *weights) {
-    for (size_t i = 0; weights && i < BUCKETS; i++) free_entries(weights->buckets[i]);
+    if (!weights) return;
+    for (size_t i = 0; i < BUCKETS; i++) free_entries(weights->buckets[i]);
+    for (shelf *last = weights->last_shelf, *previous; last; last = previous) {
+        previous = last->previous;
+        lite_region_release(&last->memory);
+        free(last);
+    }
     free(weights);
 }
 
@@ -45,12 +61,32 @@ static _Atomic(entry *) *bucket_of(lite_weights *weights, const uint8_t *key, si
     return &weights->buckets[hash % BUCKETS];
 }
 
+static void *shelved(lite_weights *weights, size_t bytes) {
+    bytes = lite_round_up(bytes, LITE_CACHE_LINE);
+    shelf *last = weights->last_shelf;
+    const size_t start = last ? atomic_fetch_add(&last->used, bytes) : SHELF_BYTES;
+    if (last && start + bytes <= SHELF_BYTES) return (uint8_t *)last->memory.data + start;
+    shelf *added = calloc(1, sizeof *added);
+    if (!added || !lite_region_fit(&added->memory, SHELF_BYTES, LITE_USED_DENSELY, NULL)) {
+        free(added);
+        return NULL;
+    }
+    added->used = bytes;
+    added->previous = last;
+    while (!atomic_compare_exchange_weak(&weights->last_shelf, &added->previous, added)) continue;
+    return added->memory.data;
+}
+
 /* The pages of a large weight come as they are filled. Those of a small one come sooner at once. */
-static bool take_zeros(lite_region *memory, size_t bytes, lite_budget *budget) {
-    if (bytes >= LARGE_BYTES) return lite_region_fit(memory, bytes, LITE_USED_DENSELY, budget);
-    memory->data = lite_spend(budget, 1, bytes) ? lite_allocate(bytes) : NULL;
-    if (memory->data) memset(memory->data, 0, bytes);
-    return memory->data != NULL;
+static void *zeros_for(entry *e, const lite_program_step *step) {
+    if (e->bytes >= LARGE_BYTES)
+        return lite_region_fit(&e->memory, e->bytes, LITE_USED_DENSELY, step->budget)
+                   ? e->memory.data
+                   : NULL;
+    if (!lite_spend(step->budget, 1, e->bytes)) return NULL;
+    if (step->weights->bytes >= LARGE_BYTES) return shelved(step->weights, e->bytes);
+    e->memory.data = lite_allocate(e->bytes);
+    return e->memory.data ? memset(e->memory.data, 0, e->bytes) : NULL;
 }
 
 void *lite_packed_weights(lite_program_step *step, const void *key, size_t key_bytes, size_t bytes,
@@ -59,20 +95,20 @@ void *lite_packed_weights(lite_program_step *step, const void *key, size_t key_b
     *is_new = false;
     for (const entry *old = *bucket_of(step->weights, key, key_bytes); old; old = old->next)
         if (old->key_bytes == key_bytes && old->bytes == bytes && !memcmp(old->key, key, key_bytes))
-            return old->memory.data;
+            return old->data;
     if (step->released_views) return NULL;
 
     *is_new = true;
     entry *added = malloc(sizeof *added + key_bytes);
     if (!added) return NULL;
     *added = (entry){.next = step->unpublished, .key_bytes = key_bytes, .bytes = bytes};
-    if (!take_zeros(&added->memory, bytes, step->budget)) {
+    if (!(added->data = zeros_for(added, step))) {
         free(added);
         return NULL;
     }
     memcpy(added->key, key, key_bytes);
     step->unpublished = added;
-    return added->memory.data;
+    return added->data;
 }
 
 void lite_publish_weights(lite_program_step *step, bool is_finished) {

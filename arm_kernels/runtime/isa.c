@@ -6,6 +6,8 @@
 
 enum { LIST_BYTES = 256 };
 
+bool lite_cpu_is_xeon;
+
 static void append_word(char list[LIST_BYTES], const char *word) {
     assert(strlen(list) + 1 + strlen(word) < LIST_BYTES);
     if (*list) strcat(list, " ");
@@ -50,6 +52,8 @@ static void detect_features(char list[LIST_BYTES]) {
     if (b & bit_AVX512VL) append_word(list, "avx512vl");
     if (c & bit_AVX512VNNI) append_word(list, "avx512vnni");
     if (c & bit_AVX512VBMI) append_word(list, "avx512vbmi");
+    lite_cpu_is_xeon = has_all_words(list, "avx512f") && __get_cpuid(0, &a, &b, &c, &d) &&
+                       b == signature_INTEL_ebx;
 }
 
 #elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))

@@ -18,5 +18,8 @@ const lite_isa *lite_isa_at(size_t index);
 /* The features are space-separated. */
 bool lite_cpu_has(const char *features);
 
+/* Whether it is Intel's, with AVX-512. That is known once a set has been chosen. */
+extern bool lite_cpu_is_xeon;
+
 /* The index of the best set, or of the one that LITE_ISA names. */
 lite_status lite_isa_choose(size_t *index);

@@ -3,6 +3,7 @@
 #include "kernels/attention/scores.h"
 #include "simd/lanes.h"
 #include "simd/partial.h"
+#include "simd/streams.h"
 
 enum { GROUP = 8 };         /* keys that each query meets before the next one does */
 enum { VALUE_VECTORS = 8 }; /* sums that are kept in registers */
@@ -24,17 +25,22 @@ LITE_INLINE vf32 sums_of_lanes(const vf32 v[VF32_COUNT]) {
 #endif
 }
 
-/* Where the next lines to prefetch are. Rows may have gaps between them. */
+/* Prefetches a chunk of rows, which may have gaps between them. Its parts take turns. */
 typedef struct {
-    const uint8_t *row;
-    ptrdiff_t stride, offset;
-    size_t row_bytes;
+    const uint8_t *base;
+    ptrdiff_t stride;
+    size_t row_bytes, first_row, part_rows;
+    size_t next; /* counted from the first row */
 } fetcher;
 
 LITE_INLINE void fetch_rows(fetcher *f, size_t count) {
-    for (; count; count--, f->offset += f->stride)
+    for (; count; count--) {
+        const ptrdiff_t offset = lite_offset(f->first_row + f->next, f->stride);
         for (size_t at = 0; at < f->row_bytes; at += LITE_CACHE_LINE)
-            prefetch(f->row, f->offset + (ptrdiff_t)at);
+            prefetch(f->base, offset + (ptrdiff_t)at);
+        f->next += f->part_rows;
+        if (f->next >= LITE_KEY_CHUNK) f->next -= LITE_KEY_CHUNK - 1;
+    }
 }
 
 LITE_INLINE void add_dots(vf32 sums[GROUP], const float *query, const float *const keys[GROUP],
@@ -129,7 +135,8 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
     const size_t keys = end - first;
     assert(count <= LITE_MOST_DOTTED && keys <= LITE_KEY_CHUNK);
     const uint8_t *values = head->values + lite_offset(first, head->value_stride);
-    fetcher ahead = {values, head->value_stride, 0, head->value_depth * sizeof(float)};
+    const size_t part_rows = LITE_KEY_CHUNK / (keys == LITE_KEY_CHUNK ? pages_at_once() : 1);
+    fetcher ahead = {values, head->value_stride, head->value_depth * sizeof(float), 0, part_rows};
     for (size_t j = 0; j < keys; j += GROUP) {
         const float *group[GROUP];
         LITE_UNROLL
@@ -143,8 +150,7 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
         }
     }
     for (size_t i = 0; i < count; i++) weigh(scores[i], head, &queries[i], first, keys);
-    ahead = (fetcher){head->keys, head->key_stride, lite_offset(end, head->key_stride),
-                      head->depth * sizeof(float)};
+    ahead = (fetcher){head->keys, head->key_stride, head->depth * sizeof(float), end, part_rows};
     for (size_t j = 0; j < keys; j += VALUE_GROUP) {
         for (size_t i = 0; i < count; i++) {
             if (keys == LITE_KEY_CHUNK) fetch_rows(&ahead, (VALUE_GROUP + i) / count);

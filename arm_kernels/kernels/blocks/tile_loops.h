@@ -12,8 +12,9 @@
 #pragma once
 
 #include "kernels/common/activations.h"
+#include "simd/streams.h"
 
-enum { FETCH_AHEAD = 2048, TILE_OUTPUTS = TILE_PANELS * LITE_PANEL_OUTPUTS };
+enum { TILE_OUTPUTS = TILE_PANELS * LITE_PANEL_OUTPUTS };
 
 LITE_INLINE vf32 load_numbers(const uint8_t *numbers, size_t bytes) {
     if (bytes == sizeof(float)) return vf32_load((const float *)numbers);
@@ -60,8 +61,8 @@ LITE_INLINE void add_span(vf32 totals[TILE_ROWS][ROW_VECTORS], const span_sums *
 /* One row reads each weight once, from memory. */
 LITE_INLINE void fetch_weights(const uint8_t *line, tile_form form) {
     if (form.rows > 1) return;
-    prefetch(line, FETCH_AHEAD);
-    if (TILE_PANELS > 1) prefetch(line + form.next_panel, FETCH_AHEAD);
+    prefetch_stream(line);
+    if (TILE_PANELS > 1) prefetch_stream(line + form.next_panel);
 }
 
 LITE_INLINE void multiply_tile(float results[][TILE_OUTPUTS], const lite_block_product *product,

@@ -123,6 +123,7 @@ static void *run_worker(void *argument) {
     worker *self = argument;
     lite_pool *pool = self->pool;
     self->thread_id = lite_thread_id();
+    lite_exchange_overflow(false); /* a new thread inherits its maker's flag */
     leave_gate(pool);
     for (unsigned seen = 0;;) {
         wait_until(pool, &pool->new_loop, &pool->generation, seen, false);

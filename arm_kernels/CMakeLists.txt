@@ -44,11 +44,21 @@ elseif(NOT APPLE)
   add_link_options(-Wl,--gc-sections -Wl,-z,max-page-size=65536 $<$<BOOL:${LITE_STRIP}>:-s>)
 endif()
 
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT LITE_SANITIZE)
+  set(lite_small_code -Os)
+endif()
+
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c program/*.c model/*.c)
 add_library(lite STATIC ${runtime_sources})
 add_library(lite::static ALIAS lite)
 target_include_directories(lite PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lite PUBLIC -pthread m)
+
+# These run only as a model is loaded or a device is looked at.
+set_source_files_properties(
+  model/file.c model/model.c model/part.c model/stages.c model/table.c model/version_1.c
+  runtime/core_choice.c runtime/core_types.c runtime/quota.c runtime/sysfs.c runtime/tiers.c
+  runtime/topology.c PROPERTIES COMPILE_OPTIONS "${lite_small_code}")
 
 if(NOT LITE_FORMAT_1)
   set_source_files_properties(model/file.c PROPERTIES COMPILE_DEFINITIONS LITE_READS_FORMAT_1=0)
@@ -67,6 +77,12 @@ if(LITE_OMITTED_KINDS)
 endif()
 
 include(simd/isas.cmake)
+# AArch64 keeps frame pointers, which serve for backtraces, and no exception passes through lite.
+if(LITE_FOR_AARCH64 AND LITE_STRIP AND NOT LITE_SANITIZE AND NOT APPLE)
+  set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)
+  add_compile_options(${no_tables})
+  target_compile_options(lite PRIVATE ${no_tables})
+endif()
 include(kernels/families.cmake)
 
 if(LITE_PACKAGE)

@@ -1,4 +1,4 @@
-"""The size of the stripped AArch64 libraries: library_size.py yunet_n.onnx [TOOLCHAIN].
+"""The size of the stripped AArch64 builds: library_size.py yunet_n.onnx [TOOLCHAIN].
 
 Exits 1 if a target is missed.
 """
@@ -19,6 +19,7 @@ from lite.deploy.toolchains import TARGETS
 from lite.deploy.trimming import needs_of
 
 WHOLE_BYTES, TRIMMED_BYTES = 1_000_000, 450_000
+RUNNER = Path("lite_run")
 
 
 def sizes(products: Products) -> dict[str, int]:
@@ -40,6 +41,8 @@ def main() -> int:
         for case, needs, most in cases
         for name, size in sizes(Products(find_sources(None), toolchain, needs)).items()
     ]
+    runner = len(Products(find_sources(None), toolchain).binaries(TARGETS["aarch64"])[RUNNER])
+    results.append(verdict(f"{RUNNER}: {runner / 1e3:.0f} KB, target 1000", runner < WHOLE_BYTES))
     return 0 if all(results) else 1
 
 

@@ -74,10 +74,6 @@ def test_an_embedding_whose_choices_pass_32_bits(words):
     assert_same_bits(*outputs_of(*as_flags([x]), target="armv7"), table[1:][x])
 
 
-def test_it_is_under_a_megabyte():
-    assert (installed("aarch64", "zig") / "bin/lite_run").stat().st_size < 1_000_000
-
-
 def test_the_input_chooses_the_variant_and_steps_are_timed():
     proto, x = classifier(), weights(1, 3, 6, 4)
     proto.graph.node[0].name = 'a "name"\\\x1b[2J%s'

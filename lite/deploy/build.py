@@ -109,6 +109,7 @@ def build(
 ) -> Path:
     """Returns the cache folder with bin, include, lib and jni. `options` are CMake variables."""
     variables = {**toolchain.variables, **(options or {})}
+    variables.setdefault("LITE_WERROR", os.environ.get("LITE_WERROR") or "OFF")
     files = read_sources(sources)
     if jni := variables.get("LITE_JNI"):
         files |= {"jni" / name: content for name, content in read_sources(Path(jni)).items()}

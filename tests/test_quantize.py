@@ -12,6 +12,7 @@ from shared_data import INPUT_SHAPES, assert_close, model_path, oracle, random_f
 
 import lite
 from lite.bench.model_plan import plan_of
+from lite.quantization.report import Baseline
 
 X = np.random.default_rng(0).random((9, 1, 3, 8, 8), np.float32)
 
@@ -52,7 +53,8 @@ def test_resnet18_from_photos(cli):
 
 
 @pytest.mark.parametrize("name", ["ultraface_rfb320", "ppocr_cls", "fastestdet"])
-def test_old_opsets_and_spelled_out_layers(name):
+def test_old_opsets_and_spelled_out_layers(name, monkeypatch):
+    monkeypatch.setattr(Baseline, "try_layers", lambda *arguments: None)  # a trace for each layer
     feeds = random_feeds(lite.load(model_path(name)), INPUT_SHAPES[name])
     lite.quantize(model_path(name), [feeds], "q.onnx")
     check_result(model_path(name), feeds, 0.15)

@@ -118,27 +118,32 @@ class Baseline:
         return {name: fmean(each[name] for each in errors) for name in self._names}
 
     def _trial(
-        self, layer: Layer, model: Model, alone: Model, quantized: Quantized, feeds: Results
+        self, layer: Layer, model: Model, alone: Model, levels: Results, feeds: Results
     ) -> Results:
-        x = layer.node.input[0]
-        levels = levels_of(model.run(feeds, [x])[x], quantized.grids[x])
         graph, session = parts_of(alone)
-        result = session.run(graph, {quantized.integers[x]: levels}, [layer.end])
+        result = session.run(graph, levels, [layer.end])
         graph, session = parts_of(model)
         return session.run(graph, {**feeds, **result}, self._names)
 
     def try_layers(self, model: Model, layers: Sequence[Layer], quantized: Quantized) -> None:
         """Runs each layer of the int8 model in the midst of the float one."""
         few = {n: self._samples[n] for n in _spread(list(self._exact), _LAYER_SAMPLES)}
+        inputs = list(dict.fromkeys(layer.node.input[0] for layer in layers))
+        levels = {
+            number: {
+                x: levels_of(y, quantized.grids[x]) for x, y in model.run(each, inputs).items()
+            }
+            for number, each in few.items()
+        }
         graph = parts_of(quantized.parts.loaded())[0]
         for layer in self._progress(layers, "Trying each layer"):
             alone = Model(graph)  # so that it packs no other layer's weights
-            self._trials[layer.node.name] = self._mean(
-                [
-                    self._errors_of(number, self._trial(layer, model, alone, quantized, feeds))
-                    for number, feeds in few.items()
-                ]
-            )
+            x, errors = layer.node.input[0], []
+            for number, feeds in few.items():
+                integers = {quantized.integers[x]: levels[number][x]}
+                results = self._trial(layer, model, alone, integers, feeds)
+                errors.append(self._errors_of(number, results))
+            self._trials[layer.node.name] = self._mean(errors)
 
     def compare(self, quantized: Model, float_bytes: int, int8_bytes: int) -> Report:
         """Raises InaccurateError if the result is more than half error."""

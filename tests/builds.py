@@ -13,8 +13,10 @@ from lite.deploy.toolchains import TARGETS, find_toolchain
 SOURCES = ROOT / "arm_kernels"
 HOST = next(name for name, target in TARGETS.items() if platform.machine() in target.machines)
 BASIC_ISA = "avx2" if HOST == "x86_64" else "neon"
-# For zig builds that check all but the optimiser. They take the plain loops that sanitizers get.
-UNOPTIMISED = {
+# For zig builds that check a toolchain or a system rather than the kernels.
+QUICK = {
+    "LITE_HALVES": "OFF",
+    "LITE_NEON_AS_PORTABLE": "ON",
     "CMAKE_BUILD_TYPE": "Debug",
     "CMAKE_C_FLAGS_DEBUG": "-fno-sanitize=undefined -DLITE_SANITIZED",
 }

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -35,6 +36,7 @@ def repeats_another(item):
 
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not repeats_another(item)]
+    gc.freeze()  # or each full collection would walk through all the tests and their imports
 
 
 @pytest.hookimpl(wrapper=True)

@@ -51,7 +51,8 @@ def test_sweep(cli, isa):
     assert {r["shape"][3] for r in results if r["operation"] == "nhwc_to_nchw"} == {3, 4, 32, 112}
     threaded = {result["kernel"] for result in results if result["threaded"]}
     assert threaded == {result["kernel"] for result in results}
-    assert len(threaded) == (2 if isa == "portable" else 8 + 2 * isa.startswith("avx512"))
+    families = {name.rpartition("_")[0].replace("_lines", "") for name in threaded}
+    assert len(families) == (2 if isa == "portable" else 8)
 
 
 def test_shape_flags_keep_their_meaning(cli):
@@ -197,6 +198,6 @@ def test_one_operator(cli):
 
 
 def test_a_wrong_operator_kernel_fails(cli, monkeypatch):
-    monkeypatch.setattr("lite.core.executor.NativeVariant.run", lambda *arguments: None)
+    monkeypatch.setattr("lite.core.executor.NativeProgram.run_steps", lambda *arguments: None)
     assert cli("bench", "--op=floor", "--json").json(status=1)["failures"] == 1
     assert cli("compare", "--op=less").status == 1

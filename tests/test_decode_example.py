@@ -20,6 +20,7 @@ def decode(request, tmp_path_factory):
     options = [f"-Dlite_ROOT={installed(target)}", "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror"]
     if target:
         options += (f"-D{key}={x}" for key, x in toolchain(target, "gnu").variables.items())
+        options.append("-DCMAKE_EXE_LINKER_FLAGS=-static")
     for command in [
         ("-S", ROOT / "examples/decode", "-B", build, "-G", "Ninja", *options),
         ("--build", build),

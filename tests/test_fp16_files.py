@@ -28,7 +28,7 @@ def emulator(target, cpu):
 
 @pytest.mark.parametrize(("target", "cpu"), CPUS)
 def test_one_file_serves_every_cpu(target, cpu):
-    name, shape = "ppocr_cls", (1, 3, 48, 64)
+    name, shape = "yunet_n", (1, 3, 64, 64)
     exact = lite.load(model_path(name))
     feeds = random_feeds(exact, shape)
     lite.load(model_path(name), precision="fp16").save("m.lite", dict.fromkeys(feeds, shape))
@@ -37,7 +37,8 @@ def test_one_file_serves_every_cpu(target, cpu):
     ran = run_program(*emulator(target, cpu), installed(target) / "bin/lite_run", *flags)
     kernels = {step["kernel"] for step in ran.json()["steps"]}
     assert ("gemm_fp16_fp16" in kernels) == (cpu == "cortex-a76") or not target
-    assert_close(np.load("output_0.npy"), *exact.run(feeds).values(), 1e-2)
+    for number, expected in enumerate(exact.run(feeds).values()):
+        assert_close(np.load(f"output_{number}.npy"), expected, 1e-2)
 
 
 @pytest.mark.parametrize(("target", "cpu"), [*CPUS, ("armv7", "cortex-a9")])

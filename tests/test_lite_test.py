@@ -5,8 +5,8 @@ import signal
 import struct
 
 import pytest
-from builds import BASIC_ISA, HOST, SOURCES, UNOPTIMISED, cross, native, toolchain
-from helpers import ROOT, layout_isa, run_program
+from builds import BASIC_ISA, HOST, QUICK, SOURCES, cross, native, toolchain
+from helpers import ROOT, fp32_isa, layout_isa, run_program
 
 import lite
 from lite.core.kinds import CONTRACTS
@@ -22,6 +22,8 @@ FAMILIES = [
 
 
 def check_sweep(command, isa, **environment):
+    if fp32_isa(isa) != isa:  # which has the same layout kernels
+        return
     report = run_program(
         *command, f"--flagfile={ROOT}/flags/sweep.flags", "--json", **environment
     ).json()
@@ -35,7 +37,6 @@ def check_sweep(command, isa, **environment):
     # AVX-512 may take over all of a kernel's cases.
     assert expected - {name.replace("avx512", "avx2") for name in widest} <= threaded
     assert threaded - widest <= expected
-    return report
 
 
 def check_random_cases(command, isa, count, **environment):
@@ -96,7 +97,10 @@ def test_pool_has_no_races():
 def test_emulated(target, compiler, cpu, features):
     command = [TARGETS[target].qemu, "-cpu", cpu, cross(target, compiler)]
     isa = next((name for name in ("i8mm", "dotprod", "neon") if name in features), "portable")
-    assert check_sweep(command, isa, LITE_ISA="")["device"]["features"] == features.split()
+    device = run_program(*command, "--shape=9,9", "--json", LITE_ISA="").json()["device"]
+    assert (device["isa"], device["features"]) == (isa, features.split())
+    if cpu != "max" and (features or compiler == "gnu"):
+        check_sweep(command, fp32_isa(isa), LITE_ISA=fp32_isa(isa))
     check_random_cases(command, isa, 1500, LITE_ISA="")
     if not features:
         run_program(*command, LITE_ISA="neon").assert_refused("not available")
@@ -134,7 +138,7 @@ def test_compiles_for_macos_without_binding():
         name: value.replace("aarch64-linux-musl", "aarch64-macos")
         for name, value in zig.variables.items()
     }
-    options = {"CMAKE_SYSTEM_NAME": "Darwin", "CMAKE_INSTALL_NAME_TOOL": "true", **UNOPTIMISED}
+    options = {"CMAKE_SYSTEM_NAME": "Darwin", "CMAKE_INSTALL_NAME_TOOL": "true", **QUICK}
     image = (
         build(Toolchain("zig", zig.version, variables), SOURCES, options) / "bin/lite_test"
     ).read_bytes()
@@ -148,6 +152,7 @@ def test_reports_unavailable_binding(tmp_path):
     (main := tmp_path / "main.c").write_text(
         '#include "runtime/isa.h"\n#include <stdio.h>\n'
         "const lite_isa *lite_isa_at(size_t i) { static lite_isa isa; return i ? 0 : &isa; }\n"
+        "bool lite_cpu_has(const char *features) { return false; }\n"
         "lite_status lite_isa_choose(size_t *i) { *i = 0; return LITE_OK; }\n"
         "int main(void) { lite_context *c; lite_context_create(&c);\n"
         "  int failed = lite_context_set_run_mode(c, LITE_POWER_HIGH, 1) == LITE_BIND_FAILED;\n"

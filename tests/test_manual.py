@@ -32,6 +32,7 @@ def workshop(tmp_path, monkeypatch):
     files += [model_path("resnet18"), model_path("silero_vad"), shared("photos/astronaut.png")]
     for file in [*files, shared("photos"), *(ROOT / name for name in CHECKOUT)]:
         (tmp_path / file.name).symlink_to(file.resolve())
+    (tmp_path / "labels.txt").write_text("".join(f"class {n}\n" for n in range(1000)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 

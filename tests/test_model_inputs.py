@@ -132,7 +132,7 @@ def test_random_feeds(fed):
         (PAIR, "--input=cut.npz", "cannot read cut.npz as a .npz file"),
         (PAIR, "--input=pickled.npz", "cannot read pickled.npz"),
         (PAIR, "--input=missing.npy", "No such file"),
-        (PAIR, "--input_shape=1,-2", "is not like 1,3,224,224"),
+        (PAIR, "--input_shape=1,-2", "'-2' is not like 224"),
         (PAIR, "--input_shape=1,2 --input_shape=2,2", "one shape for each input"),
         (PAIR, "--input_shape=99999999999,2", "past the limit"),
         (PAIR, "--input=floats.npy --input_shape=3,2", "but --input [1, 2]"),

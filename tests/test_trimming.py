@@ -62,11 +62,11 @@ def test_only_what_a_model_reaches_is_built(cli):
 
 
 def test_several_models_share_a_build(cli):
-    old = min((Path(__file__).parent / "data/version_1").glob("*.lite"))
+    old = Path(__file__).parent / "data/version_1/floats.lite"
     build_for(cli, HOST, "many.lite", "half.lite", old)
     require_right("many.lite", many_kinds())
     require_right("half.lite", classifier(), tolerance=1e-2)
-    assert run_program("out/lite_run", f"--model={old}").status == 0
+    assert run_program("out/lite_run", f"--model={old}", "--input=x.npy").status == 0
 
 
 def test_every_kind_and_every_table_of_kernels_is_recognised():

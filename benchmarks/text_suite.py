@@ -73,9 +73,9 @@ def laps(tokens: Iterator[int]) -> tuple[float, float]:
 def read_bandwidth(size: int, threads: int) -> float:
     """In bytes a second, for so many that are read over and over."""
     data, read = aligned_empty([size], np.uint8), load_yardsticks().read_vectors
-    read.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_size_t
-    distances = 0, 1024, 4096
-    reads = {n: functools.partial(read, data.ctypes.data, size, threads, n) for n in distances}
+    read.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_size_t, ctypes.c_size_t
+    ways = (1, 0), (1, 1024), (1, 4096), (4, 1024), (8, 512)
+    reads = {x: functools.partial(read, data.ctypes.data, size, threads, *x) for x in ways}
     return size / min(race(reads, 7).values())
 
 

@@ -39,15 +39,16 @@ void copy_vectors(char *dst, const char *src, size_t bytes) {
     }
 }
 
-/* Each thread reads its share, and prefetches so many bytes ahead. */
-void read_vectors(const char *src, size_t bytes, int threads, size_t ahead) {
-    const size_t count = bytes / sizeof(vector);
+/* Each thread reads its share of so many parts by turns, and prefetches so many bytes ahead. */
+void read_vectors(const char *src, size_t bytes, int threads, size_t parts, size_t ahead) {
+    const size_t count = bytes / parts / sizeof(vector);
 #pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t i = 0; i < count; i++) {
-        const float first = *(const volatile float *)(src + i * sizeof(vector));
-        __builtin_prefetch((const void *)((size_t)src + i * sizeof(vector) + ahead));
-        (void)first;
-    }
+    for (size_t i = 0; i < count; i++)
+        for (size_t part = 0; part < parts; part++) {
+            const char *place = src + (part * count + i) * sizeof(vector);
+            (void)*(const volatile float *)place;
+            __builtin_prefetch((const void *)((size_t)place + ahead));
+        }
 }
 
 void run_empty_loops(size_t count, int threads) {

@@ -15,7 +15,7 @@ add_custom_command(
   DEPENDS ${headers} ${generator})
 Python_add_library(_native MODULE USE_SABI 3.10 WITH_SOABI _native.c)
 target_link_libraries(_native PRIVATE lite)
-Python_add_library(_arrays MODULE USE_SABI 3.10 WITH_SOABI binding/arrays.c)
+Python_add_library(_arrays MODULE USE_SABI 3.10 WITH_SOABI binding/arrays.c binding/runs.c)
 target_include_directories(_arrays PRIVATE arm_kernels/include)
 target_include_directories(_arrays SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_options(_arrays PRIVATE -Wall -Wextra $<$<BOOL:${LITE_WERROR}>:-Werror>)

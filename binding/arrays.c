@@ -1,12 +1,6 @@
 /* Hands NumPy arrays to the copy engine. cffi would take a microsecond to find their addresses,
  * which is longer than a small permute. The engine is reached through an address from cffi. */
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include <Python.h>
-#include <numpy/arrayobject.h>
-
-#include "lite_internal.h"
-
-#include <stdbool.h>
+#include "binding.h"
 
 static __typeof__(lite_copy) *copy_engine;
 static PyObject *check_status;
@@ -122,6 +116,7 @@ static PyObject *use_engine(PyObject *module, PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"copy", (PyCFunction)(void (*)(void))copy, METH_FASTCALL, NULL},
     {"try_permute", (PyCFunction)(void (*)(void))try_permute, METH_FASTCALL, NULL},
+    {"try_repeat", (PyCFunction)(void (*)(void))try_repeat, METH_FASTCALL, NULL},
     {"use_engine", use_engine, METH_VARARGS, NULL},
     {0},
 };

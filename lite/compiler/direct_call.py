@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from lite.compiler.routine import Routine, Stop
+from lite.core._arrays import try_repeat
 from lite.core.executor import dense_pointer, pointer
-from lite.core.instances import Form, NativeModel
+from lite.core.instances import Form, Instance, NativeModel
+
+_RUNS_BEFORE_RECIPE = 8
+"""Writing one costs about as much as so many repeats save."""
 
 
 class DirectCall:
@@ -30,6 +34,7 @@ class DirectCall:
             dense_pointer if all(x.dtype.isbuiltin == 1 for x in feeds.values()) else pointer
         )
         self._scalars = {name: x.copy() for name, x in feeds.items() if not x.ndim}
+        self._runs = 0
 
     def _same_scalar(self, name: str, number: Any) -> np.ndarray | None:
         """A caller may give one as a plain number."""
@@ -39,6 +44,20 @@ class DirectCall:
 
     def try_run(self, feeds: Any) -> dict[str, np.ndarray] | Stop | None:
         """None unless the feeds are like the earlier ones, and need no conversion."""
+        idle = self._native.idle
+        try:
+            instance = idle.pop()
+        except IndexError:
+            return self._try_in_python(feeds)
+        outcome = try_repeat(instance.recipe, feeds) if instance.recipe else None
+        if type(outcome) is tuple:
+            status, arrays = outcome
+            fed, results = arrays[: len(self._inputs)], list(arrays[len(self._inputs) :])
+            return self._named(instance, *instance.finish_repeat(status, fed, results))
+        idle.append(instance)
+        return outcome if type(outcome) is dict else self._try_in_python(feeds)
+
+    def _try_in_python(self, feeds: Any) -> dict[str, np.ndarray] | Stop | None:
         is_bare = type(feeds) is np.ndarray
         if len(self._inputs) != (1 if is_bare else len(feeds) if type(feeds) is dict else -1):
             return None
@@ -60,8 +79,19 @@ class DirectCall:
         stage, results = instance.run_at(
             [*map(self._pointer, arrays)], arrays, self._forms, False, times
         )
+        self._runs += 1
+        if self._runs % _RUNS_BEFORE_RECIPE == 0 and not self._stops_at(stage):
+            instance.write_recipe([name for name, _, _ in self._inputs], self._outputs)
+        return self._named(instance, stage, results)
+
+    def _stops_at(self, stage: int) -> bool:
+        return bool(self._routine and self._routine.stages[stage])
+
+    def _named(
+        self, instance: Instance, stage: int, results: list[Any]
+    ) -> dict[str, np.ndarray] | Stop:
         results = instance.owned(results)
         self._native.give_back(instance)
-        if self._routine and self._routine.stages[stage]:
+        if self._routine and self._stops_at(stage):
             return Stop(self._routine, stage, results)
         return dict(zip(self._outputs, results, strict=False))

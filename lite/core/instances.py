@@ -16,6 +16,7 @@ from lite.core.native import check, create, ffi, lib
 MAX_RANK: int = lib.LITE_FILE_MAX_RANK
 
 _NULL, _start = ffi.NULL, lib.lite_instance_start
+_START_ADDRESS = ffi.addressof(lib, "lite_instance_start")
 _PAUSE_NS = 50_000_000
 """Python handles signals only between calls. Each pause may have to wait for the GIL."""
 
@@ -63,7 +64,7 @@ class NativeModel:
         instance_type: type["Instance"],
     ) -> None:
         self.handle, self.feed_counts, self.carried = handle, feed_counts, frozenset(carried)
-        self._needs, self._idle, self.instance_type = needs, idle_pool(), instance_type
+        self._needs, self.idle, self.instance_type = needs, idle_pool(), instance_type
 
     @classmethod
     def linked(
@@ -86,12 +87,12 @@ class NativeModel:
     def take(self) -> "Instance":
         """For one run. An instance keeps its shapes, so the latest is the likeliest to suit."""
         try:
-            return self._idle.pop()  # type: ignore[no-any-return]
+            return self.idle.pop()  # type: ignore[no-any-return]
         except IndexError:
             return self.instance_type(self)
 
     def give_back(self, instance: "Instance") -> None:
-        self._idle.append(instance)
+        self.idle.append(instance)
 
 
 class Instance:
@@ -107,6 +108,9 @@ class Instance:
         self._results: list[Form | int] = []
         """Of each, its form or the number of the feed that it is."""
         self._passes_feeds = False
+        self.recipe: tuple[Any, ...] | None = None
+        """For `try_repeat`, until it runs in any other way."""
+        self._has_repeated_in_vain = False
 
     def set_forms(self, forms: list[Form]) -> None:
         inputs = lib.lite_instance_inputs(self.handle)
@@ -171,6 +175,7 @@ class Instance:
         times: np.ndarray | None = None,
     ) -> Outcome:
         """The same, for a caller that has the feeds' pointers."""
+        self.recipe = None
         if forms is not self.forms and forms != self.forms:
             self.forms = None
             self.set_forms(forms)
@@ -180,6 +185,25 @@ class Instance:
         durations = _NULL if times is None else ffi.from_buffer("uint64_t[]", times)
         if status := _start(self.handle, pointers, carries, pause, durations):
             results = self._finish(status, feeds, results, carries)
+        return self.stage, results
+
+    def write_recipe(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        """After a whole run, with the names of its feeds and results."""
+        forms = [*(self.forms or ()), *self._results]
+        arrays = [form for form in forms if type(form) is tuple and form[1].isbuiltin == 1]
+        if self._has_repeated_in_vain or not len(forms) == len(arrays) == len(inputs) + len(
+            outputs
+        ):
+            return
+        likes = (np.broadcast_to(np.empty((), dtype), shape) for shape, dtype in arrays)
+        ports = tuple(zip([*inputs, *outputs], likes, strict=True))
+        addresses = (int(ffi.cast("uintptr_t", x)) for x in (_START_ADDRESS, self.handle))
+        self.recipe = *addresses, _PAUSE_NS, ports[: len(inputs)], ports[len(inputs) :]
+
+    def finish_repeat(self, status: int, feeds: Sequence[Any], results: list[Any]) -> Outcome:
+        """A run that is long, or whose results change their shapes, gains nothing by a recipe."""
+        self.recipe, self._has_repeated_in_vain = None, True
+        results = self._finish(status, feeds, results, False)
         return self.stage, results
 
     def _finish(

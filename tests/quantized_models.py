@@ -30,12 +30,12 @@ class Builder:
     def add(self, operator, *inputs, scale=0.05, level=120, **attributes):
         return self.rounded(self.plain(operator, *inputs, **attributes), scale, level)
 
-    def weight(self, *shape, axis=0):
+    def weight(self, *shape, axis=0, zero_spread=5):
         """With a scale and a zero point for each output, and many values at the limits."""
         lowest, outputs = np.iinfo(self.dtype).min, np.arange(shape[axis])
         values = (np.clip(weights(*shape) * 300 + 128, 0, 255).round() + lowest).astype(self.dtype)
         scales = np.float32((1 + outputs % 3) / 200 / np.sqrt(values.size / shape[axis]))
-        zeros = (lowest + 126 + outputs % 5).astype(self.dtype)
+        zeros = (lowest + 126 + outputs % zero_spread).astype(self.dtype)
         return self.plain("DequantizeLinear", values, scales, zeros, axis=axis)
 
 

@@ -6,13 +6,15 @@ from builds import installed
 from helpers import assert_same_bits, run_program
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx_models import loaded, model, node, one_node, run_oracle
-from quantized_models import images, region
+from quantized_models import Builder, images, region
 from shared_data import INPUT_SHAPES, assert_close, model_path, oracle, random_feeds
 
 import lite
 from lite.bench.model_plan import plan_of
 from lite.deploy.toolchains import TARGETS
-from lite.model import naive_twin
+from lite.model import naive_twin, traced_run
+from lite.program import pipelines
+from lite.program.encoding import PIPE
 
 BYTES = [np.uint8, np.int8]
 FLOAT_MODELS = {"resnet18_qdq_s8s8": "resnet18", "yunet_n_qdq_u8s8": "yunet_n"}
@@ -84,6 +86,19 @@ def test_the_largest_sums_of_a_3x3_convolution_are_exact(size, weight, inputs, s
     operands = one, np.uint8(255 * (sign < 0)), w, one, np.uint8(0), one, np.uint8(3), bias
     y = result_of(isa_context, "QLinearConv", x, *operands)
     assert (y == 3 + np.arange(16)[:, None, None]).all()
+
+
+def test_a_last_band_of_one_row_has_all_its_windows(monkeypatch, isa):
+    monkeypatch.setenv("LITE_CACHE_KIB", "1,4")
+    rng, one, zero = np.random.default_rng(0), np.float32(1), np.uint8(0)
+    w = rng.integers(0, 256, (32, 32, 3, 3), np.uint8)  # too wide for the tiles on bytes
+    for height in 19, 27, 35:
+        x = rng.integers(0, 4, (1, 32, height, 66), np.uint8)
+        y = result_of(
+            lite.KernelContext(), "QLinearConv", x, one, zero, w, one, zero, one * 512, zero
+        )
+        sums = np.einsum("ihwyx,oiyx->ohw", sliding_window_view(x[0], (3, 3), (1, 2)), np.int64(w))
+        assert_same_bits(y[0], np.rint(sums / 512).astype(np.uint8))
 
 
 def test_random_convolutions_give_the_bits_of_the_definition(ctx):
@@ -196,3 +211,40 @@ def test_an_exported_model_is_a_quarter_of_the_size(tmp_path):
         lite.load(model_path(name)).save(tmp_path / name, {"input": INPUT_SHAPES["resnet18"]})
         sizes.append((tmp_path / name).stat().st_size)
     assert sizes[0] < 0.26 * sizes[1]
+
+
+def random_stack(rng, dtype):
+    """Quantised convolutions of every kind, one behind the other."""
+    b, channels = Builder(dtype), 3
+    last = b.plain("DequantizeLinear", "x", *b.grid(0.05, 100))
+    for _ in range(4):
+        outputs, parts = int(rng.choice([8, 24, 80, 120])), 4 if channels % 4 == 0 else 1
+        kinds = [(channels, channels)] * 3 + [
+            (1, outputs),
+            (parts, outputs),
+            (channels, 2 * channels),
+        ]
+        groups, outputs = kinds[rng.integers(len(kinds))]
+        size = [int(rng.choice([1, 3, 3, 5]))] * 2
+        window = {"pads": [int(rng.integers(n)) for n in size * 2], "group": groups}
+        window[rng.choice(["strides", "dilations"])] = rng.choice([1, 1, 2], 2).tolist()
+        weight = b.weight(outputs, channels // groups, *size, zero_spread=int(rng.choice([1, 5])))
+        last, channels = b.add("Conv", last, weight, **window), outputs
+    return model(b.nodes, {"x": (b.dtype, ("n", 3, "h", "w"))}, [last], b.constants)
+
+
+@pytest.mark.parametrize("caches", ["1,4", "32,256"])
+def test_bands_and_pipelines_of_any_size_give_the_references_bits(monkeypatch, isa, caches):
+    monkeypatch.setenv("LITE_CACHE_KIB", caches)
+    monkeypatch.setattr(pipelines, "_LEAST_IMAGE_BYTES", 0)
+    rng, pipes = np.random.default_rng(list((isa + caches).encode())), 0
+    for dtype in BYTES * 2:
+        net = loaded(
+            random_stack(rng, dtype), ctx=lite.KernelContext(threads=int(rng.integers(1, 4)))
+        )
+        for shape in (1, 3, 36, 230), (2, 3, 41, 37):
+            x = rng.integers(0, 256, shape, np.uint8).view(dtype)
+            results, log = traced_run(net, {"x": x})
+            assert_same_bits(*results.values(), *naive_twin(net).run(x).values())
+            pipes += sum(memory == PIPE for memory, _ in log.parts[0].plan.places.values())
+    assert pipes >= 4

@@ -146,3 +146,17 @@ def test_the_mean_of_a_large_photo_does_not_wrap(operator):
     floats = b.plain("DequantizeLinear", "x", *b.grid(1 / 255, 0))
     mean = b.plain(operator, floats, **attributes.get(operator, {}))
     assert outcome(b, x, b.plain("QuantizeLinear", mean, *b.grid(0.01, 0)))[0].item() == 100
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+@pytest.mark.parametrize("scale", [0.05, 0.04])
+def test_a_linear_resize_stays_on_integers_if_it_keeps_its_grid(dtype, scale):
+    b, x = Builder(dtype), np.random.default_rng(0).standard_normal((1, 5, 6, 7), "f4")
+    scales = np.float32([1, 1, 2, 1.7])
+    y = b.add(
+        "Resize", b.rounded("x", 0.05, 121), "", scales, mode="linear", scale=scale, level=121
+    )
+    net = loaded(proto := model(b.nodes, {"x": x}, [y], b.constants))
+    np.testing.assert_allclose(net.run(x)[y], run_oracle(proto, {"x": x})[0], atol=scale * 1.001)
+    kinds = [step.kind for step in plan_of(net, {"x": x}).steps]
+    assert kinds.count("quantize") == (1 if scale == 0.05 else 2)

@@ -398,7 +398,7 @@ KIND(qmultiply, POINTWISE | BY_ROWS,
  * outputs]. Sums are exact modulo 2^32. An int32 result is the sum, an fp32 one is that times the
  * multiplier, and an 8-bit one is that rounded about its zero point, from `low` to `high`. An int32
  * bias is part of the sum. An fp32 one is added behind the multiplier. */
-KIND(qconv, FLUSHES | CHANNELS_LAST,
+KIND(qconv, FLUSHES | CHANNELS_LAST | PIPES,
      RESULT(BYTES | INT32 | FP32, "N???C", DENSE_ROWS)
      INPUT(BYTES, "N????", DENSE_ROWS)
      VIEW(QCONV_WEIGHTS, "weights", BYTES, "????", 0)

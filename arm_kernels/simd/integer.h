@@ -168,7 +168,16 @@ LITE_INLINE void vbytes_store_part(uint8_t *p, vbytes v, int part, int parts, si
 #endif
 
 LITE_INLINE vbytes vbytes_load(const uint8_t *p, size_t count) {
-    return vbytes_load_parts(&p, 1, count);
+    typedef uint64_t eights __attribute__((vector_size(BYTE_COUNT)));
+    if (HAS_MASKED_STORES || count != LEVEL_COUNT) return vbytes_load_parts(&p, 1, count);
+    eights half = {0}; /* by way of memory, the whole vector would wait for the smaller store */
+    LITE_UNROLL
+    for (size_t i = 0; i < LEVEL_COUNT / sizeof(uint64_t); i++) {
+        uint64_t eight;
+        memcpy(&eight, p + i * sizeof eight, sizeof eight);
+        half[i] = eight;
+    }
+    return (vbytes)half;
 }
 
 LITE_INLINE void vbytes_store(uint8_t *p, vbytes v, size_t count) {

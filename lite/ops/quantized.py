@@ -13,6 +13,9 @@ from lite.program.expressions import dense, order_like, reshape, with_dense_rows
 
 BYTE_TYPES = (np.dtype(np.int8), np.dtype(np.uint8))
 
+_FEWEST_OUTPUTS_PER_GROUP = 16
+"""With fewer, a depthwise product on copies of the channels is quicker."""
+
 Bounds = tuple[int, int]
 
 
@@ -180,6 +183,11 @@ def _emit_dynamic(
 def convolved(x: Operand, weights: Operand, window: Window, groups: int, finish: Finish) -> Tensor:
     """x and the result have their channels last; the weights are [outputs, inputs, *kernel]."""
     outputs, inputs = weights.values.shape[:2]
+    if inputs == 1 and 1 < groups < outputs < groups * _FEWEST_OUTPUTS_PER_GROUP:
+        *pixels, _ = x.values.shape
+        copies = x.values[..., None].broadcast((*pixels, groups, outputs // groups))
+        repeated = x._replace(values=reshape(copies, (*pixels, outputs)))
+        return convolved(repeated, weights, window, outputs, finish)
     if inputs == 1 and window.axes[1:] == (WindowAxis(),) and provably(window.counts[1] == 1):
         line = Window(window.axes[:1], window.counts[:1])  # depthwise tiles run along the last axis
         column, taps = (

@@ -38,7 +38,7 @@ def _may_join(step: Step) -> bool:
     suits_winograd = (
         "conv" in step.kind
         and height[:3] == width[:3] == (3, 1, 1)
-        and step.views["weights"].shape[1] == 1
+        and step.views["weights"].shape[-4] == 1
         and hint(step.input.shape[-1]) >= _FEWEST_CHANNELS_FOR_WINOGRAD
     )
     return (
@@ -51,8 +51,8 @@ def _may_join(step: Step) -> bool:
 
 
 def _reads_lines(step: Step) -> bool:
-    """A product reads its taps at fixed distances, which a ring of lines does not keep."""
-    return "conv" not in step.kind or all(
+    """A product of floats reads its taps at fixed distances, which a ring does not keep."""
+    return step.kind != "conv" or all(
         axis.size == axis.stride == 1 and is_zero(axis.before) and is_zero(axis.after)
         for axis in step.params["window"]
     )

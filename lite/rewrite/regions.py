@@ -15,7 +15,7 @@ from lite.compiler.rules import IDENTITY, Rule
 from lite.compiler.tracer import blaming
 from lite.operators.speller import constant_node
 from lite.operators.table import rule_of
-from lite.ops.quantized import BYTE_TYPES, Grid, all_bytes
+from lite.ops.quantized import BYTE_TYPES, Grid, all_bytes, whole_range
 from lite.rewrite import integer_rules
 from lite.rewrite.grids import Coded, Facts, level_of
 
@@ -41,6 +41,12 @@ def only_moves(operator: str, attributes: Mapping[str, Any]) -> bool:
         may_extrapolate = attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
         return attributes.get("mode", "nearest") == "nearest" and not may_extrapolate
     return operator in MOVES
+
+
+def _interpolates(node: Node) -> bool:
+    """Its weights sum to 1, so it serves the integers as they are."""
+    is_linear = node.operator == "Resize" and node.attributes.get("mode") == "linear"
+    return is_linear and only_moves("Resize", {**node.attributes, "mode": "nearest"})
 
 
 class _Tabled(NamedTuple):
@@ -179,6 +185,12 @@ class _Rewriter:
         sources = [coded for x in operands if (coded := self._per_tensor(x))]
         if len(sources) < len(operands):
             return None
+        if (
+            _interpolates(node)
+            and sources[0].grid.matches(grid)
+            and bounds == whole_range(grid.zero.dtype)
+        ):
+            return replace(node, inputs=(sources[0].integers, *node.inputs[1:]))
 
         def on_integers(rule: Rule, **attributes: Any) -> Node:
             grids = zip(("source", "other"), (each.grid for each in sources), strict=False)

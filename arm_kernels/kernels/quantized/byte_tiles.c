@@ -30,6 +30,7 @@ LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int ve
 enum { TILE_ROWS = 6, TILE_VECTORS = 4, LANE_DEPTH = 4, STEP_BYTES = 4 };
 enum { FLIP = 0x80, LOWEST_WEIGHT = -128, SPEED = 32 };
 #define MOST_STEPS_AT_ONCE 4
+#define HAS_ACCUMULATE_STEPS
 
 /* Given the intrinsic, gcc moves the sums from register to register. The lane must be a literal. */
 #define SDOT(lane) __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sum) : "w"(w), "w"(x))

@@ -85,7 +85,7 @@ typedef struct {
 } tile_shape;
 
 LITE_INLINE void add_lines(tile_shape tile, vsum sums[LONG_TILE][2], const uint8_t *const *lines,
-                           size_t step, const uint8_t *weights) {
+                           size_t step, const uint8_t *weights, int tap_step) {
     stack w[LITE_LONGEST_DEPTHWISE_RUN] = {0};
     LITE_UNROLL
     for (int tap = 0; tap < tile.taps; tap++) {
@@ -100,7 +100,7 @@ LITE_INLINE void add_lines(tile_shape tile, vsum sums[LONG_TILE][2], const uint8
         LITE_UNROLL
         for (int i = 0; i < tile.pixels; i++) {
             const int tap = place - i * tile.stride;
-            if (tap >= 0 && tap < tile.taps) accumulate(sums[i], x, w[tap]);
+            if (tap >= 0 && tap < tile.taps && tap % tap_step == 0) accumulate(sums[i], x, w[tap]);
         }
     }
 }
@@ -133,6 +133,12 @@ LITE_INLINE void store_tile(const lite_qproduct *p, int pixels, uint8_t *result,
     store_pixels(p, results, lite_min(count, (size_t)pixels), (vsum *)spilled, 2);
 }
 
+LITE_INLINE void locate_lines(const uint8_t *lines[LINES], const uint8_t *input,
+                              const uint32_t *runs) {
+    LITE_UNROLL
+    for (int i = 0; i < LINES; i++) lines[i] = opaque(input + runs[i]);
+}
+
 /* A short tile may reach past the `count` pixels that are left. */
 LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, const uint8_t *input,
                                uint8_t *result, size_t count, const rounding *how) {
@@ -143,14 +149,20 @@ LITE_INLINE void multiply_tile(const lite_qproduct *p, tile_shape tile, const ui
         sums[i / 2][i % 2] = KEEPS_ORDER ? bias[i % 2] : (vsum){0};
     const size_t step = (size_t)p->input_steps.pixel / (size_t)tile.stride;
     const uint8_t *weights = p->weights;
-    const uint32_t *run = p->runs, *end = run + p->run_count;
-    do {
-        const uint8_t *lines[LINES];
-        LITE_UNROLL
-        for (int i = 0; i < LINES; i++) lines[i] = opaque(input + *run++);
-        add_lines(tile, sums, lines, step, weights);
-        weights += tile.taps * STACK_BYTES;
-    } while (run != end);
+    const bool is_folded = LINES > 1 && tile.taps > LINES && p->is_folded;
+    const uint32_t *run = p->runs, *end = run + p->run_count - is_folded * LINES;
+    const uint8_t *lines[LINES];
+    if (!is_folded || run != end) {
+        do {
+            locate_lines(lines, input, run);
+            add_lines(tile, sums, lines, step, weights, 1);
+            weights += tile.taps * STACK_BYTES;
+        } while ((run += LINES) != end);
+    }
+    if (is_folded) {
+        locate_lines(lines, input, run);
+        add_lines(tile, sums, lines, step, weights, LINES);
+    }
     LITE_UNROLL
     for (int i = 0; !KEEPS_ORDER && i < tile.pixels; i++) {
         vsum_reorder(sums[i]);

@@ -42,7 +42,10 @@ static void find_grids(const void *argument, size_t begin, size_t end, int worke
 void lite_dynamic_find_grids(const lite_call *call) {
     const lite_qconv *c = call->step->state;
     const size_t work = c->grid_count * c->floats_per_grid * sizeof(float);
-    lite_job_loop(call->job, c->grid_count, work, find_grids, call);
+    if (c->grid_count == 1)
+        find_grids(call, 0, 1, 0);
+    else
+        lite_job_loop(call->job, c->grid_count, work, find_grids, call);
 }
 
 const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_qband *b, size_t line) {

@@ -44,6 +44,7 @@ typedef struct {
     const uint32_t *runs;
     size_t run_count, run_bytes;
     size_t run_taps, stride; /* for a depthwise kernel, whose runs are a multiple of lane_depth */
+    bool is_folded;          /* so only every lane_depth-th tap of its last runs has weights */
     /* [runs][depth / lane_depth][cols, in whole units][lane_depth], or for a depthwise kernel what
      * it arranges of [runs / lane_depth][run_taps][lane_depth][panel_cols]. */
     const uint8_t *weights;
@@ -51,6 +52,7 @@ typedef struct {
     const uint32_t *shared_sums; /* NULL, or a unit of columns for each pixel, to add to all */
     const float *multipliers;
     const float *offsets; /* as wide again, and added behind the multipliers; or NULL */
+    bool fetches_ahead;   /* as the weights behind these may not be in L2 */
     lite_outcome outcome;
     lite_levels levels;
     bool only_shrinks; /* it gives levels, with no offsets, and no multiplier is beyond 1/2 */

@@ -33,6 +33,14 @@ static inline size_t lite_qform_run_count(const lite_qform *form) {
                          form->is_depthwise ? form->kernel->lane_depth : 1);
 }
 
+/* A last run that would be alone among those is folded: the others repeat it, each a pixel further
+ * on, and share out its taps. */
+static inline bool lite_folds_last_run(const lite_qform *form) {
+    const size_t lines = form->kernel->lane_depth;
+    return form->is_depthwise && !form->kernel->slides && form->run_taps > lines &&
+           form->runs * form->passes % lines == 1;
+}
+
 /* What becomes of each column's sums. */
 typedef struct {
     uint32_t *bias;
@@ -61,7 +69,7 @@ typedef struct {
     lite_packing packing;
     lite_division division; /* into bands, and the single panels of all groups */
     lite_outcome outcome;
-    lite_levels result_levels;
+    lite_qproduct product; /* what is the same for every band and panel */
 
     /* A band is staged as [taps along D][rows][cols][channels]. */
     lite_staged_axis rows, cols;
@@ -74,8 +82,8 @@ typedef struct {
     lite_epilogue epilogue;
     size_t grid_count, floats_per_grid;
 
-    bool reads_directly;   /* without staging */
-    bool only_shrinks;     /* as a product may */
+    bool reads_directly; /* without staging */
+    bool is_one_band;
     lite_qcolumns columns; /* of all panels, if they are constant */
     uint32_t runs[];
 } lite_qconv;

@@ -127,7 +127,7 @@ void lite_qconv_bring_input(const lite_call *call, const lite_qband *b, lite_qpr
     } else {
         stage_band(call, b, scratch);
         product->input_steps.row =
-            product->height > 1 ? lite_offset(c->row_bytes, c->rows.stride) : 0;
+            product->height > 1 || c->form.side > 1 ? lite_offset(c->row_bytes, c->rows.stride) : 0;
         product->input_steps.pixel = lite_offset(c->pixel_bytes, c->cols.stride);
     }
 }

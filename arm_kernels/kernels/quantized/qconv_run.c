@@ -6,18 +6,12 @@ static const uint32_t no_bias[LITE_WIDEST_PANEL];
 /* All of a band's product that depends neither on the panel nor on where the input is. */
 static lite_qproduct product_of(const lite_call *call, const lite_qband *b) {
     const lite_qconv *c = call->step->state;
-    lite_qproduct product = {.height = lite_length(b->area.lines),
-                             .width = lite_length(b->area.pixels),
-                             .result = lite_band_start(call, LITE_RESULT, b),
-                             .result_steps = lite_steps_of(&call->step->views[LITE_RESULT]),
-                             .runs = c->runs,
-                             .run_count = c->run_count,
-                             .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
-                             .run_taps = c->form.run_taps,
-                             .stride = (size_t)c->cols.stride,
-                             .outcome = c->outcome,
-                             .levels = c->result_levels,
-                             .only_shrinks = c->only_shrinks};
+    lite_qproduct product = c->product;
+    product.height = lite_length(b->area.lines);
+    product.width = lite_length(b->area.pixels);
+    product.fetches_ahead |=
+        !b->area.image && !b->plane && !b->area.lines.begin && !b->area.pixels.begin;
+    product.result = lite_band_start(call, LITE_RESULT, b);
     if (c->outcome == LITE_TO_LEVELS)
         product.levels.zero = *call->data[QCONV_RESULT_ZERO] ^ product.levels.flip;
     return product;
@@ -61,6 +55,7 @@ static void multiply_points(const lite_qconv *c, const lite_qproduct *product, u
                            .run_count = 1,
                            .run_bytes = product->run_bytes,
                            .bias = no_bias,
+                           .fetches_ahead = product->fetches_ahead,
                            .outcome = LITE_TO_SUMS};
     for (size_t i = 0; i < c->form.runs; i++) {
         point.input = inputs.data + (product->input - staged) + i * inputs.point_bytes;
@@ -213,6 +208,13 @@ lite_status lite_qconv_run(const lite_call *call) {
     const lite_qconv *c = call->step->state;
     lite_pack_unless_constant(&c->packing, call);
     if (c->rounder) lite_dynamic_find_grids(call);
+    if (c->is_one_band &&
+        call->job->threads == 1) { /* small layers notice the way to their blocks */
+        const lite_qband whole = {
+            {.lines = {0, c->window.height.out}, .pixels = {0, c->window.width.out}}};
+        convolve_band(call, &whole, 0, c->division.panels.total, lite_worker_scratch(call, 0));
+        return LITE_OK;
+    }
     lite_compute_blocks(call, &c->division, convolve_block);
     return LITE_OK;
 }

@@ -17,12 +17,12 @@ enum { FEWEST_SQUARES = 16 };
 
 static lite_status read_outcome(lite_qconv *c, const lite_program_step *step) {
     const lite_dtype dtype = step->views[LITE_RESULT].dtype;
-    c->result_levels = lite_levels_of(step, LITE_RESULT, 0);
+    c->product.levels = lite_levels_of(step, LITE_RESULT, 0);
     c->outcome = dtype == LITE_INT32     ? LITE_TO_SUMS
                  : dtype == LITE_FLOAT32 ? LITE_TO_FLOATS
                                          : LITE_TO_LEVELS;
     if (c->outcome != LITE_TO_LEVELS) return LITE_OK;
-    return lite_limit_levels(&c->result_levels, step, QCONV_LOW, QCONV_HIGH);
+    return lite_limit_levels(&c->product.levels, step, QCONV_LOW, QCONV_HIGH);
 }
 
 /* winograd.h says why the sums must be small. */
@@ -108,10 +108,12 @@ static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_con
     const lite_weight_range range = c->weight_range = lite_qconv_weight_range(step);
     const char *operation = c->form.is_depthwise ? "qdepthwise" : "qgemm";
     lite_kernel_cursor cursor = {.isa = context->isa};
+    /* A pipeline may ask for fewer lines than a square has. */
+    const bool is_piped = lite_is_piped(step, LITE_INPUT) || lite_is_piped(step, LITE_RESULT);
     double least = 0;
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, operation));) {
         const lite_qproduct_functions *functions = kernel->functions;
-        for (size_t side = 1; side <= LITE_LARGE_SQUARE; side *= 2) {
+        for (size_t side = 1; side <= (is_piped ? 1 : LITE_LARGE_SQUARE); side *= 2) {
             if (side > 1 && !(functions->to_points && allows_winograd(c, side) &&
                               lite_squares_over(&c->window, side).count >= FEWEST_SQUARES))
                 continue;
@@ -192,7 +194,8 @@ static uint64_t plan_bands(lite_qconv *c, const lite_caches *caches) {
     c->plane_bytes = lite_capped_product(c->row_bytes, lite_staged_length(&c->rows, band_rows));
     const size_t staged = lite_capped_product(c->plane_bytes, (size_t)c->window.depth.size);
     if (staged > MOST_BYTES) return UINT64_MAX;
-    c->staged_bytes = lite_round_up(staged + STAGED_SLACK, LITE_CACHE_LINE);
+    const size_t folded = lite_folds_last_run(p) ? (p->kernel->lane_depth - 1) * c->pixel_bytes : 0;
+    c->staged_bytes = lite_round_up(staged + folded + STAGED_SLACK, LITE_CACHE_LINE);
     const uint64_t shared_sums =
         (uint64_t)band_rows * across * p->kernel->col_unit * sizeof(uint32_t);
     if (side == 1) return c->staged_bytes + (p->shared_weight ? shared_sums : 0);
@@ -229,6 +232,20 @@ static void locate_runs(lite_qconv *c) {
                                 line % (size_t)h->size * (size_t)h->dilation * c->row_bytes +
                                 tap % (size_t)w->size * (size_t)w->dilation * c->pixel_bytes);
     }
+    for (size_t i = p->runs * p->passes; lite_folds_last_run(p) && i < c->run_count; i++)
+        c->runs[i] = c->runs[i - 1] + (uint32_t)c->pixel_bytes;
+}
+
+static void describe_product(lite_qconv *c, const lite_program_step *step) {
+    c->product = (lite_qproduct){.result_steps = lite_steps_of(&step->views[LITE_RESULT]),
+                                 .runs = c->runs,
+                                 .run_count = c->run_count,
+                                 .run_bytes = c->form.run_depth * c->form.kernel->element_bytes,
+                                 .run_taps = c->form.run_taps,
+                                 .is_folded = lite_folds_last_run(&c->form),
+                                 .stride = (size_t)c->cols.stride,
+                                 .outcome = c->outcome,
+                                 .levels = c->product.levels};
 }
 
 /* A window of one tap needs no copy, if the kernel takes the input's bytes as they are. */
@@ -256,8 +273,10 @@ static void keep_columns(lite_qconv *c, const lite_program_step *step, uint32_t 
     for (size_t panel = 0; panel < panels; panel++)
         lite_qconv_columns(step, data, c->packing.constant, panel,
                            lite_qcolumns_from(c->columns, panel * cols));
-    c->only_shrinks = c->outcome == LITE_TO_LEVELS && step->views[QCONV_BIAS].dtype != LITE_FLOAT32;
-    for (size_t i = 0; i < count; i++) c->only_shrinks &= fabsf(c->columns.multipliers[i]) <= 0.5f;
+    c->product.only_shrinks =
+        c->outcome == LITE_TO_LEVELS && step->views[QCONV_BIAS].dtype != LITE_FLOAT32;
+    for (size_t i = 0; i < count; i++)
+        c->product.only_shrinks &= fabsf(c->columns.multipliers[i]) <= 0.5f;
 }
 
 static lite_status prepare(lite_program_step *step, const lite_context *context) {
@@ -304,6 +323,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     if (!c) return lite_no_memory();
     *c = plan;
     locate_runs(c);
+    describe_product(c, step);
+    c->product.fetches_ahead = packed_bytes > caches.l2_bytes / 2;
     c->reads_directly = can_read_directly(c, step);
     step->worker_scratch = c->reads_directly && !p->shared_weight ? 0 : (size_t)scratch;
     step->work =
@@ -312,6 +333,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     c->division.images = shape[LITE_N] * shape[LITE_D];
     c->division.groups = 1;
     c->division.panels = lite_cut_by(panels, 1);
+    c->is_one_band = lite_block_count(&c->division) == panels;
     c->packing = (lite_packing){.weights = QCONV_WEIGHTS,
                                 .companion = QCONV_WEIGHT_ZEROS,
                                 .bytes = packed_bytes,

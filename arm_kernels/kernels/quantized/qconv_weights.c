@@ -139,8 +139,12 @@ static uint32_t pack_channel(const lite_qform *form, column c, size_t taps, uint
         sum += (uint32_t)weight;
         for (size_t run = tap / form->run_taps; run < form->runs * form->passes;
              run += form->runs) {
-            const size_t stack = run / lines * form->run_taps + tap % form->run_taps;
-            const size_t at = (stack * lines + run % lines) * kernel->panel_cols;
+            const size_t place = tap % form->run_taps;
+            const size_t folded = lite_folds_last_run(form) && run + 1 == form->runs * form->passes
+                                      ? place % lines
+                                      : 0;
+            const size_t stack = run / lines * form->run_taps + place - folded;
+            const size_t at = (stack * lines + run % lines + folded) * kernel->panel_cols;
             if (kernel->element_bytes == 1)
                 packed[at] = take_byte(&weight, kernel->lowest_weight);
             else

@@ -126,21 +126,29 @@ LITE_INLINE void pool_channels(bool is_max, const lite_qpool_run *run, size_t de
     vbytes_store(result, is_max ? largest ^ run->input_levels.flip : rounded(means, how), count);
 }
 
-LITE_INLINE void pool(bool is_max, const lite_qpool_run *given, size_t depth, size_t height,
-                      size_t width) {
+/* `count` channels at a time, of which the last may overlap. */
+LITE_INLINE void pool_by(size_t count, bool is_max, const lite_qpool_run *given, size_t depth,
+                         size_t height, size_t width) {
     const lite_qpool_run run = *given;
     const rounding how = rounding_to(run.result_levels);
     for (size_t pixel = 0; pixel < run.pixels; pixel++) {
         uint8_t *result = run.result + lite_offset(pixel, run.result_step);
         const uint8_t *input = run.input + lite_offset(pixel, run.input_step);
-        size_t at = 0;
-        for (; at + BYTE_COUNT <= run.channels; at += BYTE_COUNT)
-            pool_channels(is_max, &run, depth, height, width, result + at, input + at, BYTE_COUNT,
-                          &how);
-        if (at < run.channels)
-            pool_channels(is_max, &run, depth, height, width, result + at, input + at,
-                          run.channels % BYTE_COUNT, &how);
+        for (size_t next = 0; next < run.channels; next += count) {
+            const size_t at = lite_min(next, run.channels - count);
+            pool_channels(is_max, &run, depth, height, width, result + at, input + at, count, &how);
+        }
     }
+}
+
+LITE_INLINE void pool(bool is_max, const lite_qpool_run *run, size_t depth, size_t height,
+                      size_t width) {
+    if (run->channels >= BYTE_COUNT)
+        pool_by(BYTE_COUNT, is_max, run, depth, height, width);
+    else if (!HAS_MASKED_STORES && run->channels >= LEVEL_COUNT)
+        pool_by(LEVEL_COUNT, is_max, run, depth, height, width);
+    else
+        pool_by(run->channels % BYTE_COUNT, is_max, run, depth, height, width);
 }
 
 static void pool_max(const lite_qpool_run *run) {
@@ -181,9 +189,9 @@ static lite_float_range range_of(const float *x, size_t count) {
     size_t at = 0;
     for (; at + BYTE_COUNT <= count; at += BYTE_COUNT) widen_range(&range, x + at, BYTE_COUNT);
     if (at < count) widen_range(&range, x + at, count % BYTE_COUNT);
-    const vf32 low = vf32_add(range.low, range.nan), high = vf32_add(range.high, range.nan);
-    return (lite_float_range){vf32_fold_lanes(low, vf32_min)[0],
-                              vf32_fold_lanes(high, vf32_max)[0]};
+    const float nan = vf32_fold_lanes(range.nan, vf32_add)[0];
+    return (lite_float_range){vf32_fold_lanes(range.low, vf32_at_most)[0] + nan,
+                              vf32_fold_lanes(range.high, vf32_at_least)[0] + nan};
 }
 
 LITE_INLINE void scale_sums(const lite_qfinish *f, float *pixel, size_t col, size_t count,

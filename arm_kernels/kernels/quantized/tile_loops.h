@@ -2,8 +2,9 @@
  * and two functions on a tile's sums:
  *
  * accumulate(sums, rows, vectors, inputs, at, weights) adds the products of STEP_BYTES of each row.
- *     A set with MOST_STEPS_AT_ONCE has accumulate_steps() instead, for 1, 2 or 4 steps.
- * regroup(sums) goes between the order that it wants and a row for each pixel, either way. */
+ *     A turn of the loop has MOST_STEPS_AT_ONCE: 1, 2 or 4. A set may have accumulate_steps()
+ * instead. regroup(sums) goes between the order that it wants and a row for each pixel, either way.
+ */
 #pragma once
 
 #include "kernels/quantized/ends.h"
@@ -23,12 +24,16 @@ enum { NEAR_BYTES = 1024 }; /* one row also waits for L2 */
 
 #if !defined(MOST_STEPS_AT_ONCE)
 #define MOST_STEPS_AT_ONCE 1
+#endif
 
+#if !defined(HAS_ACCUMULATE_STEPS)
 LITE_INLINE void accumulate_steps(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
                                   int steps, const uint8_t *const *inputs, size_t at,
                                   const uint8_t *weights) {
-    (void)steps;
-    accumulate(sums, rows, vectors, inputs, at, weights);
+    LITE_UNROLL
+    for (int i = 0; i < steps; i++)
+        accumulate(sums, rows, vectors, inputs, at + i * STEP_BYTES,
+                   weights + i * vectors * STEP_BYTES * VF32_COUNT);
 }
 #endif
 
@@ -49,7 +54,7 @@ typedef struct {
 
 LITE_INLINE fetch_share share_among(const lite_qproduct *p, int vectors, size_t tiles) {
     const size_t cols = (size_t)vectors * VF32_COUNT, bytes = p->run_count * p->run_bytes * cols;
-    if (bytes < SMALLEST_SHARED) return (fetch_share){0};
+    if (!p->fetches_ahead || bytes < SMALLEST_SHARED) return (fetch_share){0};
     const uintptr_t next = (uintptr_t)p->weights + lite_max(bytes, FETCH_BYTES);
     const unsigned sharing = (unsigned)lite_min(tiles, MOST_SHARING_TILES);
     return (fetch_share){next, next + bytes,
@@ -148,8 +153,9 @@ LITE_INLINE void store_tile(const lite_qproduct *p, tile_shape tile, size_t cols
 }
 
 LITE_INLINE void fetch_ahead(tile_shape tile, const uint8_t *weights, fetch_share *share) {
-    __builtin_prefetch((const void *)(share->next += share->step), 0, 2);
-    if (tile.rows == 1) prefetch(weights, NEAR_BYTES);
+    share->next = (uintptr_t)opaque((const uint8_t *)(share->next + share->step));
+    __builtin_prefetch((const void *)share->next, 0, 2);
+    if (tile.rows == 1 && VF32_COUNT < 16) prefetch(weights, NEAR_BYTES);
 }
 
 /* Returns the weights behind the run's. `share` is NULL or not in all of the loops. */
@@ -242,16 +248,18 @@ LITE_INLINE void multiply_tiles(const lite_qproduct *p, int vectors, bool keeps_
 }
 
 /* A layer of one row spends much of its time getting to its tiles. */
-static void multiply_row(const lite_qproduct *p) {
+LITE_INLINE void multiply_row(const lite_qproduct *p, bool keeps_sums) {
     const rounding how = rounding_to(p->levels);
-    cursor next = {.left_in_row = SIZE_MAX, .shared_sums = p->shared_sums, .cols = p->cols};
+    cursor next = {.left_in_row = SIZE_MAX,
+                   .shared_sums = p->shared_sums,
+                   .cols = keeps_sums ? PANEL_COLS : p->cols};
     fetch_share share = {.next = (uintptr_t)p->weights + FETCH_BYTES,
                          .step = TURN_BYTES * PANEL_COLS};
-    if (p->outcome == LITE_TO_SUMS && stores_directly(p, TILE_VECTORS))
-        multiply_tile(p, (tile_shape){1, TILE_VECTORS, .keeps_sums = true}, &next, &share, &how);
-    else
-        multiply_tile(p, (tile_shape){1, TILE_VECTORS}, &next, &share, &how);
+    multiply_tile(p, (tile_shape){1, TILE_VECTORS, keeps_sums}, &next, &share, &how);
 }
+
+LITE_NOINLINE void multiply_row_to_sums(const lite_qproduct *p) { multiply_row(p, true); }
+LITE_NOINLINE void multiply_any_row(const lite_qproduct *p) { multiply_row(p, false); }
 
 LITE_INLINE void multiply_vectors(const lite_qproduct *p, int vectors) {
     if (vectors % VECTOR_UNIT || vectors > TILE_VECTORS) return;
@@ -310,8 +318,11 @@ LITE_NOINLINE bool multiply_for_a55(const lite_qproduct *p) {
 #endif
 
 static void multiply(const lite_qproduct *p) {
-    if (p->height * p->width == 1 && p->cols > PANEL_COLS - COL_UNIT)
-        multiply_row(p);
+    const bool is_row = p->height * p->width == 1;
+    if (is_row && p->cols == PANEL_COLS && p->outcome == LITE_TO_SUMS)
+        multiply_row_to_sums(p);
+    else if (is_row && p->cols > PANEL_COLS - COL_UNIT)
+        multiply_any_row(p);
     else if (!multiply_for_a55(p))
         multiply_rows(p);
 }

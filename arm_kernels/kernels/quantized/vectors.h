@@ -73,10 +73,15 @@ LITE_INLINE void round_floats(uint8_t *dst, const float *src, size_t count, vf32
 /* The levels of src[i] / scale, or else of src[i] * scale. */
 LITE_INLINE void round_row(uint8_t *dst, const float *src, size_t count, float scale, bool divides,
                            lite_levels levels) {
+    enum { NEXT_FLOATS = 2048 }; /* in bytes */
     const rounding how = rounding_to(levels);
     size_t at = 0;
-    for (; at + BYTE_COUNT <= count; at += BYTE_COUNT)
+    for (; at + BYTE_COUNT <= count; at += BYTE_COUNT) {
+        LITE_UNROLL /* few quotients are under way at once, and so few loads */
+        for (size_t i = 0; divides && i < sizeof(vf32[4]); i += LITE_CACHE_LINE)
+            prefetch(src + at, (ptrdiff_t)(NEXT_FLOATS + i));
         round_floats(dst + at, src + at, BYTE_COUNT, vf32_splat(scale), divides, &how);
+    }
     if (at < count)
         round_floats(dst + at, src + at, count % BYTE_COUNT, vf32_splat(scale), divides, &how);
 }

@@ -6,10 +6,11 @@
 /* vpmaddubsw would do twice as many products, but its sums saturate. */
 enum { TILE_ROWS = VF32_COUNT == 16 ? 8 : 6, TILE_VECTORS = VF32_COUNT / 4 };
 enum { LANE_DEPTH = 2, STEP_BYTES = 4 };
-#if defined(LITE_ISA_AVXVNNI)
-enum { SPEED = 44 };
+#if defined(LITE_ISA_AVXVNNI) || defined(LITE_ISA_AVX512)
+enum { SPEED = 44 }; /* the widest wait for L2, where Winograd keeps its points */
 #else
 enum { SPEED = 4 * VF32_COUNT };
+#define MOST_STEPS_AT_ONCE 2 /* its steps have as many instructions as a core can decode */
 #endif
 
 /* Adds to each sum two products of words. */
@@ -28,16 +29,19 @@ LITE_INLINE vsum add_products(vsum sum, int32_t pair, vwords w) {
 
 LITE_INLINE void accumulate(vsum sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
                             const uint8_t *const *inputs, size_t at, const uint8_t *weights) {
-    vwords w[TILE_VECTORS];
+    vsum w[TILE_VECTORS];
     LITE_UNROLL
-    for (int v = 0; v < vectors; v++) w[v] = vwords_load(weights + v * sizeof(vwords));
+    for (int v = 0; v < vectors; v++) {
+        w[v] = vsum_load(weights + v * sizeof(vsum));
+        vsum_pin(&w[v]); /* or each row would load it again */
+    }
     LITE_UNROLL
     for (int r = 0; r < rows; r++) {
         int32_t pair;
         memcpy(&pair, inputs[r] + at, sizeof pair);
         LITE_UNROLL
         for (int v = 0; v < vectors; v++) {
-            sums[r][v] = add_products(sums[r][v], pair, w[v]);
+            sums[r][v] = add_products(sums[r][v], pair, (vwords)w[v]);
             vsum_pin(&sums[r][v]);
         }
     }

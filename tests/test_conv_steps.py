@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from onnx_models import loaded, model, node
 from step_helpers import assert_like_twin, run_step
 from test_window_steps import ACTIVATIONS, image, random_window
 
@@ -88,6 +89,50 @@ def test_every_height_and_width_of_tile(ctx):
         for outputs in (3, 8, 12, 16, 20, 24, 32, 47):
             x = image(rng, (1, 1, 1, rows, rng.integers(1, 12)))
             check_conv(ctx, rng, x, (1, 1, 1, rows, outputs), [POINT] * 3)
+
+
+def test_few_outputs_in_quads_and_small_groups(ctx, kernels):
+    rng = np.random.default_rng(7)
+    for outputs in (4, 5, 8, 11, 16, 17, 20, 23, 24):
+        for groups in (1, 1, 5):
+            window, shape, result = random_window(rng)
+            x = image(rng, (*shape[:-1], groups * rng.choice([4, 8, 44])))
+            check_conv(ctx, rng, x, (*result[:-1], groups * outputs), window, groups, True, 1e-4)
+        x = image(rng, (1, 1, 1, 15, 600))
+        check_conv(ctx, rng, x, (1, 1, 1, 15, outputs), [POINT] * 3, 1, True, 1e-4)
+        assert kernels.pop().startswith("quad") == ("avx512" in ctx.isa)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_three_taps_on_planes(ctx, stride):
+    rng, axis = np.random.default_rng(stride), (3, stride, 1, 1, 1)
+    for outputs in (3, 8, 12, 16, 24, 32, 40, 64, 72, 130):
+        height, width = rng.integers(1, 5), rng.integers(9, 30)
+        planes = rng.standard_normal((2, rng.integers(1, 4), 1, height * stride, width * stride))
+        x = np.moveaxis(planes.astype("f4"), 1, -1)
+        check_conv(ctx, rng, x, (2, 1, height, width, outputs), [POINT, axis, axis])
+
+
+def test_a_lone_row_meets_many_panels(ctx):
+    rng = np.random.default_rng(8)
+    for inputs, outputs in [(7, 256), (600, 330), (33, 600), (33, 75)] * 2:
+        x = image(rng, (1, 1, 1, 1, inputs))
+        check_conv(ctx, rng, x, (1, 1, 1, 1, outputs), [POINT] * 3, 1, True, 3e-5)
+
+
+def test_caches_threads_and_the_search_change_no_bit(monkeypatch, isa):
+    rng = np.random.default_rng(9)
+    shapes = {"u": (272, 72, 1, 1), "v": (40, 272, 1, 1), "w": (40, 40, 3, 3)}
+    constants = {name: rng.standard_normal(shape, "f4") for name, shape in shapes.items()}
+    layers = [node("Conv", "x u", "a"), node("Conv", "a v", "b"), node("Conv", "b w", "c")]
+    x = rng.standard_normal((1, 72, 19, 23), "f4")
+    proto = model(layers, {"x": x}, "a b c", constants)
+    expected = loaded(proto).run(x)
+    for caches, threads in ("4,512", 1), ("16,64", 3), ("128,4096", 2):
+        monkeypatch.setenv("LITE_CACHE_KIB", caches)
+        net = loaded(proto, ctx=lite.KernelContext(threads=threads))
+        for _ in range(8):
+            np.testing.assert_equal(net.run(x), expected)
 
 
 def test_many_blocks_slices_and_sweeps(ctx):
@@ -193,9 +238,9 @@ def test_winograd_keeps_a_spike_out_of_other_windows(isa_context, kernels, spike
 
 
 def test_winograd_gives_zero_for_a_window_of_zeros(isa_context, kernels):
-    x = np.zeros((58, 58, 8), "f4")
+    x = np.zeros((58, 58, 16), "f4")
     x[7:17, 9:20] = 1
-    result = conv_3x3(isa_context, x, np.ones((3, 3, 8, 8), "f4"))
+    result = conv_3x3(isa_context, x, np.ones((3, 3, 16, 16), "f4"))
     assert (np.count_nonzero(result, (0, 1)) == 156).all()
     assert kernels.pop().startswith("winograd")
 

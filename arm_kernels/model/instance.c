@@ -63,14 +63,13 @@ static lite_status allocate_arrays(lite_instance *instance) {
 
 /* ---- Reserving, so that a run need not allocate. Pages cost nothing until they are used ---- */
 
-/* A block for each output that does not go to the caller. One that is read while its part runs
- * again, in a loop or as a state, needs a second. */
+/* A block for each output, as the caller need not give it a place. One that is read while its part
+ * runs again, in a loop or as a state, needs a second. */
 static void reserve_outputs(lite_instance *instance, const lite_loaded_variant *variant,
                             size_t stage, const lite_stage_route *route, size_t least_left) {
     const lite_model_part *part = variant->parts[route->part];
     const bool carries = instance->model->carry_count;
-    const bool is_last = route->next_stage == variant->stage_count - 1;
-    for (size_t i = part->input_count; (carries || !is_last) && i < lite_arena_buffer(part); i++) {
+    for (size_t i = part->input_count; i < lite_arena_buffer(part); i++) {
         const size_t bytes = (size_t)part->program->buffer_bytes[i];
         for (int copies = carries || route->next_stage <= stage ? 2 : 1; copies--;)
             if (instance->budget.left < least_left + bytes ||

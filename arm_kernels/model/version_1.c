@@ -199,7 +199,7 @@ typedef struct {
 } writer;
 
 static void put_words(writer *w, const void *words, size_t count) {
-    if (w->words) memcpy(w->words + w->count, words, count * WORD);
+    if (w->words && count) memcpy(w->words + w->count, words, count * WORD);
     w->count += count;
 }
 

@@ -148,7 +148,8 @@ static lite_program *new_program(size_t word_count, const void *const *constants
 }
 
 static bool allocate_steps(lite_program *program, size_t count, lite_budget *budget) {
-    return lite_spend(budget, count, sizeof *program->steps) &&
+    return lite_spend(budget, count, sizeof *program->steps + sizeof *program->searches) &&
+           (program->searches = calloc(count + 1, sizeof *program->searches)) &&
            (program->steps = calloc(count + 1, sizeof *program->steps));
 }
 
@@ -188,6 +189,7 @@ lite_status lite_program_decode(const void *bytes, size_t size, const bool *is_o
 lite_status lite_prepare_step(lite_program_step *step, const lite_context *context) {
     step->kernel = "none";
     step->state = NULL;
+    memset(step->alternatives, 0, sizeof step->alternatives);
     step->work = step->shared_scratch = step->worker_scratch = step->packed_views = 0;
     if (step->is_empty) return LITE_OK;
     if (!lite_has_half_kernels && lite_uses_halves(step))
@@ -222,6 +224,7 @@ lite_status lite_program_prepare(lite_program *program, const lite_context *cont
 
 lite_status lite_program_finish(lite_program *program, const lite_context *context) {
     const lite_status status = lite_plan_pipelines(program->steps, program->step_count, context);
+    memset(program->searches, 0, (program->step_count + 1) * sizeof *program->searches);
     size_t total = 0, largest = 0;
     for (size_t i = 0; i < program->step_count; i++) {
         const lite_program_step *step = &program->steps[i];
@@ -294,6 +297,7 @@ void lite_program_free(lite_program *program) {
     if (!program) return;
     for (size_t i = 0; i < program->step_count; i++) free(program->steps[i].own_state);
     free(program->steps);
+    free(program->searches);
     free(program->constants);
     free(program->words);
     free(program);

@@ -17,6 +17,7 @@ struct lite_program {
     const void **constants;
     size_t step_count;
     lite_program_step *steps;
+    lite_search *searches; /* for each step, and then for whether to use the workers */
     size_t work; /* that of the job which it needs */
 };
 

@@ -4,8 +4,13 @@
 #include "runtime/clock.h"
 #include "runtime/overflow.h"
 
+#include <string.h>
+
 /* Even the least step counts as some work. The clock is read once in some tens of microseconds. */
 enum { WORK_PER_STEP = 1 << 10, WORK_PER_LOOK = 1 << 20 };
+/* Less is over too soon for a clock to tell a few per cent. */
+enum { LEAST_TIMED_WORK = 256 << 10 };
+enum { MOST_FLOORS_IN_DOUBT = 16, THREADS_AXIS = LITE_SEARCH_AXES - 1 };
 
 size_t lite_program_scratch_bytes(const lite_program *program, int threads) {
     size_t most = 0;
@@ -72,16 +77,52 @@ static void set_up_call(lite_call *call, const lite_program *program, const lite
     }
 }
 
-static lite_status run_step(const lite_program *program, const lite_program_step *step,
-                            lite_job job, const lite_program_call *whole) {
+/* A call that a search may want timed. */
+typedef struct {
+    lite_search *search; /* NULL unless it does */
+    lite_candidate candidate;
+    int tier;
+    uint64_t start_ns;
+} lap;
+
+static lap begin_lap(lite_search *search, const uint8_t alternatives[LITE_SEARCH_AXES]) {
+    lite_space space = {0};
+    for (int axis = 0; axis < LITE_SEARCH_AXES; axis++)
+        space.lengths[0][axis] = alternatives[axis] + 1;
+    lite_candidate candidate;
+    if (!lite_search_begin(search, &space, &candidate)) return (lap){.candidate = candidate};
+    return (lap){search, candidate, lite_current_tier(), lite_now_ns()};
+}
+
+static void end_lap(const lap *l, bool counts) {
+    if (!l->search) return;
+    counts &= lite_current_tier() == l->tier;
+    lite_search_end(l->search, counts ? lite_now_ns() - l->start_ns : 0);
+}
+
+static bool is_worth_timing(const lite_program_step *step, const lite_tuning *tuning) {
+    const uint8_t none[LITE_SEARCH_AXES] = {0};
+    return tuning->searches && step->work >= LEAST_TIMED_WORK &&
+           memcmp(step->alternatives, none, sizeof none);
+}
+
+static lite_status run_step(const lite_context *context, const lite_program *program,
+                            const lite_program_step *step, lite_job job,
+                            const lite_program_call *whole) {
     job = job_for(job, step->work);
     lite_call call;
     set_up_call(&call, program, step, &job, whole);
+    const bool checks = lite_checks_overflow(step);
+    lap timed = {0};
+    if (is_worth_timing(step, &context->tuning))
+        timed = begin_lap(&program->searches[step->number], step->alternatives);
+    call.candidate = timed.candidate;
     lite_floats_enter(step->float_mode);
-    if (!lite_checks_overflow(step)) return step->kind->functions->run(&call);
-    lite_exchange_overflow(false);
-    const lite_status status = step->kind->functions->run(&call);
-    return !status && lite_has_overflowed() ? report_overflow(step) : status;
+    if (checks) lite_exchange_overflow(false);
+    lite_status status = step->kind->functions->run(&call);
+    if (!status && checks && lite_has_overflowed()) status = report_overflow(step);
+    end_lap(&timed, !status);
+    return status;
 }
 
 static lite_status run_pipeline(const lite_program *program, const lite_program_step *steps,
@@ -96,10 +137,23 @@ static lite_status run_pipeline(const lite_program *program, const lite_program_
     return overflowed ? report_overflow(overflowed) : LITE_OK;
 }
 
-static lite_status run_steps(const lite_program *program, lite_job job, lite_program_call *call) {
+/* On some machines, moving a small program's data between cores costs more than it saves. */
+static bool may_be_faster_alone(const lite_context *context, const lite_program *program) {
+    return context->tuning.searches &&
+           program->work / MOST_FLOORS_IN_DOUBT < context->tuning.parallel_floor;
+}
+
+static lite_status run_steps(const lite_context *context, const lite_program *program, lite_job job,
+                             lite_program_call *call) {
     lite_status status = LITE_OK;
     if (job.threads > 1 && call->scratch_bytes < lite_program_scratch_bytes(program, job.threads))
         job.threads = 1;
+    lap timed = {0};
+    if (job.threads > 1 && may_be_faster_alone(context, program) && !call->next_step &&
+        call->end_step == program->step_count)
+        timed = begin_lap(&program->searches[program->step_count],
+                          (uint8_t[LITE_SEARCH_AXES]){[THREADS_AXIS] = 1});
+    if (timed.candidate.on[THREADS_AXIS]) job.threads = 1;
     const bool had_overflowed = lite_has_overflowed();
     for (; !status && call->next_step < call->end_step; call->next_step++) {
         const lite_program_step *step = &program->steps[call->next_step];
@@ -113,11 +167,12 @@ static lite_status run_steps(const lite_program *program, lite_job job, lite_pro
             continue;
         }
         const uint64_t start = call->nanoseconds ? lite_now_ns() : 0;
-        if (!step->is_empty) status = run_step(program, step, job, call);
+        if (!step->is_empty) status = run_step(context, program, step, job, call);
         /* A step that has run never has 0. */
         if (call->nanoseconds) call->nanoseconds[call->next_step] += lite_now_ns() - start + 1;
     }
     lite_exchange_overflow(had_overflowed);
+    end_lap(&timed, !status);
     return status;
 }
 
@@ -129,7 +184,7 @@ lite_status lite_program_run(lite_context *context, const lite_program *program,
     lite_status status = call->job ? lite_job_fit(context, program->work, true, call->job)
                                    : lite_job_begin(context, program->work, &own);
     if (status) return status;
-    status = run_steps(program, call->job ? *call->job : own, call);
+    status = run_steps(context, program, call->job ? *call->job : own, call);
     const lite_status binding = call->job ? LITE_OK : lite_job_end(&own);
     return status ? status : binding;
 }

@@ -6,6 +6,7 @@
 #include "runtime/context.h"
 #include "runtime/memory.h"
 #include "runtime/registry.h"
+#include "runtime/search.h"
 
 /* The buffer of a piped view, which is -1 in the encoding. See pipeline.h. */
 #define LITE_PIPE SIZE_MAX
@@ -63,6 +64,9 @@ struct lite_program_step {
     void *state; /* from lite_new_state() */
     size_t work; /* in the bytes that a copy of the same duration would write */
     size_t shared_scratch, worker_scratch;
+    /* On each axis of a search but the first and the last: how many more ways it has to give the
+     * same bits. */
+    uint8_t alternatives[LITE_SEARCH_AXES];
     unsigned packed_views; /* a bit for each constant view whose elements no run reads */
 
     /* The loader's own. */
@@ -84,6 +88,7 @@ typedef struct {
     uint8_t *data[LITE_STEP_MAX_VIEWS]; /* each view's first element, or NULL */
     uint8_t *shared_scratch, *first_worker_scratch;
     lite_random_source *random_source;
+    lite_candidate candidate; /* among the step's alternatives */
 } lite_call;
 
 /* A rectangle of one image of a result. */

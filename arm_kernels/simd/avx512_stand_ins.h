@@ -34,6 +34,21 @@ STAND_IN void vf32_stream(float *p, vf32 v) {
     vf32_store(p, v);
 }
 
+STAND_IN vf32 vf32_repeat_quad(const float *p) {
+    vf32 v;
+    for (int i = 0; i < VF32_COUNT; i++) v[i] = p[i % 4];
+    return v;
+}
+
+STAND_IN vf32 vf32_add_neighbours(vf32 a, vf32 b) {
+    vf32 v;
+    for (int i = 0; i < VF32_COUNT / 2; i++) {
+        v[i] = a[2 * i] + a[2 * i + 1];
+        v[VF32_COUNT / 2 + i] = b[2 * i] + b[2 * i + 1];
+    }
+    return v;
+}
+
 STAND_IN vf32 vf32_load_u8(const uint8_t *p) {
     vf32 v;
     for (int i = 0; i < VF32_COUNT; i++) v[i] = p[i];

@@ -145,16 +145,20 @@ LITE_INLINE vf32 vf32_erf(vf32 x) {
     return vf32_with_sign_of(vf32_select(vf32_below(a, 1), small, large), x);
 }
 
-/* x / 2 + |x| * (1 / 2 - the normal distribution's tail beyond |x|). */
-LITE_INLINE vf32 vf32_gelu(vf32 x) {
-    static const float log2_tail_up_to_6[] = {
+/* Of the normal distribution's tail beyond |x|. */
+LITE_INLINE vf32 log2_of_tail(vf32 x) {
+    static const float up_to_6[] = {
         8.85839745e-06f, -5.76969724e-05f, -0.00040698034f, 0.00736312522f,
         -0.0526666082f,  -0.459164321f,    -1.15110886f,    -1};
-    const vf32 a = vf32_abs(x), half = vf32_splat(0.5f);
-    const vf32 near = vf32_clamp(a, vf32_splat(0), vf32_splat(6));
-    const vf32 tail = quick_exp2(polynomial(near, log2_tail_up_to_6, 8), 1);
-    return vf32_fma(a, vf32_sub(half, tail), vf32_mul(x, half));
+    return polynomial(vf32_at_most(vf32_abs(x), vf32_splat(6)), up_to_6, 8);
 }
+
+LITE_INLINE vf32 gelu_from_tail(vf32 x, vf32 tail) {
+    const vf32 half = vf32_splat(0.5f);
+    return vf32_fma(vf32_abs(x), vf32_sub(half, tail), vf32_mul(x, half));
+}
+
+LITE_INLINE vf32 vf32_gelu(vf32 x) { return gelu_from_tail(x, quick_exp2(log2_of_tail(x), 1)); }
 
 /* Beyond 1, it is a quarter of a turn less that of the reciprocal. */
 LITE_INLINE vf32 vf32_arctan(vf32 x) {

@@ -49,8 +49,8 @@ MAX_PARTS = 64
 """A session starts afresh when it has compiled this many from one place in a model."""
 MAX_ITERATIONS = 1_000_000
 
-FAILURES_WITH_OPEN_LENGTHS = (LiteError, TypeError, RecursionError)
-"""The second is how NumPy refuses a Length."""
+FAILURES_WITH_OPEN_LENGTHS = (LiteError, TypeError, ZeroDivisionError, RecursionError)
+"""The second is how NumPy refuses a Length. The third comes of dividing by one that is now 0."""
 
 # A fork waits for it, so that the child has no half-packed weights and no lock that stays held.
 _compiling = threading.RLock()

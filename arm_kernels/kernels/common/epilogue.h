@@ -7,6 +7,23 @@
 #include <math.h>
 
 typedef struct {
+    uint8_t *first;   /* NULL if there are no such rows */
+    ptrdiff_t stride; /* in bytes */
+} lite_rows;
+
+static inline void *lite_row(lite_rows rows, size_t row) {
+    return rows.first + lite_offset(row, rows.stride);
+}
+
+static inline lite_rows lite_rows_moved(lite_rows rows, ptrdiff_t bytes) {
+    return (lite_rows){rows.first ? rows.first + bytes : NULL, rows.stride};
+}
+
+static inline lite_rows lite_rows_from(lite_rows rows, size_t row) {
+    return lite_rows_moved(rows, lite_offset(row, rows.stride));
+}
+
+typedef struct {
     lite_activation activation;
     float a, b, gain, offset;
     lite_residual residual;

@@ -68,7 +68,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     status = lite_gemm_init(g, step, context);
     if (status) return status;
     const bool uses_squares = !is_in_pipeline(step) && lite_winograd_choose(step, context);
-    return uses_squares ? lite_winograd_prepare(step) : lite_gemm_prepare(step);
+    return uses_squares ? lite_winograd_prepare(step, context) : lite_gemm_prepare(step, context);
 }
 
 static lite_status run(const lite_call *call) {

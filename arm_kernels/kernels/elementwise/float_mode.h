@@ -37,6 +37,7 @@ static inline lite_float_mode lite_expression_float_mode(const lite_instructions
     int lone_comparisons = 0;
     for (const lite_instruction *in = code->list; in < code->list + code->count; in++) {
         switch (in->opcode) {
+        case LITE_OP_LEAKY:
         case LITE_OP_MULTIPLY:
         case LITE_OP_MULTIPLY_ADD: multiplies = true; break;
         case LITE_OP_CONSTANT:

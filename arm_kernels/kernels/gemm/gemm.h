@@ -32,8 +32,9 @@ typedef struct {
     bool joins_taps;     /* those along W are adjacent in memory */
     bool joins_lines;    /* each pixel stands alone, and lines follow each other without gaps */
     lite_cut slices;     /* of K, each added in one pass */
-    size_t sweep_panels; /* those that each tile of rows passes over at once */
-    size_t block_pixels;
+    /* The first guess and another: the panels that each tile of rows passes over at once, and the
+     * pixels in a block. */
+    size_t sweep_panels[2], block_pixels[2];
     lite_packing packing; /* of all of B; without parts, each sweep is packed as it is needed */
     size_t span_bytes, room_bytes; /* at the start of a worker's scratch */
 } lite_gemm;
@@ -46,7 +47,7 @@ void lite_gemm_merge_pixels(lite_gemm *gemm, lite_view views[LITE_GEMM_VIEWS], i
 /* Chooses the kernel and the order of K. */
 lite_status lite_gemm_init(lite_gemm *gemm, const lite_program_step *step,
                            const lite_context *context);
-lite_status lite_gemm_prepare(lite_program_step *step);
+lite_status lite_gemm_prepare(lite_program_step *step, const lite_context *context);
 lite_status lite_gemm_run(const lite_call *call);
 void lite_gemm_run_area(const lite_call *call, const lite_area *area, uint8_t *scratch);
 

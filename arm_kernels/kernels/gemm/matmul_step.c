@@ -45,7 +45,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
         g->shares_b &= weights->shape[axis] == 1 || !weights->strides[axis];
     describe_rows(g, step, rows);
     status = lite_gemm_init(g, step, context);
-    return status ? status : lite_gemm_prepare(step);
+    return status ? status : lite_gemm_prepare(step, context);
 }
 
 const lite_step_functions lite_matmul_step = {prepare, lite_gemm_run};

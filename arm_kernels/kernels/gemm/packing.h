@@ -20,10 +20,6 @@ LITE_INLINE size_t column_in_slot(size_t slot, size_t cols) {
     return cols < VREAL_COUNT ? slot : lite_min(slot - lane, cols - VREAL_COUNT) + lane;
 }
 
-LITE_INLINE const uint8_t *source_row(const lite_panel_source *s, size_t outer, size_t inner) {
-    return s->b + lite_offset(outer, s->outer.stride) + lite_offset(inner, s->inner.stride);
-}
-
 static void pack_one_by_one(real *panel, const lite_panel_source *s, size_t width) {
     for (size_t outer = 0; outer < s->outer.count; outer++)
         for (size_t inner = 0; inner < s->inner.count; inner++)
@@ -31,7 +27,7 @@ static void pack_one_by_one(real *panel, const lite_panel_source *s, size_t widt
                 const size_t col = column_in_slot(slot, s->cols.count);
                 *panel++ = col >= s->cols.count
                                ? 0
-                               : *(const real *)(source_row(s, outer, inner) +
+                               : *(const real *)(lite_source_row(s, outer, inner) +
                                                  lite_offset(col, s->cols.stride)) *
                                      (scales_of(s) ? scales_of(s)[col] : 1);
             }
@@ -41,7 +37,7 @@ static void pack_dense_rows(real *panel, const lite_panel_source *source) {
     const lite_panel_source s = *source;
     for (size_t outer = 0; outer < s.outer.count; outer++)
         for (size_t inner = 0; inner < s.inner.count; inner++) {
-            const real *row = (const real *)source_row(&s, outer, inner);
+            const real *row = (const real *)lite_source_row(&s, outer, inner);
             prefetch(row + s.cols.count, LITE_CACHE_LINE - 1); /* for the next panel */
             for (size_t slot = 0; slot < s.cols.count; slot += VREAL_COUNT, panel += VREAL_COUNT) {
                 const size_t col = lite_min(slot, s.cols.count - VREAL_COUNT);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NARROW_ROWS = 96 };
+enum { NARROW_ROWS = 96, FINISHED_BYTES = 12 << 10, WHOLE_TILES = 24 /* rows, for most heights */ };
 
 void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
                         lite_kernel_cursor kernels) {
@@ -12,23 +12,52 @@ void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
     f->does_nothing = f->is_cheap && !f->cheap.curve && !f->cheap.is_scaled;
 }
 
-void lite_panels_init(lite_panels *panels, size_t cols, size_t span_depth,
-                      lite_kernel_cursor kernels) {
-    lite_kernel_cursor others = kernels;
-    const lite_kernel *dots = lite_kernel_next(&others, "dot");
+/* In products of vectors for one row of C. A tile that is one vector wide needs a load for each, and
+ * a quad's lanes must be added up in the end. */
+static bool gains_from_quads(lite_matrix_form form, const lite_kernel *quads) {
+    const lite_gemm_functions *functions = quads->functions;
+    const size_t vectors = lite_divide_up(form.cols, quads->lanes),
+                 quad_vectors = lite_divide_up(form.cols, 4);
+    const size_t usual = vectors == 1 ? form.rows * 3 / 2 : form.rows * vectors;
+    return form.cols >= 4 && form.cols <= functions->panel_cols &&
+           form.rows / 4 * quad_vectors + 2 * quad_vectors + 3 < usual;
+}
+
+void lite_panels_init(lite_panels *panels, lite_matrix_form form, lite_kernel_cursor kernels) {
+    lite_kernel_cursor for_dots = kernels, for_quads = kernels;
+    const lite_kernel *dots = lite_kernel_next(&for_dots, "dot");
+    const lite_kernel *quads = form.has_quads ? lite_kernel_next(&for_quads, "quad") : NULL;
     const size_t cost = ((const lite_gemm_functions *)dots->functions)->product_cost;
-    const lite_kernel *kernel = lite_kernel_next_for(&kernels, "gemm", cols);
-    const size_t lanes = kernel->lanes;
+    const lite_kernel *kernel = lite_kernel_next_for(&kernels, "gemm", form.cols);
+    const size_t lanes = kernel->lanes, cols = form.cols, depth = form.span_depth;
+    if (quads && gains_from_quads(form, quads)) {
+        const size_t slots = lite_round_up(cols, 4);
+        *panels = (lite_panels){quads->functions, quads->info.name, .element_bytes = sizeof(float),
+                                cols, .count = 1, slots, .panel_cols = cols, .panel_slots = slots};
+        return;
+    }
     /* Adding up a vector's lanes takes about as long as two products. */
-    const bool uses_dots = cols < lanes && span_depth >= lanes &&
-                           cost * cols * (lite_divide_up(span_depth, lanes) + 2) < span_depth;
+    const bool uses_dots =
+        cols < lanes && depth >= lanes && cost * cols * (lite_divide_up(depth, lanes) + 2) < depth;
     if (uses_dots) kernel = dots;
-    *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, .cols = cols};
+    *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, cols < lanes,
+                            .cols = cols};
     panels->element_bytes = panels->kernel->element_bytes;
+    panels->panel_cols = panels->panel_slots = panels->kernel->panel_cols;
     panels->slots = uses_dots ? cols : lite_round_up(cols, lanes);
     /* A single vector that is left over joins the last panel. */
-    panels->count =
-        cols <= lanes ? 1 : lite_divide_up(panels->slots - lanes, panels->kernel->panel_cols);
+    panels->count = cols <= lanes ? 1 : lite_divide_up(panels->slots - lanes, panels->panel_cols);
+}
+
+void lite_group_panels(lite_panels *panels, size_t groups, ptrdiff_t a_stride) {
+    assert(panels->count == 1 && !panels->is_narrow);
+    panels->is_grouped = true;
+    panels->a_stride = a_stride;
+    panels->panel_cols = panels->cols;
+    panels->panel_slots = panels->slots;
+    panels->count = groups;
+    panels->cols *= groups;
+    panels->slots *= groups;
 }
 
 void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_panel_source source,
@@ -39,7 +68,7 @@ void lite_pack_panels(const lite_panels *panels, size_t first, size_t end, lite_
         part.b += lite_offset(col, part.cols.stride);
         part.cols.count = lite_panel_col(panels, panel + 1) - col;
         if (part.scales) part.scales += col;
-        const size_t slot = col - lite_panel_col(panels, first);
+        const size_t slot = lite_panel_slot(panels, panel) - lite_panel_slot(panels, first);
         panels->kernel->pack(
             packed + slot * part.outer.count * part.inner.count * panels->element_bytes, &part);
     }
@@ -128,27 +157,39 @@ static void multiply_evenly(const lite_panels *panels, lite_product *p,
         panels->kernel->multiply(p);
         return;
     }
+    /* A few tiles at a time, which are still in L1 when they are finished. */
+    const size_t row_bytes = p->cols * p->panels * panels->element_bytes;
+    const size_t batch = lite_max(FINISHED_BYTES / row_bytes / WHOLE_TILES, 1) * WHOLE_TILES;
     lite_product sums = *p;
-    sums.after.first = NULL;
-    panels->kernel->multiply(&sums);
-    sums.after = p->after;
-    sums.before.first = NULL;
+    for (size_t row = 0; row < p->rows; row += sums.rows) {
+        sums.rows = p->rows - row < 2 * batch ? p->rows - row : batch;
+        sums.a = lite_rows_from(p->a, row);
+        sums.c = lite_rows_from(p->c, row);
+        sums.before = lite_rows_from(p->before, row);
+        sums.after.first = NULL;
+        if (p->row_bias) sums.row_bias = p->row_bias + row * panels->element_bytes;
+        panels->kernel->multiply(&sums);
+        sums.after = lite_rows_from(p->after, row);
+        sums.before.first = NULL;
+        finisher->kernel->finish(&sums, &finisher->full);
+    }
     p->fetch = sums.fetch;
-    finisher->kernel->finish(&sums, &finisher->full);
 }
 
 void lite_multiply_panels(const lite_panels *panels, size_t first, size_t end, size_t k,
                           lite_product *p, const lite_finisher *finisher) {
-    if (lite_is_narrow(panels)) {
+    if (panels->is_narrow) {
         p->panel_elements = k * panels->slots;
         multiply_narrow(panels, p, finisher);
         return;
     }
-    const size_t width = panels->kernel->panel_cols,
+    const size_t width = panels->panel_cols,
                  last_cols = lite_panel_col(panels, end) - lite_panel_col(panels, end - 1);
     p->cols = width;
     p->panels = end - first - (last_cols != width);
-    p->panel_elements = k * width;
+    p->panel_elements = k * panels->panel_slots;
+    p->a_panel_stride = panels->a_stride;
+    p->a = lite_rows_moved(p->a, lite_offset(first, panels->a_stride));
     if (p->panels) multiply_evenly(panels, p, finisher);
     if (last_cols == width) return;
     const size_t col = p->panels * width;
@@ -156,9 +197,6 @@ void lite_multiply_panels(const lite_panels *panels, size_t first, size_t end, s
     p->b = (const uint8_t *)p->b + lite_offset(k, bytes);
     p->cols = last_cols;
     p->panels = 1;
-    p->c = lite_rows_moved(p->c, bytes);
-    p->before = lite_rows_moved(p->before, bytes);
-    p->after = lite_rows_moved(p->after, bytes);
-    if (p->bias) p->bias += bytes;
+    lite_move_columns(p, bytes);
     multiply_evenly(panels, p, finisher);
 }

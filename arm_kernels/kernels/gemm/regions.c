@@ -101,6 +101,7 @@ static void multiply_region(lite_sweep *s, const edge region[3]) {
                       .fetch_step = s->fetch_step};
     const walk input = p.span_count ? walk_over(s, region, LITE_INPUT, along, s->first_k)
                                     : (walk){{s->problem->data[LITE_INPUT]}};
+    p.next_a = input.next;
     const walk result = walk_over(s, region, LITE_RESULT, along, col);
     const walk residual = walk_over(s, region, GEMM_RESIDUAL, along, col);
     for (size_t line = 0; line < (is_wide ? height : width); line++) {

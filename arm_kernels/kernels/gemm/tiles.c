@@ -4,6 +4,7 @@
 #include "kernels/common/in_order.h"
 #include "kernels/gemm/factors.h"
 #include "kernels/gemm/packing.h"
+#include "kernels/gemm/triples.h"
 
 /* For each width in vectors, the most rows whose sums fit the registers. */
 #if defined(LITE_ISA_AVX512)
@@ -17,6 +18,8 @@ enum { BEST_VECTORS = 2, ROWS_1 = 4, ROWS_2 = 4, ROWS_3 = 3, ROWS_4 = 0, ROWS_5 
 #endif
 enum { MAX_ROWS = 8, MAX_VECTORS = 5, MAX_SUMS = 24, UNROLL = MOST_FACTORS };
 enum { BEST_COLS = BEST_VECTORS * VREAL_COUNT, BEST_ROWS = BEST_VECTORS == 4 ? ROWS_4 : ROWS_2 };
+/* Enough for eight tiles to prefetch as much of B as they read. */
+enum { FETCHED_LINES = BEST_COLS * sizeof(real) > 2 * LITE_CACHE_LINE ? 2 : 1 };
 
 static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, ROWS_5};
 
@@ -25,6 +28,7 @@ typedef struct {
     int rows, vectors;
     lite_issue_order order;
     bool has_wide_b; /* of floats, where reals are halves */
+    int triple_stride; /* or 0, unless it is for triples.h */
 } tile_size;
 
 /* In reals. */
@@ -108,6 +112,8 @@ LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a
             now = next;
             next = spent;
             __builtin_prefetch((const void *)fetch, 0, 2);
+            if (FETCHED_LINES > 1 && size.vectors > 2)
+                __builtin_prefetch((const void *)(fetch + LITE_CACHE_LINE), 0, 2);
             offset = shared_index(offset + UNROLL * (ptrdiff_t)sizeof(real));
             b += UNROLL * width;
             fetch += fetch_step;
@@ -199,9 +205,10 @@ enum { RELOADS_BIAS = sizeof(vreal) == VREAL_COUNT * sizeof(real) };
 enum { RELOADS_BIAS = false };
 #endif
 
+/* Sums of halves get their bias last, or each product would be rounded at its size. */
 LITE_INLINE void start_sums(vreal *sums, const lite_product *p, tile_place at, tile_size size) {
     const int count = size.rows * size.vectors;
-    if (p->bias) {
+    if (p->bias && !VREAL_IS_HALF) {
         const real *bias = (const real *)p->bias + at.col;
         LITE_UNROLL
         for (int i = 0; i < count; i++) {
@@ -209,13 +216,27 @@ LITE_INLINE void start_sums(vreal *sums, const lite_product *p, tile_place at, t
                 bias = (const real *)opaque((const uint8_t *)bias);
             sums[i] = vreal_load(bias + column_of(at, size, i % size.vectors));
         }
-    } else if (p->row_bias) {
+    } else if (p->row_bias && !VREAL_IS_HALF) {
         LITE_UNROLL
         for (int i = 0; i < count; i++)
             sums[i] = vreal_splat_real(((const real *)p->row_bias + at.row)[i / size.vectors]);
     } else {
         LITE_UNROLL
         for (int i = 0; i < count; i++) sums[i] = vreal_splat(0);
+    }
+}
+
+LITE_INLINE void add_late_bias(vreal *sums, const lite_product *p, tile_place at, tile_size size) {
+    const int count = size.rows * size.vectors;
+    if (p->bias) {
+        const real *bias = (const real *)p->bias + at.col;
+        LITE_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] += vreal_load(bias + column_of(at, size, i % size.vectors));
+    } else if (p->row_bias) {
+        LITE_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] += vreal_splat_real(((const real *)p->row_bias + at.row)[i / size.vectors]);
     }
 }
 
@@ -237,6 +258,14 @@ LITE_INLINE void exchange(vreal *sums, lite_rows rows, tile_place at, tile_size 
     }
 }
 
+LITE_INLINE void end_sums(vreal *sums, const lite_product *p, tile_place at, tile_size size) {
+    if (VREAL_IS_HALF) add_late_bias(sums, p, at, size);
+    if (p->before.first) exchange(sums, p->before, at, size, false);
+    if (p->epilogue) apply_cheap_epilogue(sums, size.rows * size.vectors, p->epilogue);
+    if (p->after.first) exchange(sums, p->after, at, size, false);
+    exchange(sums, p->c, at, size, true);
+}
+
 /* Each tile of rows passes over all the panels. */
 LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_size size) {
     for (size_t row = first; row < end; row += (size_t)size.rows) {
@@ -250,11 +279,12 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
             vreal sums[MAX_SUMS];
             start_sums(sums, p, at, size);
             const terms all = {p->spans, p->spans + p->span_count, p->depth, shift, panel};
-            add_all_terms(sums, p, a, all, size);
-            if (p->before.first) exchange(sums, p->before, at, size, false);
-            if (p->epilogue) apply_cheap_epilogue(sums, size.rows * size.vectors, p->epilogue);
-            if (p->after.first) exchange(sums, p->after, at, size, false);
-            exchange(sums, p->c, at, size, true);
+            if (size.triple_stride)
+                add_triples(sums, p, a[0] + shift, panel,
+                            (triple_tile){size.rows, size.vectors, size.triple_stride});
+            else
+                add_all_terms(sums, p, a, all, size);
+            end_sums(sums, p, at, size);
             col += p->cols;
             panel += p->panel_elements * (size.has_wide_b ? 2 : 1);
             shift += p->a_panel_stride;
@@ -338,48 +368,110 @@ static size_t multiply_specially(lite_product *p) {
 #define multiply_specially(p) 0
 #endif
 
-static void multiply(lite_product *p) {
-    const size_t width = (p->cols - 1) / VREAL_COUNT, height = most_rows[width], rows = p->rows;
-    choose_blocks(p);
-    tile_function *const *by_height = tiles + width * MAX_ROWS;
-    const size_t done = multiply_specially(p), left = rows - done;
-    size_t rest = left % height;
-    /* A low tile waits for its own sums, so the last two share their rows evenly. */
-    if (HAS_EVERY_HEIGHT && rest && rest + 1 < height && rest < left) rest += height;
-    if (rest < left) by_height[height - 1](p, done, rows - rest);
-    if (rest > height) {
-        by_height[rest / 2 - 1](p, rows - rest, rows - rest + rest / 2);
-        rest -= rest / 2;
-    }
-    for (size_t lower = rest; rest; lower--) {
-        if (lower > rest || !has_tile(lower, height)) continue;
-        by_height[lower - 1](p, rows - rest, rows - rest + lower);
-        rest -= lower;
+/* These two return how many rows they took. */
+LITE_INLINE size_t multiply_triples_by(lite_product *p, int vectors) {
+    const int rows = triple_rows(vectors);
+    if (!rows) return 0;
+    const size_t end = p->rows - p->rows % (size_t)rows;
+    if (p->a.stride == sizeof(real))
+        multiply_tiles(p, 0, end, (tile_size){rows, vectors, .triple_stride = 1});
+    else
+        multiply_tiles(p, 0, end, (tile_size){rows, vectors, .triple_stride = 2});
+    return end;
+}
+
+LITE_NOINLINE size_t multiply_triples(lite_product *p) {
+    switch (lite_divide_up(p->cols, VREAL_COUNT)) {
+    case 1: return multiply_triples_by(p, 1);
+    case 2: return multiply_triples_by(p, 2);
+    case 3: return multiply_triples_by(p, 3);
+    case 4: return multiply_triples_by(p, 4);
+    default: return 0;
     }
 }
 
-LITE_INLINE void finish_rows(const lite_product *product, lite_epilogue e,
-                             lite_activation activation) {
-    const lite_product p = *product;
-    e.activation = activation;
-    for (size_t row = 0; row < p.rows; row++)
-        apply_epilogue(lite_row(p.c, row), p.cols * p.panels, &e,
-                       p.before.first ? lite_row(p.before, row) : NULL,
-                       p.after.first ? lite_row(p.after, row) : NULL);
+LITE_INLINE bool has_triples(const lite_product *p) {
+    return !REAL_IS_HALF && p->depth == TRIPLE &&
+           (p->a.stride == sizeof(real) || p->a.stride == 2 * sizeof(real));
+}
+
+/* A lone row meets several panels at once. Its sums then need not wait for each other, and memory
+ * gives several streams faster than one. */
+enum { LONE_PANELS = 4 };
+
+LITE_INLINE void multiply_lone_row_by(lite_product *p, size_t first) {
+    const tile_size size = {1, BEST_VECTORS};
+    vreal sums[LONE_PANELS][BEST_VECTORS];
+    tile_place places[LONE_PANELS];
+    LITE_UNROLL
+    for (size_t i = 0; i < LONE_PANELS; i++) {
+        places[i] = (tile_place){0, (first + i) * BEST_COLS, BEST_COLS - VREAL_COUNT};
+        start_sums(sums[i], p, places[i], size);
+    }
+    const size_t depth = p->depth, panel_elements = p->panel_elements;
+    for (const lite_span *span = p->spans; span != p->spans + p->span_count; span++) {
+        const uint8_t *a = p->a.first + span->offset;
+        const real *b = (const real *)p->b + first * panel_elements + span->k * BEST_COLS;
+        for (size_t k = 0; k < depth; k++, a += sizeof(real), b += BEST_COLS) {
+            LITE_UNROLL
+            for (size_t i = 0; i < LONE_PANELS; i++)
+                add_products(sums[i], &a, 0, b + i * panel_elements, size, 1, NULL);
+        }
+    }
+    LITE_UNROLL
+    for (size_t i = 0; i < LONE_PANELS; i++) end_sums(sums[i], p, places[i], size);
+}
+
+LITE_NOINLINE void multiply_lone_row(lite_product *p) {
+    size_t first = 0;
+    for (; first + LONE_PANELS <= p->panels; first += LONE_PANELS) multiply_lone_row_by(p, first);
+    lite_product rest = *p;
+    const ptrdiff_t bytes = (ptrdiff_t)(first * BEST_COLS * sizeof(real));
+    rest.panels -= first;
+    rest.b = (const real *)p->b + first * p->panel_elements;
+    lite_move_columns(&rest, bytes);
+    tiles[(BEST_VECTORS - 1) * MAX_ROWS](&rest, 0, 1);
+}
+
+LITE_INLINE bool has_lone_row(const lite_product *p) {
+    return !REAL_IS_HALF && p->rows == 1 && p->panels >= LONE_PANELS && p->cols == BEST_COLS &&
+           !p->a_panel_stride;
+}
+
+static void multiply(lite_product *p) {
+    if (has_lone_row(p)) {
+        multiply_lone_row(p);
+        return;
+    }
+    const size_t width = (p->cols - 1) / VREAL_COUNT, most = most_rows[width], end = p->rows;
+    choose_blocks(p);
+    tile_function *const *by_height = tiles + width * MAX_ROWS;
+    size_t row = has_triples(p) ? multiply_triples(p) : multiply_specially(p);
+    if (HAS_EVERY_HEIGHT && row < end) {
+        /* A low tile waits for its loads and its own sums, so all share the rows evenly. */
+        const size_t count = lite_divide_up(end - row, most), spare = count * most - (end - row);
+        const size_t high = spare < count ? most : lite_divide_up(end - row, count);
+        const size_t middle = end - (count * high - (end - row)) * (high - 1);
+        by_height[high - 1](p, row, middle);
+        if (middle < end) by_height[high - 2](p, middle, end);
+        return;
+    }
+    for (size_t height = most; row < end; height--) {
+        const size_t taken = has_tile(height, most) ? (end - row) / height * height : 0;
+        if (taken) by_height[height - 1](p, row, row + taken);
+        row += taken;
+    }
 }
 
 static void finish(const lite_product *p, const lite_epilogue *e) {
-    switch (e->activation) {
-    case LITE_ACTIVATION_SWISH: finish_rows(p, *e, LITE_ACTIVATION_SWISH); break;
-    case LITE_ACTIVATION_GELU: finish_rows(p, *e, LITE_ACTIVATION_GELU); break;
-    default: finish_rows(p, *e, e->activation);
-    }
+    finish_sums((sums_to_finish){p->rows, p->cols * p->panels, p->c, p->before, p->after}, e);
 }
 
 static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
                                               .lanes = VREAL_COUNT,
                                               .tile_rows = BEST_ROWS,
                                               .panel_cols = BEST_COLS,
+.fetched_lines = FETCHED_LINES,
                                               .multiply = multiply,
                                               .pack = pack_panel,
                                               .finish = finish};

@@ -3,23 +3,6 @@
 
 #include "kernels/common/epilogue.h"
 
-typedef struct {
-    uint8_t *first;   /* NULL if there are no such rows */
-    ptrdiff_t stride; /* in bytes */
-} lite_rows;
-
-static inline void *lite_row(lite_rows rows, size_t row) {
-    return rows.first + lite_offset(row, rows.stride);
-}
-
-static inline lite_rows lite_rows_moved(lite_rows rows, ptrdiff_t bytes) {
-    return (lite_rows){rows.first ? rows.first + bytes : NULL, rows.stride};
-}
-
-static inline lite_rows lite_rows_from(lite_rows rows, size_t row) {
-    return lite_rows_moved(rows, lite_offset(row, rows.stride));
-}
-
 /* A part of a row of A that starts `offset` bytes into it, and meets B from row `k` on. A
  * convolution has one for each run of adjacent taps, and so needs no im2col. */
 typedef struct {
@@ -45,10 +28,19 @@ typedef struct {
     /* For each four products in a tile, the line at `fetch` is prefetched and it is moved on. */
     uintptr_t fetch;
     size_t fetch_step;
+    ptrdiff_t next_a; /* how far on the next product's A lies, if that is known */
     void *room; /* where a kernel that widens halves may keep the panels as floats */
     size_t room_bytes;
     size_t block_spans, block_depth; /* for the kernel's own use */
 } lite_product;
+
+/* Moves all that goes by the columns of C. */
+static inline void lite_move_columns(lite_product *p, ptrdiff_t bytes) {
+    p->c = lite_rows_moved(p->c, bytes);
+    p->before = lite_rows_moved(p->before, bytes);
+    p->after = lite_rows_moved(p->after, bytes);
+    if (p->bias) p->bias += bytes;
+}
 
 typedef struct {
     size_t count;
@@ -62,9 +54,14 @@ typedef struct {
     const float *scales; /* by column; may be NULL, and is for halves */
 } lite_panel_source;
 
+static inline const uint8_t *lite_source_row(const lite_panel_source *s, size_t outer, size_t inner) {
+    return s->b + lite_offset(outer, s->outer.stride) + lite_offset(inner, s->inner.stride);
+}
+
 typedef struct {
     size_t element_bytes, lanes;  /* of A, B and C, and how many fill a vector */
     size_t tile_rows, panel_cols; /* of the best tile; a last panel may be a vector wider */
+    size_t fetched_lines;         /* that it can prefetch at each step, if any */
     size_t product_cost;          /* of a "dot" kernel, in the vector products of a "gemm" one */
     void (*multiply)(lite_product *product);
     void (*pack)(void *panel, const lite_panel_source *source);

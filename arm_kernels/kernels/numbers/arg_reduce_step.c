@@ -3,7 +3,7 @@
 
 typedef struct {
     const lite_search_functions *kernel;
-    lite_search how;
+    lite_extreme_search how;
     int line_axis; /* the inner one, unless it has length 1 */
 } search;
 
@@ -38,7 +38,7 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     if (!s) return lite_no_memory();
     s->kernel = lite_choose_kernel(step, context, "search");
     s->line_axis = input->shape[2] > 1 ? 2 : 0;
-    s->how = (lite_search){.order = lite_order_of(input->dtype, seeks_least, false),
+    s->how = (lite_extreme_search){.order = lite_order_of(input->dtype, seeks_least, false),
                            .length = input->shape[1],
                            .stride = input->strides[1],
                            .line_stride = input->strides[s->line_axis],

@@ -95,7 +95,7 @@ LITE_INLINE size_t search_short(ranking r, const uint8_t *src, vnum is_own, bool
 }
 
 /* Returns how many of the lines it did, which follow each other without gaps. */
-LITE_INLINE size_t search_short_lines(ranking r, const lite_search *how, uint8_t *places,
+LITE_INLINE size_t search_short_lines(ranking r, const lite_extreme_search *how, uint8_t *places,
                                       const uint8_t *src, size_t lines) {
     const size_t bytes = how->length * r.width;
     vnum is_own = {0};
@@ -115,12 +115,12 @@ LITE_INLINE vnum load_across(ranking r, const uint8_t *src, ptrdiff_t line_strid
     return (vnum)vf32_load_strided((const float *)src, line_stride / (ptrdiff_t)sizeof(float));
 }
 
-LITE_INLINE void set_place(const lite_search *how, uint8_t *places, size_t line, size_t passed) {
+LITE_INLINE void set_place(const lite_extreme_search *how, uint8_t *places, size_t line, size_t passed) {
     const size_t place = how->takes_last ? how->length - 1 - passed : passed;
     lite_set_bits(places + lite_offset(line, how->result_stride), 0, sizeof(int64_t), place);
 }
 
-LITE_INLINE void search_across(ranking r, const lite_search *how, uint8_t *places,
+LITE_INLINE void search_across(ranking r, const lite_extreme_search *how, uint8_t *places,
                                const uint8_t *start, ptrdiff_t stride) {
     const vnum none = ~(vnum){0};
     vnum best = vnum_splat(lite_sign_bit(r.width), r.width);
@@ -154,7 +154,7 @@ LITE_INLINE size_t search_singly(const lite_order *order, size_t width, const ui
     return found;
 }
 
-LITE_INLINE void search_as(lite_search how, uint8_t *places, const uint8_t *src, size_t lines,
+LITE_INLINE void search_as(lite_extreme_search how, uint8_t *places, const uint8_t *src, size_t lines,
                            size_t width, bool is_real) {
     how.order.is_real = is_real;
     const ranking r = ranking_of(&how.order, width, is_real);
@@ -189,7 +189,7 @@ LITE_INLINE void search_as(lite_search how, uint8_t *places, const uint8_t *src,
     }
 }
 
-LITE_INLINE void search_of_width(const lite_search *how, uint8_t *places, const uint8_t *src,
+LITE_INLINE void search_of_width(const lite_extreme_search *how, uint8_t *places, const uint8_t *src,
                                  size_t lines, size_t width) {
     if (width > 1 && how->order.is_real)
         search_as(*how, places, src, lines, width, true);
@@ -197,7 +197,7 @@ LITE_INLINE void search_of_width(const lite_search *how, uint8_t *places, const 
         search_as(*how, places, src, lines, width, false);
 }
 
-static void search(const lite_search *how, uint8_t *places, const uint8_t *src, size_t lines) {
+static void search(const lite_extreme_search *how, uint8_t *places, const uint8_t *src, size_t lines) {
     switch (how->order.width) {
     case 1: search_of_width(how, places, src, lines, 1); break;
     case 2: search_of_width(how, places, src, lines, 2); break;

@@ -36,11 +36,11 @@ typedef struct {
     size_t length;
     ptrdiff_t stride, line_stride, result_stride; /* in bytes: along a line, and to the next */
     bool takes_last;                              /* of equals */
-} lite_search;
+} lite_extreme_search;
 
 typedef struct {
     /* Writes the best place on each line, as an int64. */
-    void (*search)(const lite_search *how, uint8_t *places, const uint8_t *src, size_t lines);
+    void (*search)(const lite_extreme_search *how, uint8_t *places, const uint8_t *src, size_t lines);
     /* The first place among dense elements whose rank is above the bar, or else `count`. */
     size_t (*first_above)(const lite_order *order, const uint8_t *src, size_t count, int64_t bar);
 } lite_search_functions;

@@ -50,13 +50,14 @@ LITE_INLINE void finish_in_registers(vreal *sums, int count, const lite_cheap_ep
 }
 
 LITE_NOINLINE void finish_row(const lite_tap_plan *plan, const lite_tap_row *row) {
-    const lite_epilogue e = plan->epilogue;
-    for (size_t p = (size_t)row->pixels.begin; p < (size_t)row->pixels.end; p++) {
-        const real *residual = (const real *)(row->residual + p * plan->residual_stride);
-        apply_epilogue((real *)(row->dst + p * plan->dst_stride), row->channels, &e,
-                       e.residual == LITE_RESIDUAL_BEFORE ? residual : NULL,
-                       e.residual == LITE_RESIDUAL_AFTER ? residual : NULL);
-    }
+    const size_t first = (size_t)row->pixels.begin;
+    const lite_rows residual = {(uint8_t *)(row->residual + first * plan->residual_stride),
+                                (ptrdiff_t)plan->residual_stride};
+    sums_to_finish s = {lite_length(row->pixels), row->channels,
+                        {(uint8_t *)(row->dst + first * plan->dst_stride), (ptrdiff_t)plan->dst_stride}};
+    if (plan->epilogue.residual == LITE_RESIDUAL_BEFORE) s.before = residual;
+    if (plan->epilogue.residual == LITE_RESIDUAL_AFTER) s.after = residual;
+    finish_sums(s, &plan->epilogue);
 }
 
 LITE_INLINE bool is_on_image(const tile *t, const lite_tap_line *line, int j, tile_form f) {

@@ -2,7 +2,7 @@
 
 #include "runtime/overflow.h"
 
-enum { LEAST_SHARED_SQUARES = 12, SWEEP_BYTES = 20 << 10 };
+enum { LEAST_SHARED_SQUARES = 12 };
 
 /* Goes through the squares of all images. */
 typedef struct {
@@ -143,8 +143,6 @@ static void multiply_stored(const batch *b, size_t first, size_t end, uint8_t *s
     const lite_panels *panels = &w->gemm.panels;
     const size_t inputs = w->gemm.inputs, matrix = inputs * panels->slots;
     const size_t col = lite_panel_col(panels, first), cols = lite_panel_col(panels, end) - col;
-    const size_t sweep =
-        lite_max(SWEEP_BYTES / bytes_of(w, inputs) / panels->kernel->panel_cols, 1);
     lite_product p = {.rows = b->rows,
                       .spans = &whole_row,
                       .span_count = 1,
@@ -154,7 +152,7 @@ static void multiply_stored(const batch *b, size_t first, size_t end, uint8_t *s
         uint8_t *sums = scratch + bytes_of(w, point * w->point_elements);
         const uint8_t *weights = w->weights + bytes_of(w, point * matrix);
         for (size_t panel = first, next; panel < end; panel = next) {
-            next = lite_min(panel + sweep, end);
+            next = lite_min(panel + w->sweep_panels, end);
             const size_t ahead = next < end ? lite_panel_slot(panels, next) : panels->slots + col;
             p.a = rows_at(w, sums, w->point_elements, inputs);
             p.b = weights + bytes_of(w, lite_panel_slot(panels, panel) * inputs);

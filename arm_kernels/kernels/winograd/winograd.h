@@ -15,6 +15,7 @@ typedef struct {
     lite_gemm gemm;
     const lite_winograd_functions *kernel;
     lite_squares squares;
+    size_t sweep_panels; /* of stored weights, which stay in L1 for a batch */
     lite_cut batches;    /* of the squares of all images; each is transformed at one time */
     const uint8_t *taps; /* [panel][slice][tap][input][slot] */
     /* Transformed weights, [point][panel][input][slot]. If they would be too large, they are not
@@ -27,5 +28,5 @@ typedef struct {
 
 /* Whether the algorithm applies and is the faster. The state's `gemm` has been initialised. */
 bool lite_winograd_choose(lite_program_step *step, const lite_context *context);
-lite_status lite_winograd_prepare(lite_program_step *step);
+lite_status lite_winograd_prepare(lite_program_step *step, const lite_context *context);
 lite_status lite_winograd_run(const lite_call *call);

@@ -4,7 +4,7 @@
 #include <float.h>
 
 enum {
-    BATCH_BYTES = 128 << 10, /* of transformed values, which stay in L2 */
+    USUAL_L2_BYTES = 512 << 10, /* for the choice of squares, which must not depend on the cores */
     LEAST_BATCHED = 24,      /* with fewer squares, products would wait for their weights */
     MOST_STORED_WEIGHTS = 1 << 20,
     WIDEST_PANEL = 80,
@@ -17,8 +17,12 @@ enum {
 enum {
     PRODUCT_OVERHEAD = 4,   /* for each vector of sums */
     TRANSFORM_COST = 6,     /* for each point of a vector of channels, into or out of a product */
-    STORED_WEIGHT_COST = 3, /* for each vector of weights that is fetched */
+    STORED_WEIGHT_COST = 3, /* for each vector of weights that a batch meets */
     TRANSFORMED_WEIGHT_COST = 4,
+    WIDE_STORE_COST = 2, /* more, for vectors that take two turns to store */
+    /* In a model, large weights come from beyond L2, and products hide only some of that. */
+    FETCHED_BYTES_PER_COST = 4,
+    FREELY_FETCHED_BYTES = 256 << 10,
 };
 
 static bool every_window_meets_image(const lite_window_axis *axis) {
@@ -30,21 +34,19 @@ static bool applies(const lite_gemm *g) {
     return lite_window_suits_squares(window) && window->depth.stride == 1 &&
            every_window_meets_image(&window->depth) && every_window_meets_image(&window->height) &&
            every_window_meets_image(&window->width) && g->groups == 1 && !g->is_planar &&
-           !lite_is_narrow(&g->panels);
+           !g->panels.is_narrow && !g->panels.is_grouped;
 }
 
 static double stored_weights(const lite_winograd *w) {
     return (double)w->squares.points * (double)w->gemm.inputs * (double)w->gemm.panels.slots;
 }
 
-static void plan_for(lite_winograd *w, const lite_winograd_functions *kernel) {
+/* A batch's transformed values stay in L2. */
+static void cut_batches(lite_winograd *w, size_t l2_bytes) {
     const lite_gemm *g = &w->gemm;
-    w->kernel = kernel;
-    w->squares = lite_squares_over(&g->window, kernel->side);
-    w->stores_weights = stored_weights(w) <= MOST_STORED_WEIGHTS;
-    const size_t row = lite_round_up(lite_max(g->inputs, g->outputs), kernel->lanes);
+    const size_t row = lite_round_up(lite_max(g->inputs, g->outputs), w->kernel->lanes);
     const size_t width = g->panels.element_bytes;
-    const size_t fitting = BATCH_BYTES / width / row / w->squares.points;
+    const size_t fitting = l2_bytes / 4 / width / row / w->squares.points;
     const lite_cut even =
         lite_cut_evenly(g->images * w->squares.count, lite_max(fitting, LEAST_BATCHED),
                         g->panels.kernel->tile_rows);
@@ -52,8 +54,15 @@ static void plan_for(lite_winograd *w, const lite_winograd_functions *kernel) {
     w->point_elements = lite_point_bytes(w->batches.size * row * width) / width;
 }
 
+static void plan_for(lite_winograd *w, const lite_winograd_functions *kernel, bool may_store) {
+    w->kernel = kernel;
+    w->squares = lite_squares_over(&w->gemm.window, kernel->side);
+    w->stores_weights = may_store && stored_weights(w) <= MOST_STORED_WEIGHTS;
+    cut_batches(w, USUAL_L2_BYTES);
+}
+
 static double sum_vectors(const lite_gemm *g) {
-    return (double)(g->panels.slots / g->panels.kernel->lanes);
+    return (double)g->panels.slots / (double)g->panels.kernel->lanes;
 }
 
 static lite_workload by_squares(const lite_winograd *w) {
@@ -61,6 +70,8 @@ static lite_workload by_squares(const lite_winograd *w) {
     const size_t lanes = w->kernel->lanes;
     const size_t slices = w->stores_weights ? 1 : lite_divide_up(g->inputs, LITE_WINOGRAD_SLICE);
     const size_t transforms = lite_divide_up(g->inputs, lanes) + lite_divide_up(g->outputs, lanes);
+    const bool is_wide = lanes * sizeof(float) == LITE_CACHE_LINE;
+    const int weight_cost = w->stores_weights ? STORED_WEIGHT_COST : TRANSFORMED_WEIGHT_COST + is_wide * WIDE_STORE_COST;
     return (lite_workload){.products = (double)w->squares.points,
                            .rows = (double)w->batches.total,
                            .weights = (double)g->inputs * sum_vectors(g),
@@ -68,7 +79,7 @@ static lite_workload by_squares(const lite_winograd *w) {
                                        TRANSFORM_COST * (double)transforms,
                            .weight_cost =
                                (double)w->batches.count *
-                               (w->stores_weights ? STORED_WEIGHT_COST : TRANSFORMED_WEIGHT_COST)};
+                               weight_cost};
 }
 
 /* Padding costs the direct product nothing. */
@@ -84,28 +95,39 @@ static lite_workload directly(const lite_gemm *g) {
                            .weight_cost = 9 * STORED_WEIGHT_COST};
 }
 
+static double fetching_cost(const lite_gemm *g, size_t matrices) {
+    const double elements = (double)matrices * (double)g->inputs * (double)g->panels.slots;
+    return fmax(elements * (double)g->panels.element_bytes - FREELY_FETCHED_BYTES, 0) /
+           FETCHED_BYTES_PER_COST;
+}
+
 bool lite_winograd_choose(lite_program_step *step, const lite_context *context) {
     lite_winograd *w = step->state, candidate = *w;
     const lite_gemm *g = &w->gemm;
     if (!lite_is_constant(step, GEMM_WEIGHTS, GEMM_SCALES) || !applies(g)) return false;
     if (step->example) { /* at other lengths, the weights keep the form that they were packed in */
         const lite_winograd *example = step->example->state;
-        if (example->kernel) plan_for(w, example->kernel);
+        if (example->kernel) plan_for(w, example->kernel, example->stores_weights);
         step->kernel = step->example->kernel;
         return w->kernel;
     }
-    double least = lite_cost(directly(g));
+    double least = lite_cost(directly(g)) + fetching_cost(g, 9);
     lite_kernel_cursor cursor = lite_kernels_for(step, context);
     const lite_kernel *kernel =
         lite_kernel_next_for(&cursor, "winograd", lite_min(g->inputs, g->outputs));
     for (const size_t isa = cursor.isa; kernel && cursor.isa == isa;
          kernel = lite_kernel_next(&cursor, "winograd")) {
-        plan_for(&candidate, kernel->functions);
-        const double cost = lite_cost(by_squares(&candidate));
-        if (cost >= least || g->inputs < candidate.kernel->lanes) continue;
-        least = cost;
-        *w = candidate;
-        step->kernel = kernel->info.name;
+        if (lite_min(g->inputs, g->outputs) < kernel->lanes) break;
+        for (int may_store = false; may_store <= true; may_store++) {
+            plan_for(&candidate, kernel->functions, may_store);
+            const double cost =
+                lite_cost(by_squares(&candidate)) +
+                fetching_cost(g, candidate.stores_weights ? candidate.squares.points : 9);
+            if (cost >= least) continue;
+            least = cost;
+            *w = candidate;
+            step->kernel = kernel->info.name;
+        }
     }
     return w->kernel;
 }
@@ -147,7 +169,7 @@ static float input_limit(size_t inputs, float largest_tap, bool has_halves) {
     return growth <= FLT_MAX ? (float)(FLT_MAX / growth) : -1;
 }
 
-lite_status lite_winograd_prepare(lite_program_step *step) {
+lite_status lite_winograd_prepare(lite_program_step *step, const lite_context *context) {
     lite_winograd *w = step->state;
     lite_gemm *g = &w->gemm;
     if (stored_weights(w) > (double)(PTRDIFF_MAX / 32)) return lite_no_memory();
@@ -167,6 +189,10 @@ lite_status lite_winograd_prepare(lite_program_step *step) {
     w->input_limit =
         input_limit(g->inputs, *(const float *)(w->taps + all_bytes), lite_writes_halves(step));
 
+    const lite_caches caches = lite_context_caches(context);
+    cut_batches(w, caches.l2_bytes);
+    w->sweep_panels =
+        lite_max(caches.l1_bytes * 5 / 8 / bytes / g->inputs / g->panels.panel_slots, 1);
     size_t elements = (points + 1) * w->point_elements;
     assert(g->panels.kernel->panel_cols + g->panels.kernel->lanes <= WIDEST_PANEL);
     if (!w->stores_weights)

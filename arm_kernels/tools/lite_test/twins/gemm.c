@@ -102,18 +102,34 @@ static test_step make_winograd(uint64_t *random) {
     return step;
 }
 
+static void put_channels_first(test_view *image) {
+    const size_t *shape = image->shape;
+    *image = view_of(5, (size_t[]){shape[4], shape[0], shape[1], shape[2], shape[3]}, 0);
+    for (int axis = 0; axis < 4; axis++) *image = swapped(*image, axis, axis + 1);
+}
+
+/* A network's first layer, on the planes of a photo. */
+static test_step make_stem(uint64_t *random) {
+    const size_t stride = random_size(random, 2, 2), width = 9 + random_size(random, 23, 12);
+    test_step step = make_square(random, 3, random_size(random, 8, 3), width,
+                                 random_size(random, 3, 3), random_size(random, 32, 66));
+    set_window_axis(&step, 2, 3, stride, 1, 1, 1);
+    step.views[LITE_INPUT].shape[3] = stride * width;
+    put_channels_first(&step.views[LITE_INPUT]);
+    add_weights(random, &step, 1, true);
+    return step;
+}
+
 static test_step make_conv(uint64_t *random) {
+    if (random_choice(random, 0, 8) == 1) return make_stem(random);
     if (!random_choice(random, 1, 3)) return make_winograd(random);
     if (!random_choice(random, 1, 2)) return make_pointwise(random);
-    const size_t groups = random_size(random, 1, 2), inputs = random_size(random, 32, 9),
-                 outputs = random_size(random, 64, 36);
+    const size_t groups = random_size(random, 1, 2), outputs = random_size(random, 64, 36);
+    const size_t inputs = random_choice(random, 0, 3) ? 4 * random_size(random, 8, 3) /* quads */
+                                                      : random_size(random, 32, 9);
     test_step step = make_sliding(random, groups * inputs, groups * outputs);
     test_view *input = &step.views[LITE_INPUT];
-    if (groups * inputs <= 4 && random_choice(random, 0, 2)) { /* channels first */
-        const size_t *shape = input->shape;
-        *input = view_of(5, (size_t[]){shape[4], shape[0], shape[1], shape[2], shape[3]}, 0);
-        for (int axis = 0; axis < 4; axis++) *input = swapped(*input, axis, axis + 1);
-    }
+    if (groups * inputs <= 4 && random_choice(random, 0, 2)) put_channels_first(input);
     add_weights(random, &step, groups, random_choice(random, 1, 2));
     return step;
 }

@@ -18,7 +18,7 @@ struct lite_program {
     size_t step_count;
     lite_program_step *steps;
     lite_search *searches; /* for each step, and then for whether to use the workers */
-    size_t work; /* that of the job which it needs */
+    size_t work;           /* that of the job which it needs */
 };
 
 /* lite_program_load() in two halves, between which no kernel has seen the steps. The caller frees

@@ -68,11 +68,14 @@ LITE_INLINE vf32 vf32_load_u8(const uint8_t *p) {
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)p)));
 }
 
-LITE_INLINE vf32 vf32_repeat_quad(const float *p) { return _mm512_broadcast_f32x4(_mm_loadu_ps(p)); }
+LITE_INLINE vf32 vf32_repeat_quad(const float *p) {
+    return _mm512_broadcast_f32x4(_mm_loadu_ps(p));
+}
 
 /* The sum of each two lanes: those of `a`, and then those of `b`. */
 LITE_INLINE vf32 vf32_add_neighbours(vf32 a, vf32 b) {
-    const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i even =
+        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
     const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
     return _mm512_permutex2var_ps(a, even, b) + _mm512_permutex2var_ps(a, odd, b);
 }

@@ -16,7 +16,7 @@ from lite.program.encoding import has_kernel
 _MOST_WEIGHT_BYTES = 128 << 10
 """Every strip reads them all again."""
 _LEAST_IMAGE_BYTES = 32 << 10
-_MOST_OVERLAPS = 2
+_MOST_OVERLAPS = 3
 """Windows that overlap hold lines back, and threads compute those at their edges twice."""
 _FEWEST_CHANNELS_FOR_WINOGRAD = 4
 

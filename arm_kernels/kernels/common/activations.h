@@ -68,11 +68,13 @@ LITE_INLINE void finish_vectors(const sums_to_finish *s, size_t row, size_t col,
     const vf32 a = vf32_splat(e.a), b = vf32_splat(e.b);
     vf32 x[FINISHED_TOGETHER], powers[FINISHED_TOGETHER];
     LITE_UNROLL
-    for (int i = 0; i < vectors; i++) powers[i] = x[i] = vf32_load_reals(sums + i * VF32_COUNT, lanes);
+    for (int i = 0; i < vectors; i++)
+        powers[i] = x[i] = vf32_load_reals(sums + i * VF32_COUNT, lanes);
     add_residual(x, s->before, row, col, vectors, lanes);
     if (needs_power(e.activation)) {
         LITE_UNROLL
-        for (int i = 0; i < vectors; i++) powers[i] = vf32_settled(exponent_for(x[i], e.activation, a));
+        for (int i = 0; i < vectors; i++)
+            powers[i] = vf32_settled(exponent_for(x[i], e.activation, a));
         LITE_UNROLL
         for (int i = 0; i < vectors; i++) powers[i] = vf32_settled(quick_exp2(powers[i], 1));
     }
@@ -87,7 +89,7 @@ LITE_INLINE void finish_vectors(const sums_to_finish *s, size_t row, size_t col,
 
 /* The activation is a constant, unless `is_rare`. */
 LITE_INLINE void finish_each_row(sums_to_finish s, lite_epilogue e, lite_activation activation,
-                             bool is_rare) {
+                                 bool is_rare) {
     e.activation = activation;
     const size_t span = FINISHED_TOGETHER * VF32_COUNT;
     for (size_t row = 0; row < s.rows; row++) {
@@ -118,5 +120,6 @@ static inline void finish_sums(sums_to_finish s, const lite_epilogue *e) {
 /* `before` and `after` are rows of the residual, or NULL. */
 LITE_INLINE void apply_epilogue(real *row, size_t count, const lite_epilogue *e, const real *before,
                                 const real *after) {
-    finish_sums((sums_to_finish){1, count, {(uint8_t *)row}, {(uint8_t *)before}, {(uint8_t *)after}}, e);
+    finish_sums(
+        (sums_to_finish){1, count, {(uint8_t *)row}, {(uint8_t *)before}, {(uint8_t *)after}}, e);
 }

@@ -153,7 +153,8 @@ static lite_division divide(const lite_gemm *g, size_t block_pixels, size_t task
     if (problems < threads && pixels >= threads * LEAST_OWN_PIXELS)
         parts = lite_round_up(lite_max(parts, lite_block_count(&d)), threads);
     if (parts * problems > lite_block_count(&d))
-        d = cut_images(g, lite_min(lite_max(lite_divide_up(pixels, parts), LEAST_PIXELS), block_pixels));
+        d = cut_images(
+            g, lite_min(lite_max(lite_divide_up(pixels, parts), LEAST_PIXELS), block_pixels));
     d.panels = lite_cut_into(g->panels.count, lite_divide_up(tasks, lite_block_count(&d)));
     return d;
 }
@@ -163,7 +164,8 @@ lite_status lite_gemm_run(const lite_call *call) {
     lite_pack_unless_constant(&g->packing, call);
     const size_t tasks = lite_min(lite_job_tasks(call->job, call->step->work),
                                   TASKS_PER_THREAD * (size_t)call->job->threads);
-    const lite_division d = divide(g, g->block_pixels[call->candidate.on[BLOCK_AXIS]], tasks, (size_t)call->job->threads);
+    const lite_division d = divide(g, g->block_pixels[call->candidate.on[BLOCK_AXIS]], tasks,
+                                   (size_t)call->job->threads);
     lite_compute_blocks(call, &d, multiply_block);
     return LITE_OK;
 }
@@ -307,13 +309,8 @@ lite_status lite_gemm_prepare(lite_program_step *step, const lite_context *conte
                                 .bytes = bytes,
                                 .parts = g->groups * g->slices.count * panels->count,
                                 .pack = pack_part};
-    const uintptr_t form[] = {(uintptr_t)panels->kernel,
-                              g->groups,
-                              g->window.taps,
-                              g->inputs,
-                              g->outputs,
-                              panels->panel_cols,
-                              g->is_planar,
-                              g->slices.size};
+    const uintptr_t form[] = {
+        (uintptr_t)panels->kernel, g->groups,    g->window.taps, g->inputs, g->outputs,
+        panels->panel_cols,        g->is_planar, g->slices.size};
     return lite_packing_prepare(&g->packing, step, form, sizeof form);
 }

@@ -26,12 +26,12 @@ typedef struct {
     size_t images; /* the batch times the results' depth */
     lite_panels panels;
     lite_finisher finisher;
-    size_t k;            /* taps times inputs */
-    bool is_planar;      /* K runs over channels and then taps, not the other way round */
-    bool is_one_span;    /* all of K is adjacent in memory, and never padding */
-    bool joins_taps;     /* those along W are adjacent in memory */
-    bool joins_lines;    /* each pixel stands alone, and lines follow each other without gaps */
-    lite_cut slices;     /* of K, each added in one pass */
+    size_t k;         /* taps times inputs */
+    bool is_planar;   /* K runs over channels and then taps, not the other way round */
+    bool is_one_span; /* all of K is adjacent in memory, and never padding */
+    bool joins_taps;  /* those along W are adjacent in memory */
+    bool joins_lines; /* each pixel stands alone, and lines follow each other without gaps */
+    lite_cut slices;  /* of K, each added in one pass */
     /* The first guess and another: the panels that each tile of rows passes over at once, and the
      * pixels in a block. */
     size_t sweep_panels[2], block_pixels[2];

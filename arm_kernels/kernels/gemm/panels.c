@@ -12,8 +12,8 @@ void lite_finisher_init(lite_finisher *f, const lite_epilogue *epilogue,
     f->does_nothing = f->is_cheap && !f->cheap.curve && !f->cheap.is_scaled;
 }
 
-/* In products of vectors for one row of C. A tile that is one vector wide needs a load for each, and
- * a quad's lanes must be added up in the end. */
+/* In products of vectors for one row of C. A tile that is one vector wide needs a load for each,
+ * and a quad's lanes must be added up in the end. */
 static bool gains_from_quads(lite_matrix_form form, const lite_kernel *quads) {
     const lite_gemm_functions *functions = quads->functions;
     const size_t vectors = lite_divide_up(form.cols, quads->lanes),
@@ -32,16 +32,22 @@ void lite_panels_init(lite_panels *panels, lite_matrix_form form, lite_kernel_cu
     const size_t lanes = kernel->lanes, cols = form.cols, depth = form.span_depth;
     if (quads && gains_from_quads(form, quads)) {
         const size_t slots = lite_round_up(cols, 4);
-        *panels = (lite_panels){quads->functions, quads->info.name, .element_bytes = sizeof(float),
-                                cols, .count = 1, slots, .panel_cols = cols, .panel_slots = slots};
+        *panels = (lite_panels){quads->functions,
+                                quads->info.name,
+                                .element_bytes = sizeof(float),
+                                cols,
+                                .count = 1,
+                                slots,
+                                .panel_cols = cols,
+                                .panel_slots = slots};
         return;
     }
     /* Adding up a vector's lanes takes about as long as two products. */
     const bool uses_dots =
         cols < lanes && depth >= lanes && cost * cols * (lite_divide_up(depth, lanes) + 2) < depth;
     if (uses_dots) kernel = dots;
-    *panels = (lite_panels){kernel->functions, kernel->info.name, uses_dots, cols < lanes,
-                            .cols = cols};
+    *panels =
+        (lite_panels){kernel->functions, kernel->info.name, uses_dots, cols < lanes, .cols = cols};
     panels->element_bytes = panels->kernel->element_bytes;
     panels->panel_cols = panels->panel_slots = panels->kernel->panel_cols;
     panels->slots = uses_dots ? cols : lite_round_up(cols, lanes);

@@ -22,7 +22,7 @@ typedef struct {
     const lite_gemm_functions *kernel;
     const char *kernel_name;
     bool uses_dots;
-    bool is_narrow;  /* less than a vector: it has one panel, whose products need all of K at once */
+    bool is_narrow; /* less than a vector: it has one panel, whose products need all of K at once */
     bool is_grouped; /* each panel has an A of its own, `a_stride` bytes after the one before */
     ptrdiff_t a_stride;
     size_t element_bytes, cols, count;
@@ -51,7 +51,8 @@ static inline size_t lite_panel_slot(const lite_panels *panels, size_t panel) {
 
 /* With this step, a product of `rows` prefetches as many weights as it reads. */
 static inline size_t lite_fetch_step(const lite_panels *panels, size_t rows) {
-    const size_t bytes = 4 * panels->element_bytes * panels->panel_slots * panels->kernel->tile_rows;
+    const size_t bytes =
+        4 * panels->element_bytes * panels->panel_slots * panels->kernel->tile_rows;
     return lite_min(lite_divide_up(bytes, rows), panels->kernel->fetched_lines * LITE_CACHE_LINE);
 }
 

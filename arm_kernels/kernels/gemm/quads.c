@@ -47,7 +47,8 @@ LITE_INLINE vf32 columns_of(const vf32 *sums, int count) {
     return vf32_add_neighbours(low, high);
 }
 
-LITE_INLINE void add_rows(vf32 *x, int count, lite_rows rows, size_t row, size_t col, size_t lanes) {
+LITE_INLINE void add_rows(vf32 *x, int count, lite_rows rows, size_t row, size_t col,
+                          size_t lanes) {
     LITE_UNROLL
     for (int r = 0; r < count; r++)
         x[r] += vf32_load_first((const float *)lite_row(rows, row + (size_t)r) + col, lanes, 0);
@@ -125,7 +126,7 @@ static const lite_gemm_functions functions = {.element_bytes = sizeof(float),
                                               .lanes = VF32_COUNT,
                                               .tile_rows = MAX_ROWS,
                                               .panel_cols = MAX_VECTORS * QUAD,
-.fetched_lines = 1,
+                                              .fetched_lines = 1,
                                               .multiply = multiply,
                                               .pack = pack};
 

@@ -27,7 +27,7 @@ static const uint8_t most_rows[MAX_VECTORS] = {ROWS_1, ROWS_2, ROWS_3, ROWS_4, R
 typedef struct {
     int rows, vectors;
     lite_issue_order order;
-    bool has_wide_b; /* of floats, where reals are halves */
+    bool has_wide_b;   /* of floats, where reals are halves */
     int triple_stride; /* or 0, unless it is for triples.h */
 } tile_size;
 
@@ -471,7 +471,7 @@ static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
                                               .lanes = VREAL_COUNT,
                                               .tile_rows = BEST_ROWS,
                                               .panel_cols = BEST_COLS,
-.fetched_lines = FETCHED_LINES,
+                                              .fetched_lines = FETCHED_LINES,
                                               .multiply = multiply,
                                               .pack = pack_panel,
                                               .finish = finish};

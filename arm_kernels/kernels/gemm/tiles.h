@@ -29,7 +29,7 @@ typedef struct {
     uintptr_t fetch;
     size_t fetch_step;
     ptrdiff_t next_a; /* how far on the next product's A lies, if that is known */
-    void *room; /* where a kernel that widens halves may keep the panels as floats */
+    void *room;       /* where a kernel that widens halves may keep the panels as floats */
     size_t room_bytes;
     size_t block_spans, block_depth; /* for the kernel's own use */
 } lite_product;
@@ -54,7 +54,8 @@ typedef struct {
     const float *scales; /* by column; may be NULL, and is for halves */
 } lite_panel_source;
 
-static inline const uint8_t *lite_source_row(const lite_panel_source *s, size_t outer, size_t inner) {
+static inline const uint8_t *lite_source_row(const lite_panel_source *s, size_t outer,
+                                             size_t inner) {
     return s->b + lite_offset(outer, s->outer.stride) + lite_offset(inner, s->inner.stride);
 }
 

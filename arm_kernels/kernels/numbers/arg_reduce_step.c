@@ -39,11 +39,11 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     s->kernel = lite_choose_kernel(step, context, "search");
     s->line_axis = input->shape[2] > 1 ? 2 : 0;
     s->how = (lite_extreme_search){.order = lite_order_of(input->dtype, seeks_least, false),
-                           .length = input->shape[1],
-                           .stride = input->strides[1],
-                           .line_stride = input->strides[s->line_axis],
-                           .result_stride = result->strides[s->line_axis],
-                           .takes_last = step->params[ARG_REDUCE_TAKES_LAST]};
+                                   .length = input->shape[1],
+                                   .stride = input->strides[1],
+                                   .line_stride = input->strides[s->line_axis],
+                                   .result_stride = result->strides[s->line_axis],
+                                   .takes_last = step->params[ARG_REDUCE_TAKES_LAST]};
     step->work = lite_capped_product(lite_element_count(input), input->element_bytes);
     return LITE_OK;
 }

@@ -115,7 +115,8 @@ LITE_INLINE vnum load_across(ranking r, const uint8_t *src, ptrdiff_t line_strid
     return (vnum)vf32_load_strided((const float *)src, line_stride / (ptrdiff_t)sizeof(float));
 }
 
-LITE_INLINE void set_place(const lite_extreme_search *how, uint8_t *places, size_t line, size_t passed) {
+LITE_INLINE void set_place(const lite_extreme_search *how, uint8_t *places, size_t line,
+                           size_t passed) {
     const size_t place = how->takes_last ? how->length - 1 - passed : passed;
     lite_set_bits(places + lite_offset(line, how->result_stride), 0, sizeof(int64_t), place);
 }
@@ -154,8 +155,8 @@ LITE_INLINE size_t search_singly(const lite_order *order, size_t width, const ui
     return found;
 }
 
-LITE_INLINE void search_as(lite_extreme_search how, uint8_t *places, const uint8_t *src, size_t lines,
-                           size_t width, bool is_real) {
+LITE_INLINE void search_as(lite_extreme_search how, uint8_t *places, const uint8_t *src,
+                           size_t lines, size_t width, bool is_real) {
     how.order.is_real = is_real;
     const ranking r = ranking_of(&how.order, width, is_real);
     const size_t lanes = VNUM_BYTES / width;
@@ -189,15 +190,16 @@ LITE_INLINE void search_as(lite_extreme_search how, uint8_t *places, const uint8
     }
 }
 
-LITE_INLINE void search_of_width(const lite_extreme_search *how, uint8_t *places, const uint8_t *src,
-                                 size_t lines, size_t width) {
+LITE_INLINE void search_of_width(const lite_extreme_search *how, uint8_t *places,
+                                 const uint8_t *src, size_t lines, size_t width) {
     if (width > 1 && how->order.is_real)
         search_as(*how, places, src, lines, width, true);
     else
         search_as(*how, places, src, lines, width, false);
 }
 
-static void search(const lite_extreme_search *how, uint8_t *places, const uint8_t *src, size_t lines) {
+static void search(const lite_extreme_search *how, uint8_t *places, const uint8_t *src,
+                   size_t lines) {
     switch (how->order.width) {
     case 1: search_of_width(how, places, src, lines, 1); break;
     case 2: search_of_width(how, places, src, lines, 2); break;

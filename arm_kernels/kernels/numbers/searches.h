@@ -40,7 +40,8 @@ typedef struct {
 
 typedef struct {
     /* Writes the best place on each line, as an int64. */
-    void (*search)(const lite_extreme_search *how, uint8_t *places, const uint8_t *src, size_t lines);
+    void (*search)(const lite_extreme_search *how, uint8_t *places, const uint8_t *src,
+                   size_t lines);
     /* The first place among dense elements whose rank is above the bar, or else `count`. */
     size_t (*first_above)(const lite_order *order, const uint8_t *src, size_t count, int64_t bar);
 } lite_search_functions;

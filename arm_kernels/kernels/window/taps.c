@@ -53,8 +53,10 @@ LITE_NOINLINE void finish_row(const lite_tap_plan *plan, const lite_tap_row *row
     const size_t first = (size_t)row->pixels.begin;
     const lite_rows residual = {(uint8_t *)(row->residual + first * plan->residual_stride),
                                 (ptrdiff_t)plan->residual_stride};
-    sums_to_finish s = {lite_length(row->pixels), row->channels,
-                        {(uint8_t *)(row->dst + first * plan->dst_stride), (ptrdiff_t)plan->dst_stride}};
+    sums_to_finish s = {
+        lite_length(row->pixels),
+        row->channels,
+        {(uint8_t *)(row->dst + first * plan->dst_stride), (ptrdiff_t)plan->dst_stride}};
     if (plan->epilogue.residual == LITE_RESIDUAL_BEFORE) s.before = residual;
     if (plan->epilogue.residual == LITE_RESIDUAL_AFTER) s.after = residual;
     finish_sums(s, &plan->epilogue);
@@ -110,7 +112,7 @@ LITE_INLINE void compute_tile(const tile *t, tile_form f) {
     const int count = PIXELS * f.vectors;
     LITE_UNROLL
     for (int i = 0; i < count; i++)
-        sums[i] = f.mode == LITE_TAPS_WEIGHTED
+        sums[i] = f.mode == LITE_TAPS_WEIGHTED && !VREAL_IS_HALF
                       ? vreal_load(t->weights + i % f.vectors * VREAL_COUNT)
                       : vreal_splat(f.mode == LITE_TAPS_MAX ? -INFINITY : 0);
     /* Pixels past the row's end get some of its taps. As NaN, they cannot overflow. */
@@ -125,6 +127,11 @@ LITE_INLINE void compute_tile(const tile *t, tile_form f) {
         LITE_UNROLL
         for (int v = 0; v < f.vectors; v += together) add_line(sums, t, line, v, together, f);
     }
+    /* Halves get their bias last, or each product would be rounded at its size. */
+    LITE_UNROLL
+    for (int i = 0; i < count; i++)
+        if (f.mode == LITE_TAPS_WEIGHTED && VREAL_IS_HALF)
+            sums[i] += vreal_load(t->weights + i % f.vectors * VREAL_COUNT);
     if (f.mode == LITE_TAPS_WEIGHTED) finish_in_registers(sums, count, t->epilogue);
     uint8_t *dst = (uint8_t *)t->dst;
     LITE_UNROLL
@@ -254,9 +261,8 @@ ROW_FUNCTION(mean_of_few, MEAN, 1, 1, true)
 static lite_tap_function *choose(const lite_tap_plan *plan, lite_tap_mode mode, size_t *line_taps) {
     static lite_tap_function *const by_tap[][2] = {
         {weigh, weigh_few}, {largest, largest_of_few}, {mean, mean_of_few}};
-    static lite_tap_function *const by_line[][2] = {{weigh_3_by_1, weigh_3_by_2},
-                                                    {weigh_5_by_1, weigh_5_by_2},
-{weigh_7_by_1, NULL}};
+    static lite_tap_function *const by_line[][2] = {
+        {weigh_3_by_1, weigh_3_by_2}, {weigh_5_by_1, weigh_5_by_2}, {weigh_7_by_1, NULL}};
     const lite_window_axis *w = &plan->across;
     const bool may_have_loop = mode == LITE_TAPS_WEIGHTED && plan->channels >= NARROW &&
                                w->size % 2 && w->size >= 3 && w->size <= MOST_TAPS &&

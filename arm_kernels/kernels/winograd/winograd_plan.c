@@ -5,7 +5,7 @@
 
 enum {
     USUAL_L2_BYTES = 512 << 10, /* for the choice of squares, which must not depend on the cores */
-    LEAST_BATCHED = 24,      /* with fewer squares, products would wait for their weights */
+    LEAST_BATCHED = 24,         /* with fewer squares, products would wait for their weights */
     MOST_STORED_WEIGHTS = 1 << 20,
     WIDEST_PANEL = 80,
     /* The transforms of inputs, weights and sums enlarge them at most 225, 49 and 256 times. */
@@ -71,15 +71,14 @@ static lite_workload by_squares(const lite_winograd *w) {
     const size_t slices = w->stores_weights ? 1 : lite_divide_up(g->inputs, LITE_WINOGRAD_SLICE);
     const size_t transforms = lite_divide_up(g->inputs, lanes) + lite_divide_up(g->outputs, lanes);
     const bool is_wide = lanes * sizeof(float) == LITE_CACHE_LINE;
-    const int weight_cost = w->stores_weights ? STORED_WEIGHT_COST : TRANSFORMED_WEIGHT_COST + is_wide * WIDE_STORE_COST;
+    const int weight_cost = w->stores_weights ? STORED_WEIGHT_COST
+                                              : TRANSFORMED_WEIGHT_COST + is_wide * WIDE_STORE_COST;
     return (lite_workload){.products = (double)w->squares.points,
                            .rows = (double)w->batches.total,
                            .weights = (double)g->inputs * sum_vectors(g),
                            .row_cost = PRODUCT_OVERHEAD * (double)slices * sum_vectors(g) +
                                        TRANSFORM_COST * (double)transforms,
-                           .weight_cost =
-                               (double)w->batches.count *
-                               weight_cost};
+                           .weight_cost = (double)w->batches.count * weight_cost};
 }
 
 /* Padding costs the direct product nothing. */

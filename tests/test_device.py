@@ -282,6 +282,7 @@ def test_a_model_runs_under_qemu(run_model, cli):
 def test_layers_takes_ranges_and_several_parts(run_model, name):
     shapes = {
         "ranged": ((3, 2, 6, 7), "--input_shape=1..3,2,2..12/2,2..40"),
+        "piping": ((2, 2, 70, 80), "--input_shape=1..2,2,1..90,2..90"),
         "caching": (
             (2, 4, 3),
             "--input_shape=x:2,1..8,3",

@@ -33,7 +33,7 @@ def shared(name):
 
 def model_path(name):
     """Those that must be downloaded are in LITE_TEST_MODELS, which .ci/fetch_models fills."""
-    if name.startswith(("resnet18", "minilm", "silero")):
+    if name.startswith(("resnet18", "minilm", "silero", "piper")):
         return _file_in("LITE_TEST_MODELS", f"{name}.onnx")
     return shared(f"models/{name}.onnx")
 

@@ -149,6 +149,18 @@ def test_the_cut_beats_following_the_first_operand(compiled, b):
     assert count_transposes(compiled(b.model([x]), b.feeds).plan.steps)[1] == 1
 
 
+def test_halves_that_meet_again_are_never_copied(compiled, b):
+    x = b.conv(b.feed((1, 3, 8, 8)), 16, 3, 1)
+    first, second = (
+        b.op("Slice", x, *(b.constant([n], "i8") for n in (at, at + 8, 1)), shape=(1, 8, 8, 8))
+        for at in (0, 8)
+    )
+    for parts, copies in ((first, second), 0), ((second, first), 2):
+        joined = b.op("Concat", *parts, b.conv(second, 8, 3, 1), shape=(1, 24, 8, 8), axis=1)
+        part = compiled(b.model([b.transpose(b.conv(joined, 8, 1, 1), (0, 2, 3, 1))]), b.feeds)
+        assert kinds(part).count("copy") == copies
+
+
 def test_concat_and_split_share_memory(compiled, b):
     x = b.conv(b.feed((1, 3, 8, 8)), 16, 3, 1)
     half = b.op("Slice", x, *(b.constant([n], "i8") for n in (8, 16, 1)), shape=(1, 8, 8, 8))

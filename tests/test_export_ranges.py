@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from flow_models import floats, model_of, parsed, stopped_by_ctrl_c
 from numpy.testing import assert_allclose
-from shared_data import oracle
+from shared_data import assert_close, model_path, oracle
 
 import lite
 from lite.model import ExportedModel
@@ -201,3 +201,16 @@ def test_ctrl_c_stops_a_file_within_a_run():
     with stopped_by_ctrl_c():
         model.run({"x": [1], "n": 10**14})
     assert model.run({"x": [1], "n": 3})["y"] == -1
+
+
+def test_a_voice_speaks_sentences_of_any_length(tmp_path):
+    path, shapes = model_path("piper"), {"input": (1, range(1, 401)), "input_lengths": (1,)}
+    lite.load(path).save(tmp_path / "voice.lite", shapes | {"scales": (3,)})
+    voice, session = lite.load(tmp_path / "voice.lite"), oracle(path)
+    for length in (1, 23, 6):
+        feeds = {
+            "input": np.random.default_rng(length).integers(1, 100, (1, length)),
+            "input_lengths": np.int64([length]),
+            "scales": np.float32([0, 1, 0]),  # of noise, length and noise
+        }
+        assert_close(voice.run(feeds)["output"], session.run(None, feeds)[0])

@@ -1,5 +1,6 @@
 """Removes copies: readers go to the source, or writers to the destination."""
 
+import itertools
 from collections.abc import Iterable
 
 from lite.compiler.flow import Flow
@@ -46,8 +47,36 @@ def read_from_sources(flow: Flow) -> None:
             _relocate(flow, copy, result, same)
 
 
+def _joined(first: Tensor, second: Tensor, axis: int) -> Tensor | None:
+    """The two as one view, if the second goes on from the first along the axis."""
+    length, stride = first.shape[axis], first.strides[axis]
+    shape = (*first.shape[:axis], second.shape[axis], *first.shape[axis + 1 :])
+    if first.restride(shape, first.strides, length * stride).identity != second.identity:
+        return None
+    whole = (*shape[:axis], length + second.shape[axis], *shape[axis + 1 :])
+    return (
+        first.restride(whole, first.strides)
+        if as_key(first.strides) == as_key(second.strides)
+        else None
+    )
+
+
+def _join_neighbours(flow: Flow) -> None:
+    """The parts of a split that meet again in a concat become one copy, of all their source."""
+    for first, second in itertools.pairwise(list(_copies(flow, flow.steps()))):
+        if first.input.buffer is not second.input.buffer or first.input.ndim != second.input.ndim:
+            continue
+        for axis in range(first.input.ndim):
+            views = {name: _joined(x, second.views[name], axis) for name, x in first.views.items()}
+            if all(views.values()):
+                flow.rewire(second, {name: view for name, view in views.items() if view})
+                flow.absorb(second, [first])
+                break
+
+
 def write_to_destinations(flow: Flow) -> None:
     """Lets the inputs of a concat or a pad, and a program's results, be computed in place."""
+    _join_neighbours(flow)
     for copy in _copies(flow, reversed(flow.steps())):
         result, source = copy.result, copy.input
         is_movable = flow.is_inner(source.buffer) and source.buffer is not result.buffer

@@ -211,7 +211,7 @@ class Exploration:
         for bit in reversed(range(most.bit_length())):
             tried = np.minimum(passes + (1 << bit), most)
             passes = np.where(goes_on(tried), tried, passes)
-        return ahead(passes + goes_on(passes)).with_either_truth()
+        return joined([ahead(passes), ahead(passes + goes_on(passes))]).with_either_truth()
 
     def _round_of_loop(self, rest: Remainder, samples: Samples) -> Samples:
         """Each sample goes round a few times, leaps ahead, and goes round once more."""

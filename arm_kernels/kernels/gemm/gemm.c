@@ -298,6 +298,7 @@ lite_status lite_gemm_prepare(lite_program_step *step, const lite_context *conte
     g->room_bytes = lite_writes_halves(step) && room <= MOST_ROOM_BYTES ? room : 0;
     step->worker_scratch = g->span_bytes + g->room_bytes;
     if (!packs_whole(g, step)) {
+        g->block_pixels[0] = g->block_pixels[1]; /* as each block packs them again */
         const size_t slots =
             lite_min((g->sweep_panels[0] + 1) * panels->panel_slots, panels->slots);
         step->worker_scratch += slots * g->slices.size * panels->element_bytes;

@@ -341,6 +341,25 @@ def test_fused_operators(operator, inputs, settings):
     assert_as_onnx_runtime(*one(operator, inputs, **settings))
 
 
+@pytest.mark.parametrize("grid_shape", [(), (72,)])
+@pytest.mark.parametrize(("dtype", "most"), [(np.int8, 64), (np.int8, 65), (np.uint8, 255)])
+def test_a_dynamic_product_is_one_step_and_rounds_as_onnx_does(ctx, dtype, most, grid_shape):
+    """Inputs lie halfway between levels, where a product with the inverse scale rounds otherwise.
+    The first row is at the top, to find sums that saturate."""
+    scale = np.float32(7.3) / np.float32(255)
+    x = (levels(np.uint8, 2, 20, 96) % 255 + np.float32(0.5)) * scale
+    x[0, 0] = 7.3
+    weights = np.where(levels(np.int8, 96, 72) > 0, most, max(-most, np.iinfo(dtype).min))
+    zeros = levels(dtype, *grid_shape) * (dtype == np.uint8)
+    scales = np.abs(np.asarray(floats(*grid_shape)))
+    proto, feeds = one("DynamicQuantizeMatMul", [x, weights.astype(dtype), scales, zeros])
+    ours = loaded(proto, ctx=ctx)
+    expected = np.rint(x / scale).astype(np.int64) @ (weights - zeros) * scales * scale
+    for each in (ours, naive_twin(ours)):
+        np.testing.assert_allclose(each.run(feeds)["y"], expected, 1e-6)
+    assert [step.kind for step in planned(ours, {"x0": x.shape}).steps] == ["dynamic_qconv"]
+
+
 @pytest.mark.parametrize("grid_shape", [(2,), (2, 32)])
 def test_dynamic_quantize_lstm(grid_shape):
     """ONNX Runtime rounds the activations too."""

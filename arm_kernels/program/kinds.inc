@@ -413,7 +413,7 @@ KIND(qconv, FLUSHES | CHANNELS_LAST | PIPES,
 
 /* A qconv of floats, on the uint8 grid that spans 0 and the values of each image, or of each row of
  * a matrix [N, 1, rows, 1, C]. Only the input and the residual may vary. Sums are scaled before
- * they get the bias. */
+ * they get the bias. ONNX divides by the grid's scale, where TFLite multiplies by its inverse. */
 KIND(dynamic_qconv, FLUSHES | CHANNELS_LAST,
      RESULT(FP32, "NDHWC", DENSE_ROWS)
      INPUT(FP32, "N????", DENSE)
@@ -425,6 +425,7 @@ KIND(dynamic_qconv, FLUSHES | CHANNELS_LAST,
      VIEW(DYNAMIC_SCALES, "scales", FP32, "C", OPTIONAL),
      WINDOW(DYNAMIC_WINDOW)
      PARAM(DYNAMIC_BY_ROW, "by_row", TRUTH)
+     PARAM(DYNAMIC_DIVIDES, "divides", TRUTH)
      EPILOGUE(DYNAMIC_EPILOGUE))
 
 /* A maximum is copied as it is. For a mean, the sum about the input's zero point is requantised by

@@ -161,6 +161,7 @@ def _emit_dynamic(
     window: WindowAxes,
     *,
     by_row: bool,
+    divides: bool = False,
     zeros: Tensor | None = None,
 ) -> None:
     outputs = result.shape[-1]
@@ -176,6 +177,7 @@ def _emit_dynamic(
         multipliers=_for_each(scales, outputs, "the scale"),
         window=window,
         by_row=by_row,
+        divides=divides,
         epilogue=Epilogue(),
     )
 
@@ -226,10 +228,15 @@ def dynamic_convolved(
 
 
 def dynamic_matrix_product(
-    x: Tensor, weights: Tensor, scales: Tensor, zeros: Tensor | None = None, *, by_row: bool = True
+    x: Tensor,
+    weights: Tensor,
+    scales: Tensor,
+    zeros: Tensor | None = None,
+    *,
+    as_onnx: bool = False,
 ) -> Tensor:
     """Floats [..., depth] times bytes [depth, outputs]. Each row is quantised over its own range,
-    or else all are over theirs."""
+    or as in ONNX all are over theirs."""
     require(x.dtype == np.float32, f"the input must be float32, not {x.dtype}")
     depth, outputs = weights.shape
     require(x.shape[-1:] == (depth,), f"the rows of {x.shape} must have {depth} elements")
@@ -240,7 +247,8 @@ def dynamic_matrix_product(
         weights[None, None],
         scales,
         WindowAxes(),
-        by_row=by_row,
+        by_row=not as_onnx,
+        divides=as_onnx,
         zeros=zeros,
     )
     return result

@@ -90,6 +90,7 @@ def dynamic_qconv(
     multipliers: np.ndarray,
     window: Any,
     by_row: bool,
+    divides: bool,
     epilogue: Any,
     residual: Any = None,
     scales: Any = 1,
@@ -97,11 +98,15 @@ def dynamic_qconv(
     """Only the sums are exact."""
     axes = (4,) if by_row else (1, 2, 3, 4)
     low, high = (extreme(input, axes, keepdims=True, initial=0) for extreme in (np.min, np.max))
-    factors = np.where(high == low, np.float32(1), np.float32(255) / (high - low))
-    zeros = np.rint(np.fmin(-low * factors, 255))
-    image = np.clip(np.rint(input * factors), -zeros, 255 - zeros)
+    spans = np.where(high == low, np.float32(255), high - low)
+
+    def in_levels(x: np.ndarray) -> Any:
+        return x / (spans / np.float32(255)) if divides else x * (np.float32(255) / spans)
+
+    zeros = np.rint(np.fmin(in_levels(-low), 255))
+    image = np.clip(np.rint(in_levels(input)), -zeros, 255 - zeros)
     sums = _sums(image, weights, weight_zeros, window, result.shape)
-    result[...] = finished(sums * multipliers * scales / factors + bias, residual, epilogue)
+    result[...] = finished(sums * multipliers * scales * spans / 255 + bias, residual, epilogue)
 
 
 def qconv(

@@ -196,7 +196,7 @@ class _Matcher:
                             operator="DynamicQuantizeMatMul",
                             rule=_DYNAMIC,
                             inputs=inputs,
-                            attributes={"by_row": False},
+                            attributes={"as_onnx": True},
                         )
         return None
 

@@ -33,9 +33,12 @@ static void find_grids(const void *argument, size_t begin, size_t end, int worke
         const float *x = (const float *)call->data[LITE_INPUT] + i * c->floats_per_grid;
         const lite_float_range range = c->rounder->range(x, c->floats_per_grid);
         const float span = range.high - range.low;
-        const float factor = span ? UINT8_MAX / span : 1, below = -range.low * factor;
+        const bool divides = call->step->params[DYNAMIC_DIVIDES];
+        const float factor = span ? UINT8_MAX / span : 1;
+        const float scale = divides && span ? span / UINT8_MAX : 1 / factor;
+        const float below = divides ? -range.low / scale : -range.low * factor;
         const uint8_t zero = below < UINT8_MAX ? (uint8_t)lrintf(below) : UINT8_MAX;
-        ((lite_qgrid *)call->shared_scratch)[i] = (lite_qgrid){factor, 1 / factor, zero};
+        ((lite_qgrid *)call->shared_scratch)[i] = (lite_qgrid){factor, scale, zero, divides};
     }
 }
 
@@ -59,9 +62,9 @@ const lite_qgrid *lite_dynamic_grid(const lite_call *call, const lite_qband *b, 
 void lite_dynamic_stage(const lite_qconv *c, uint8_t *dst, const float *src, size_t count,
                         const lite_qgrid *grid) {
     const lite_qproduct_functions *kernel = c->form.kernel;
-    lite_qrow_settings settings = {.op = LITE_QROW_ROUND,
+    lite_qrow_settings settings = {.op = grid->divides ? LITE_QROW_QUANTIZE : LITE_QROW_ROUND,
                                    .result_levels = {.zero = grid->zero, .high = UINT8_MAX},
-                                   .scale = grid->factor};
+                                   .scale = grid->divides ? grid->scale : grid->factor};
     if (kernel->element_bytes == 1) {
         settings.result_levels.flip = kernel->flip;
         c->rounder->row(dst, (const uint8_t *)src, NULL, count, &settings);

@@ -8,3 +8,4 @@ lite_kernels(qgemm_bytes byte_tiles.c ISAS avx2 neon dotprod i8mm avxvnni avx512
              GCC_FLAGS -fno-schedule-insns)
 lite_kernels(qgemm_words word_tiles.c ISAS portable avx2 neon avxvnni avx512vnni
              GCC_FLAGS -fno-schedule-insns)
+lite_kernels(qgemm_small small_weight_tiles.c ISAS avx2 GCC_FLAGS -fno-schedule-insns)

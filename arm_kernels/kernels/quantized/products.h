@@ -72,6 +72,7 @@ typedef struct {
     size_t element_bytes;
     size_t lane_depth, step_depth; /* a run's depth is a multiple of both */
     int lowest_weight;             /* for bytes; the highest is 127 */
+    int largest_weight;            /* unless 0, it takes no layer with a greater magnitude */
     uint8_t flip;                  /* turns a level into a staged byte */
     bool reads_past_runs;          /* so its input must be staged */
     bool slides;                   /* so it takes lines, and never stages */

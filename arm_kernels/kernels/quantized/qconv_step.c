@@ -113,6 +113,8 @@ static void choose_kernel(lite_qconv *c, lite_program_step *step, const lite_con
     double least = 0;
     for (const lite_kernel *kernel; (kernel = lite_kernel_next(&cursor, operation));) {
         const lite_qproduct_functions *functions = kernel->functions;
+        const int largest = functions->largest_weight;
+        if (largest && (range.high > largest || range.low < -largest)) continue;
         for (size_t side = 1; side <= (is_piped ? 1 : LITE_LARGE_SQUARE); side *= 2) {
             if (side > 1 && !(functions->to_points && allows_winograd(c, side) &&
                               lite_squares_over(&c->window, side).count >= FEWEST_SQUARES))

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     float factor, scale;
     uint8_t zero;
+    bool divides; /* by the scale, and has no use for the factor */
 } lite_qgrid;
 
 /* Turns a band's sums into floats, in their place. */

@@ -307,25 +307,31 @@ static test_step make_dynamic_qconv(uint64_t *random) {
     for (int v = QCONV_WEIGHTS; v <= DYNAMIC_SCALES; v++)
         step.views[v].is_constant = step.views[v].element_bytes != 0;
     step.params[DYNAMIC_BY_ROW] = by_row;
+    step.params[DYNAMIC_DIVIDES] = (int64_t)random_choice(random, 0, 2);
     add_epilogue(random, &step, DYNAMIC_EPILOGUE, DYNAMIC_RESIDUAL);
     step.products *= inputs;
     return step;
 }
 
 static void fill_dynamic_qconv(const test_step *step, uint64_t *random, bool is_timed) {
-    (void)random;
-    (void)is_timed;
     const test_view *views = step->views;
+    const int divisor = !is_timed && random_below(random, 2) ? 2 : 1; /* for 7 bits */
+    int8_t *weights = (int8_t *)views[QCONV_WEIGHTS].data;
     memset(views[QCONV_WEIGHT_ZEROS].data, 0, span_of(&views[QCONV_WEIGHT_ZEROS]));
     for (size_t i = 0; i < span_of(&views[QCONV_WEIGHTS]); i++)
-        views[QCONV_WEIGHTS].data[i] += views[QCONV_WEIGHTS].data[i] == 0x80;
+        weights[i] =
+            (int8_t)(weights[i] == INT8_MIN && divisor == 1 ? -INT8_MAX : weights[i] / divisor);
     for (size_t i = 0; i < views[QCONV_MULTIPLIERS].shape[0]; i++)
         ((float *)views[QCONV_MULTIPLIERS].data)[i] /= 128;
 }
 
 typedef struct {
-    float factor, zero;
+    float span, zero;
 } float_grid;
+
+static float nearest_level(const test_step *step, float x, float span) {
+    return rintf(step->params[DYNAMIC_DIVIDES] ? x / (span / 255) : x * (255 / span));
+}
 
 static float_grid grid_around(const test_step *step, const place at) {
     const test_view *input = &step->views[LITE_INPUT];
@@ -338,8 +344,8 @@ static float_grid grid_around(const test_step *step, const place at) {
         low = x[i] < low ? x[i] : low;
         high = x[i] > high ? x[i] : high;
     }
-    const float factor = high > low ? 255 / (high - low) : 1;
-    return (float_grid){factor, rintf(-low * factor)};
+    const float span = high > low ? high - low : 255;
+    return (float_grid){span, nearest_level(step, -low, span)};
 }
 
 static double dynamic_sum(const test_step *step, const place at, float_grid grid) {
@@ -350,13 +356,14 @@ static double dynamic_sum(const test_step *step, const place at, float_grid grid
     for (ptrdiff_t tap = 0; tap < count_taps(step); tap++) {
         for (ptrdiff_t i = 0; find_tap(step, at, tap, from) && i < inputs; i++) {
             from[4] = at[4] / outputs * inputs + i;
-            const float level = rintf((float)float_at(step, LITE_INPUT, from) * grid.factor);
+            const float level =
+                nearest_level(step, (float)float_at(step, LITE_INPUT, from), grid.span);
             sum += fmin(fmax(level, -grid.zero), 255 - grid.zero) *
                    (double)integer_at(step, QCONV_WEIGHTS,
                                       (place){at[4] / outputs, tap, i, at[4] % outputs});
         }
     }
-    return sum / grid.factor;
+    return sum * grid.span / 255;
 }
 
 static void dynamic_qconv(const test_step *step) {

@@ -7,7 +7,7 @@ import pytest
 from graph_fuzzing import random_model
 from helpers import assert_same_bits
 from onnx_models import model, node, run_oracle
-from shared_data import INPUT_SHAPES, assert_close, model_path, random_feeds
+from shared_data import INPUT_SHAPES, assert_close, model_path, random_feeds, shared
 
 import lite
 from lite.bench.model_plan import plan_of
@@ -59,8 +59,8 @@ def chain(*scales, between=None, size=1):
 
 # ---- Results ----
 
-LARGER_ARENAS = {"fastestdet": 0.61, "minilm": 0.76}
-"""Their peaks hold the converted input, and attention's operands in fp32."""
+LARGER_WEIGHTS = {"basic_pitch": 0.81, "resnet18": 0.6}
+"""The first keeps its spectrogram's filters, and the second may take other squares for Winograd."""
 
 
 @pytest.mark.parametrize("name", INPUT_SHAPES)
@@ -70,12 +70,82 @@ def test_shared_models(name):
     results, log = traced_run(halves, feeds)
     for output, expected in exact.run(feeds).items():
         assert_close(results[output], expected, 1e-2)
-    assert share_in_fp32(log) == 0
+    assert share_in_fp32(log) < 0.1
     before, after = plan_of(exact, feeds), plan_of(halves, feeds)
     assert not after.host_steps
-    assert after.constant_bytes <= 0.55 * before.constant_bytes
-    assert after.packed_bytes <= 0.55 * before.packed_bytes
-    assert after.arena_bytes <= LARGER_ARENAS.get(name, 0.55) * before.arena_bytes
+    assert after.constant_bytes <= LARGER_WEIGHTS.get(name, 0.55) * before.constant_bytes
+    assert after.packed_bytes <= LARGER_WEIGHTS.get(name, 0.55) * before.packed_bytes
+    assert after.arena_bytes <= 0.55 * before.arena_bytes
+
+
+@pytest.mark.parametrize(
+    "name", ["face_detection", "selfie_segmentation", "mnist_lstm", "kws_hybrid", "toycar_hybrid"]
+)
+def test_tflite_models(name):
+    """The products of a hybrid model have int8 weights, and stay as they are."""
+    exact, halves = (
+        lite.load(shared(f"tflite/{name}.tflite"), precision=x) for x in ("fp32", "fp16")
+    )
+    feeds = random_feeds(exact, [length or 1 for length in exact.inputs[0].shape])
+    results = halves.run(feeds)
+    for output, expected in exact.run(feeds).items():
+        assert_close(results[output], expected, 5e-2 if "hybrid" in name else 1e-2)
+
+
+@pytest.mark.parametrize("is_planar", [True, False])
+def test_an_image_is_narrowed_by_its_first_layer(ctx, is_planar, tmp_path):
+    """For any size, in a pipeline or not, and in lines of several strips."""
+    turn = node("Transpose", "x", "t", perm=[0, 1, 2, 3] if is_planar else [0, 3, 1, 2])
+    stem = named("Conv", "t w", "a", pads=[1, 2, 0, 1], strides=[2, 2])
+    weights = {"w": normal(16, 3, 3, 5, scale=0.2), "v": normal(8, 16, 1, 1, scale=0.2)}
+
+    def shaped(batch, *sides):
+        return (batch, 3, *sides) if is_planar else (batch, *sides, 3)
+
+    proto = model(
+        [turn, stem, named("Conv", "A v", "b")], {"x": shaped("n", "h", "w")}, "B", weights
+    )
+    net = in_halves(proto, ctx=ctx)
+    net.save(tmp_path / "m.lite", {"x": shaped(range(1, 3), range(3, 100), range(2, 1200))})
+    for sides in [(2, 70, 90), (1, 3, 2), (1, 19, 1100)]:
+        x = normal(*shaped(*sides))
+        for each in (net, lite.load(tmp_path / "m.lite", ctx=ctx)):
+            assert_close(each.run(x)["B"], run_oracle(proto, {"x": x})[0], 3e-3)
+    assert plan_of(net, {"x": x}).steps[0].kind == "conv"
+    x.flat[x.size // 2] = 1e5
+    with pytest.raises(lite.LiteError, match="layer '.*a' overflows"):
+        net.run(x)
+
+
+@pytest.mark.parametrize("length", [1, 5, 70])
+def test_attention_reads_halves_and_its_mask_is_no_overflow(ctx, length):
+    heads = [named("MatMul", f"x w{name}", name) for name in "qkv"]
+    scores = [
+        node("Transpose", "K", "t", perm=[0, 1, 3, 2]),
+        node("MatMul", "Q t", "s"),
+        node("Add", "s mask", "masked"),
+        node("Softmax", "masked", "shares", axis=-1),
+        node("MatMul", "shares V", "mixed"),
+    ]
+    weights = {f"w{name}": normal(20, 20, scale=0.2, seed=ord(name)) for name in "qkvo"}
+    mask = np.where(np.tri(length), 0, np.finfo(np.float32).min).astype(np.float32)
+    feeds = {"x": normal(2, 3, length, 20), "mask": mask}
+    proto = model([*heads, *scores, named("MatMul", "mixed wo", "o")], feeds, "O", weights)
+    check(proto, feeds, 1e-2, ctx=ctx)
+    steps = traced_run(in_halves(proto), feeds)[1].parts[0].plan.steps
+    assert [step.input.dtype for step in steps if step.kind == "attention"] == [np.float16]
+
+
+def test_an_overflow_leaves_a_streams_state_as_it_was():
+    nodes = [named("Conv", "x w", "a"), node("Add", "A state", "s"), named("Conv", "s w", "b")]
+    weights = {"w": normal(16, 16, 1, 1, scale=0.2)}
+    proto = model([*nodes, node("Relu", "s")], {"x": X, "state": X}, "y B", weights)
+    stream, state = in_halves(proto).stream(carry={"B": "state"}), np.zeros_like(X)
+    for _ in range(3):
+        expected, state = run_oracle(proto, {"x": X, "state": state})
+        assert_close(stream.run({"x": X})["y"], expected, 3e-3)
+        with pytest.raises(lite.LiteError, match="overflows"):
+            stream.run({"x": X * 1e5})
 
 
 @pytest.mark.parametrize("first", range(0, 300, 100))
@@ -165,9 +235,25 @@ def test_tiny_weights_only_round():
 def test_extreme_constants_and_inner_values(between, number, stays):
     nodes = [node(words[0], words[1:-1], words[-1]) for words in map(str.split, between)]
     proto = chain(1, 1, 1, between=nodes)
+    proto.graph.node[0].input.append("bias")  # or the first two would be a spectrogram's filters
+    proto.graph.initializer.extend(model([], constants={"bias": normal(16)}).graph.initializer)
     proto.graph.initializer.extend(model([], constants={"k": np.float32(number)}).graph.initializer)
     products = check(proto, {"x": X}, 5e-2)  # the functions are steep near 0
     assert products["a"] and products["b"] != stays
+
+
+def test_the_filters_of_a_spectrogram_stay_in_fp32():
+    """One tone is 80 dB below the other."""
+    angles = np.outer(np.arange(1, 17), np.arange(64)) * 2 * np.pi / 64
+    x = np.tile(np.cos(angles[2]) + 1e-4 * np.cos(angles).sum(0), (1, 1, 9)).astype(np.float32)
+    nodes = [
+        named("Conv", "x tones", "a", strides=[64]),
+        node("Mul", "A A", "power"),
+        node("Log", "power", "levels"),
+        named("Conv", "levels w", "b"),
+    ]
+    weights = {"tones": np.cos(angles[:, None]).astype(np.float32), "w": normal(16, 16, 1)}
+    assert check(model(nodes, {"x": x}, "B", weights), {"x": x}) == {"a": False, "b": True}
 
 
 @pytest.mark.parametrize("lowest", [np.finfo(np.float32).min, -1e9, -65504, -np.inf, "fed"])

@@ -61,6 +61,18 @@ def test_greedy_tokens_are_onnx_runtimes(tmp_path, options, weights):
     assert list(lite.Generator(tmp_path).tokens(PROMPT, max_tokens=24)) == expected
 
 
+@pytest.mark.parametrize("weights", [None, "int4"])
+def test_half_precision(cli, tmp_path, weights):
+    """Only weights of fp32 become halves."""
+    write_folder(tmp_path, decoder(), weights, ends=[])
+    exact, halves = (lite.Generator(tmp_path, precision=each) for each in ("fp32", "fp16"))
+    assert list(halves.tokens(PROMPT, 8)) == list(exact.tokens(PROMPT, 8))
+    halves.save(tmp_path / "m.lite")
+    assert ("gemm_fp16" in cli("inspect", tmp_path / "m.lite", "--json").out) == (not weights)
+    ran = cli("generate", tmp_path, "--prompt=a", "--precision=fp16", "--keep_float=absent")
+    ran.assert_refused("no such node")
+
+
 def test_a_sliding_cache_gives_what_its_window_does(tmp_path):
     write_folder(tmp_path, decoder(local_window_size=6, sliding_window_cache=1), ends=[])
     expected = greedy_by_oracle(decoder(local_window_size=6).SerializeToString(), PROMPT, 12)

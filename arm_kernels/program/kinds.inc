@@ -221,10 +221,11 @@ KIND(matmul, FLUSHES,
      VIEW(GEMM_ROW_BIAS, "row_bias", FP32, "*M1", OPTIONAL | RESULT_DTYPE),
      EPILOGUE(MATMUL_EPILOGUE))
 
-/* The weights are [1, groups, taps, inputs, outputs]. Sums are scaled before they get the bias. */
+/* The weights are [1, groups, taps, inputs, outputs]. Sums are scaled before they get the bias.
+ * The input has the result's dtype, or is a float32 image of up to 4 channels. */
 KIND(conv, FLUSHES | CHANNELS_LAST | PIPES,
      RESULT(FP32, "NDHWC", DENSE_ROWS | MAY_BE_HALF)
-     INPUT(FP32, "N????", PREFERS_DENSE_ROWS | RESULT_DTYPE)
+     INPUT(FP32, "N????", PREFERS_DENSE_ROWS | MAY_BE_HALF)
      SHARED(VIEW(GEMM_WEIGHTS, "weights", FP32, "1????", RESULT_DTYPE | MAY_BE_HALF))
      SHARED(VIEW(GEMM_BIAS, "bias", FP32, "1111C", DENSE | RESULT_DTYPE))
      SHARED(VIEW(GEMM_RESIDUAL, "residual", FP32, "NDHWC", DENSE_ROWS | OPTIONAL | RESULT_DTYPE))
@@ -309,10 +310,10 @@ KIND(rotary, FLUSHES,
  * `window`, unless that is 0. If keys were appended to earlier ones, none may be left out.
  * The probabilities are the softmax's results, and need every query to see all keys. */
 KIND(attention, FLUSHES,
-     RESULT(FP32, "BHQV", DENSE_ROWS)
-     INPUT(FP32, "BHQD", DENSE_ROWS)
-     VIEW(ATTENTION_KEYS, "keys", FP32, "BGTD", DENSE_ROWS)
-     VIEW(ATTENTION_VALUES, "values", FP32, "BGTV", DENSE_ROWS)
+     RESULT(FP32, "BHQV", DENSE_ROWS | MAY_BE_HALF)
+     INPUT(FP32, "BHQD", DENSE_ROWS | RESULT_DTYPE)
+     VIEW(ATTENTION_KEYS, "keys", FP32, "BGTD", DENSE_ROWS | RESULT_DTYPE)
+     VIEW(ATTENTION_VALUES, "values", FP32, "BGTV", DENSE_ROWS | RESULT_DTYPE)
      VIEW(ATTENTION_BIAS, "bias", FP32, "BHQT", OPTIONAL)
      VIEW(ATTENTION_LAST_KEYS, "last_keys", INT32, "B", DENSE | OPTIONAL)
      VIEW(ATTENTION_SINKS, "sinks", FP32, "H", DENSE | OPTIONAL)

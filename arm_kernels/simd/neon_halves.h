@@ -24,7 +24,6 @@ LITE_INLINE void vreal_store_first(real *p, vreal v, size_t count) {
 LITE_INLINE vreal vreal_splat(float x) { return vdupq_n_f16((float16_t)x); }
 LITE_INLINE vreal vreal_splat_real(real x) { return (vreal)vdupq_n_u16(x); }
 LITE_INLINE vreal vreal_fma(vreal a, vreal b, vreal c) { return vfmaq_f16(c, a, b); }
-LITE_INLINE vreal vreal_accumulate(vreal a, vreal b, vreal sum) { return vfmaq_f16(sum, a, b); }
 LITE_INLINE vreal vreal_at_least(vreal x, vreal low) { return vmaxq_f16(x, low); }
 LITE_INLINE vreal vreal_at_most(vreal x, vreal high) { return vminq_f16(x, high); }
 LITE_INLINE vreal vreal_max(vreal a, vreal b) { return vmaxq_f16(a, b); }

@@ -25,7 +25,8 @@ enum { REAL_IS_HALF = sizeof(real) == 2 };
     {{name "_" REAL_NAME "_" LITE_ISA_NAME, operation, REAL_NAME, layout, LITE_ISA_NAME},          \
      functions,                                                                                    \
      VREAL_COUNT,                                                                                  \
-     REAL_IS_HALF, HALVES_NEED}
+     REAL_IS_HALF,                                                                                 \
+     HALVES_NEED}
 
 /* ---- Reals as floats. A `count` of less than a vector loads zeros into the other lanes. ---- */
 
@@ -61,7 +62,6 @@ typedef vf32 vreal;
 #define vreal_store_first vf32_store_reals
 #define vreal_splat vf32_splat
 #define vreal_fma vf32_fma
-#define vreal_accumulate vf32_accumulate
 #define vreal_at_least vf32_at_least
 #define vreal_at_most vf32_at_most
 #define vreal_max vf32_max
@@ -84,6 +84,18 @@ LITE_INLINE vf32 vreal_as_terms(vreal v) { return v; }
 
 LITE_INLINE vreal vreal_load(const real *p) { return vreal_load_first(p, VREAL_COUNT); }
 LITE_INLINE void vreal_store(real *p, vreal v) { vreal_store_first(p, v, VREAL_COUNT); }
+
+/* For two whole vectors. Given the intrinsic, gcc moves AArch64's sums between registers. */
+LITE_INLINE vreal vreal_accumulate(vreal a, vreal b, vreal sum) {
+#if VREAL_IS_HALF
+    __asm__("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+#elif defined(VF32_HAS_LANE_FMA)
+    __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+#else
+    sum = vf32_accumulate(a, b, sum);
+#endif
+    return sum;
+}
 
 LITE_INLINE vreal vreal_clamp(vreal x, vreal low, vreal high) {
     return vreal_at_most(vreal_at_least(x, low), high);

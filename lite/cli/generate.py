@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from lite.cli.model_options import MODEL_FLAGS
 from lite.cli.options import CONTEXT_FLAGS, flag, refuse_flags, switch
 from lite.cli.output import print_json, print_note, printable
 from lite.core.context import KernelContext
@@ -28,6 +29,7 @@ FLAGS = {
     "system": flag(str, None, "A system message, in place of the template's own."),
     "raw": switch("Continue the prompt as it is, without the chat template."),
     **_SAMPLING_FLAGS,
+    **{name: MODEL_FLAGS[name] for name in ("precision", "keep_float")},
     **CONTEXT_FLAGS,
 }
 
@@ -82,7 +84,10 @@ def run(values: Any, arguments: list[str]) -> int:
         refuse_flags(values, ["system"], "with --raw")
     if values.prompt is None:
         refuse_flags(values, ["raw", "json"], "in a chat; give a --prompt")
-    generator = Generator(arguments[0], KernelContext(values.power_mode, values.threads))
+    ctx = KernelContext(values.power_mode, values.threads)
+    generator = Generator(
+        arguments[0], ctx, precision=values.precision, keep_float=values.keep_float
+    )
     sampling = {name: values[name].value for name in _SAMPLING_FLAGS}
     if values.prompt is not None:
         pieces = generator.text(values.prompt, system=values.system, raw=values.raw, **sampling)

@@ -1,9 +1,10 @@
 """Decides which steps and buffers of a program go to fp16.
 
-Products do, unless they are *kept*: by name, for a constant that no half holds, or because they
-read a value that comes from such a step and so may be out of range. Other values are halves if they
-are made from halves by arithmetic that keeps their size, or if only products read them. So
-what is made from a model's inputs, its masks, and all that follows its last product stay in fp32.
+Products do, unless they are *kept*: by name, for a constant that no half holds, because they read a
+value that comes from such a step and so may be out of range, or because they make a spectrogram.
+Other values are halves if they are made from halves by arithmetic that keeps their size, or if only
+products read them. So what is made from a model's inputs, its masks, and all that follows its last
+product stay in fp32.
 """
 
 from collections.abc import Iterator, Sequence
@@ -158,8 +159,30 @@ def _has_unfit_constant(step: Step, magnified: set[Buffer]) -> bool:
     return moves_constant and largest_in(step.input.buffer) > _LARGEST_TERM
 
 
+def _is_filter(step: Step) -> bool:
+    bias = step.views.get("bias")
+    has_bias = bias is not None and (not _is_constant(bias) or largest_in(bias.buffer) > 0)
+    is_linear = not has_bias and step.params["epilogue"].activation == "none"
+    return is_linear and _is_constant(step.views["weights"])
+
+
+def _filters_before_logarithms(steps: Sequence[Step]) -> set[Step]:
+    """Those that make a spectrogram, whose quiet parts would drown in the rounding of loud ones."""
+    learned: set[Buffer] = set()
+    for step in steps:
+        is_layer = step.contract.takes_epilogue and not (is_product(step) and _is_filter(step))
+        if is_layer or any(view.buffer in learned for view in step.sources):
+            learned.update(view.buffer for view in step.results)
+    logged: set[Buffer] = set()
+    for step in reversed(steps):
+        takes_log = step.kind == "elementwise" and any(x == "log" for x, _ in _instructions(step))
+        if step.result.buffer in logged or (takes_log and step.result.buffer not in learned):
+            logged.update(view.buffer for view in step.sources)
+    return {step for step in steps if is_product(step) and step.result.buffer in logged}
+
+
 def _kept(steps: Sequence[Step], precision: Precision) -> set[Step]:
-    kept: set[Step] = set()
+    kept = _filters_before_logarithms(steps)
     unbounded: set[Buffer] = set()
     magnified = _magnified(steps)
     for step in steps:
@@ -194,7 +217,7 @@ class Choices:
 
     @staticmethod
     def _is_free(step: Step) -> bool:
-        is_known = is_product(step) or step.kind in FOLLOWERS | TAKE_EITHER
+        is_known = is_product(step) or step.kind in FOLLOWERS | TAKE_EITHER | {"attention"}
         return is_known and has_kernel(step) and step.params.get("arithmetic", FLOAT) == FLOAT
 
     def _buffers_before_products(self, steps: Sequence[Step]) -> set[Buffer]:

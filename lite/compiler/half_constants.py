@@ -12,9 +12,10 @@ from lite.core.lengths import is_one
 
 HALF, FLOAT = np.dtype(np.float16), np.dtype(np.float32)
 LARGEST_HALF = 65504.0
+FEW_INPUTS = 4
 
 _HALF_OF_LAST_PLACE = 2.0**-11
-_FEW_INPUTS, _MOST_TAPS = 4, 4096
+_MOST_TAPS = 4096
 _SAMPLE = 64
 _derived: weakref.WeakKeyDictionary[Buffer, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
 
@@ -81,7 +82,7 @@ def _tap_axis(step: Step) -> int | None:
     """Of weights whose errors do not average out over many channels."""
     shape = step.views["weights"].shape
     axis = 3 if step.kind == "depthwise" else 2
-    has_few_inputs = step.kind == "depthwise" or (step.kind == "conv" and shape[3] <= _FEW_INPUTS)
+    has_few_inputs = step.kind == "depthwise" or (step.kind == "conv" and shape[3] <= FEW_INPUTS)
     return axis if has_few_inputs and 1 < shape[axis] <= _MOST_TAPS else None
 
 

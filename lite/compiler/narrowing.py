@@ -5,6 +5,7 @@ import numpy as np
 from lite.compiler.flow import Flow
 from lite.compiler.half_choices import FOLLOWERS, Choices, constants_fit, is_product, keeps_sizes
 from lite.compiler.half_constants import (
+    FEW_INPUTS,
     FLOAT,
     HALF,
     half_constant,
@@ -15,7 +16,7 @@ from lite.compiler.precision import Precision
 from lite.compiler.views import inner_axis
 from lite.core.graph import Buffer, Step, Tensor
 from lite.core.kinds import CONTRACTS
-from lite.core.lengths import hint
+from lite.core.lengths import hint, is_one, provably
 
 _BESIDE = 0.25
 """From a step's number to that of a conversion before or after it."""
@@ -40,6 +41,18 @@ def _copies_runs(copy: Step) -> bool:
         hint(copy.result.shape[axis]) >= _SHORTEST_RUN
         and all(hint(x.strides[axis]) in (0, x.dtype.itemsize) for x in copy.views.values())
     )
+
+
+def _narrows_itself(conv: Step) -> bool:
+    """Whether it can take its image in fp32, as kernels/convolution/narrowing.h describes."""
+    image = conv.input
+    _, depth, height, _, channels = image.shape
+    if not (is_one(depth) and is_one(conv.result.shape[1])) or is_one(height):
+        return False
+    *_, pixel, channel = image.strides
+    is_whole = provably(channel == FLOAT.itemsize) and provably(pixel == channels * channel)
+    has_dense_lines = is_whole or provably(pixel == FLOAT.itemsize)
+    return image.buffer.constant is None and has_dense_lines and provably(channels <= FEW_INPUTS)
 
 
 def _laid_out_like(view: Tensor, dtype: np.dtype) -> Tensor:
@@ -103,6 +116,13 @@ class _Narrowing:
         choices = self._choices
         gives_halves = step.result.buffer in self._buffers
         takes_halves = step.input.buffer in self._buffers
+        if step.kind == "conv" and step in choices.products and _narrows_itself(step):
+            return dict.fromkeys(set(floats) - {"input"}, HALF)
+        if step.kind == "attention":
+            operands = ("result", "input", "keys", "values")
+            if all(step.views[name].buffer in self._buffers for name in operands):
+                return dict.fromkeys(set(floats).difference(operands), FLOAT)
+            return dict.fromkeys(floats, FLOAT)
         if step not in choices.free or is_product(step):
             return dict.fromkeys(floats, HALF if step in choices.products else FLOAT)
         if step.kind in FOLLOWERS:
@@ -130,7 +150,8 @@ class _Narrowing:
             if name in needs and needs[name] != view.dtype:
                 adapt = self._written_as if name in step.contract.written else self._read_as
                 views[name] = adapt(needs[name], view, step)
-        if step.kind == "conv" and step in self._choices.products and not step.input.has_dense_rows:
+        is_half_conv = step.kind == "conv" and views["input"].dtype == HALF
+        if is_half_conv and not step.input.has_dense_rows:
             views["input"] = self._with_channels_last(views["input"], step)
         step.is_narrowed = any(views[name].dtype == HALF for name in floats if name in views)
         self._flow.rewire(step, views)

@@ -16,6 +16,7 @@ from lite.program.encoding import has_kernel
 _MOST_WEIGHT_BYTES = 128 << 10
 """Every strip reads them all again."""
 _LEAST_IMAGE_BYTES = 32 << 10
+"""Halves count as floats, so that a model's arena halves with them."""
 _MOST_OVERLAPS = 3
 """Windows that overlap hold lines back, and threads compute those at their edges twice."""
 _FEWEST_CHANNELS_FOR_WINOGRAD = 4
@@ -67,7 +68,7 @@ def _may_pipe(writer: Step, reader: Step) -> bool:
         and reader.input.identity == image.identity
         and image.is_dense
         and image.fills_buffer
-        and hint(image.buffer.size) >= _LEAST_IMAGE_BYTES
+        and hint(image.buffer.size) * (2 if image.dtype == "float16" else 1) >= _LEAST_IMAGE_BYTES
     )
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lite.compiler.precision import checked_precision
 from lite.core.arguments import as_integer, as_integers
 from lite.core.context import KernelContext
 from lite.core.float_mode import standard_floats
@@ -150,12 +151,21 @@ class Generator:
     """A language model, from a folder as ONNX Runtime's model builder writes it."""
 
     @standard_floats()
-    def __init__(self, folder: str | os.PathLike[str], ctx: KernelContext | None = None) -> None:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        ctx: KernelContext | None = None,
+        *,
+        precision: str = "fp32",
+        keep_float: Iterable[str] = (),
+    ) -> None:
         self._folder = as_path(folder)
         self._config = config = read_config(self._folder)
         self._graph = for_generation(read(config.model_file), config)
         self._long_context = long_context = long_context_of(self._graph)
-        self._model = Model(long_context.fed(self._graph) if long_context else self._graph, ctx)
+        graph = long_context.fed(self._graph) if long_context else self._graph
+        self._precision = checked_precision(graph, precision, keep_float)
+        self._model = Model(graph, ctx, precision=self._precision)
         self.end_tokens = set(config.end_tokens)
         """Each of these ends an answer, and is not part of it."""
         self.usage = Usage()
@@ -254,7 +264,11 @@ class Generator:
         ends = " ".join(map(str, sorted(self.end_tokens)))
         metadata = {**self._graph.metadata, "end_tokens": ends, "context_length": str(length)}
         graph = self._long_context.fixed(self._graph, length) if self._long_context else self._graph
-        model = Model(replace(graph, metadata=metadata), source=self._config.model_file)
+        model = Model(
+            replace(graph, metadata=metadata),
+            precision=self._precision,
+            source=self._config.model_file,
+        )
         model.save(path, shapes, carry=self._config.carry)
 
     def __repr__(self) -> str:

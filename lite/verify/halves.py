@@ -59,17 +59,25 @@ def _steps_of(log: RunLog) -> list[Step]:
 
 
 def _multiply_adds(step: Step) -> int:
+    result = step.result
+    if step.kind == "attention":
+        queries, keys = step.input, step.views["keys"]
+        return int(hint((queries.size + result.size) * keys.shape[-2]))
     if not step.contract.takes_epilogue:
         return 0
-    result, weights = step.result, step.views["weights"]
-    terms = step.input.shape[-1] if step.kind == "matmul" else weights.size // result.shape[-1]
+    weights = step.views["weights"]
+    terms = step.input.shape[-1] if "matmul" in step.kind else weights.size // result.shape[-1]
     return int(hint(result.size * terms))
+
+
+def _computes_in_halves(step: Step) -> bool:
+    return step.contract.takes_epilogue and step.result.dtype == HALF
 
 
 def share_in_fp32(log: RunLog) -> float:
     """Of the multiply-adds of a run's products."""
     steps = _steps_of(log)
-    in_fp32 = sum(_multiply_adds(step) for step in steps if step.result.dtype != HALF)
+    in_fp32 = sum(_multiply_adds(step) for step in steps if not _computes_in_halves(step))
     return in_fp32 / max(sum(map(_multiply_adds, steps)), 1)
 
 

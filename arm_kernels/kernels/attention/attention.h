@@ -34,6 +34,9 @@ typedef struct {
     size_t most_queries;
     void (*attend)(const lite_attended_head *head, const lite_query *queries, size_t count,
                    float *scratch);
+    /* For a step on fp16. The floats are dense, and rows of halves are `stride` bytes apart. */
+    void (*widen)(float *floats, const void *halves, ptrdiff_t stride, size_t rows, size_t length);
+    void (*narrow)(void *halves, const float *floats, size_t length);
 } lite_attention_tile_functions;
 
 /* An "attention_dots" kernel is for too few queries to fill vectors. It takes one chunk of keys, so

@@ -2,6 +2,7 @@
  * all the heads that share it, in the order of their positions. */
 #include "kernels/attention/attention.h"
 #include "program/step.h"
+#include "runtime/overflow.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +16,7 @@ typedef struct {
     size_t groups, sharing_heads, rows;
     size_t pieces, piece_rows; /* of a group's rows, each for one call of the kernel */
     size_t chunks;             /* of the keys that a group sees, for dots */
+    size_t tile_floats;        /* of a worker's scratch; any widened rows follow them */
 } attention;
 
 static uint8_t *element_of(const lite_call *call, int view, size_t batch, size_t head,
@@ -101,6 +103,40 @@ static void attend_tiles(const void *argument, size_t begin, size_t end, int wor
     }
 }
 
+/* The same on fp16. A head's keys and values are widened once, and a piece's queries in turn. */
+static void attend_halves(const void *argument, size_t begin, size_t end, int worker) {
+    const lite_call *call = argument;
+    const attention *a = call->step->state;
+    const size_t *shape = call->step->views[ATTENTION_VALUES].shape, count = shape[POSITION];
+    const size_t depth = call->step->views[LITE_INPUT].shape[DEPTH], value_depth = shape[DEPTH];
+    float *scratch = (float *)lite_worker_scratch(call, worker), *keys = scratch + a->tile_floats;
+    float *values = keys + count * depth, *rows = values + count * value_depth;
+    for (size_t item = begin; item < end; item++) {
+        lite_attended_head head = head_of(call, item / a->pieces);
+        if (item == begin || item % a->pieces == 0) {
+            a->tiles->widen(keys, head.keys, head.key_stride, count, depth);
+            a->tiles->widen(values, head.values, head.value_stride, count, value_depth);
+        }
+        head.keys = (const uint8_t *)keys;
+        head.values = (const uint8_t *)values;
+        head.key_stride = lite_offset(depth, sizeof(float));
+        head.value_stride = lite_offset(value_depth, sizeof(float));
+        lite_query given[LITE_MOST_QUERIES], wide[LITE_MOST_QUERIES];
+        const size_t queries = list_piece(given, call, item / a->pieces, item % a->pieces);
+        for (size_t i = 0; i < queries; i++) {
+            float *row = rows + i * (depth + value_depth);
+            a->tiles->widen(row, given[i].query, 0, 1, depth);
+            wide[i] = given[i];
+            wide[i].query = row;
+            wide[i].result = row + depth;
+        }
+        a->tiles->attend(&head, wide, queries, scratch);
+        for (size_t i = 0; i < queries; i++)
+            a->tiles->narrow(given[i].result, wide[i].result, value_depth);
+    }
+    lite_exchange_overflow(false); /* a mask may have set it, but no mean of halves overflows */
+}
+
 static uint8_t *partial_of(const lite_call *call, size_t group, size_t row, size_t chunk) {
     const attention *a = call->step->state;
     const size_t bytes = lite_partial_attention_bytes(call->step->views[LITE_RESULT].shape[DEPTH]);
@@ -160,7 +196,8 @@ static lite_status run(const lite_call *call) {
     const lite_status status = check_key_counts(call);
     if (status) return status;
     if (a->tiles) {
-        lite_call_loop(call, a->groups * a->pieces, attend_tiles);
+        lite_call_loop(call, a->groups * a->pieces,
+                       lite_checks_overflow(call->step) ? attend_halves : attend_tiles);
     } else {
         lite_call_loop(call, a->groups * a->chunks, attend_chunks);
         lite_job_loop(call->job, a->groups * a->rows, call->step->shared_scratch, merge_chunks,
@@ -187,7 +224,8 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     const size_t window = (size_t)step->params[ATTENTION_WINDOW], keys = value_shape[POSITION];
     const size_t seen = window ? lite_min(window + shape[POSITION] - 1, keys) : keys;
     const size_t depths = shape[DEPTH] + value_shape[DEPTH], all_rows = a->groups * a->rows;
-    if (shape[POSITION] == 1 || a->rows <= LITE_MOST_DOTTED / 2) {
+    const bool has_halves = lite_checks_overflow(step);
+    if (!has_halves && (shape[POSITION] == 1 || a->rows <= LITE_MOST_DOTTED / 2)) {
         a->dots = lite_choose_kernel(step, context, "attention_dots");
         a->piece_rows = LITE_MOST_DOTTED;
         a->chunks = lite_divide_up(seen, LITE_KEY_CHUNK);
@@ -197,9 +235,11 @@ static lite_status prepare(lite_program_step *step, const lite_context *context)
     } else {
         a->tiles = lite_choose_kernel_for(step, context, "attention_tiles", a->rows);
         a->piece_rows = a->tiles->most_queries;
+        a->tile_floats = lite_capped_product(
+            lite_attention_scratch_lines(depths, has_probabilities ? keys : 0), a->piece_rows);
+        const size_t widened = has_halves ? lite_capped_product(keys + a->piece_rows, depths) : 0;
         step->worker_scratch =
-            lite_capped_product(lite_attention_scratch_lines(depths, has_probabilities ? keys : 0),
-                                a->piece_rows * sizeof(float));
+            lite_capped_product(lite_capped_sum(a->tile_floats, widened), sizeof(float));
     }
     a->pieces = lite_divide_up(a->rows, a->piece_rows);
     /* Each key and value is read once, and then multiplied for each row. */

@@ -1,6 +1,8 @@
 /* Attention for many queries. They lie across the lanes, so keys and values are read as they are,
  * and the softmax never crosses a vector. Compiled once per instruction set. */
 #include "kernels/attention/scores.h"
+#include "simd/halves.h"
+#include "simd/partial.h"
 
 #if defined(LITE_ISA_AVX512)
 enum { VECTORS = 3, ROWS = 8 };
@@ -253,7 +255,21 @@ static void attend(const lite_attended_head *head, const lite_query *queries, si
     write_results(&t, sums, blocks);
 }
 
-static const lite_attention_tile_functions functions = {WIDTH, attend};
+static void widen(float *floats, const void *halves, ptrdiff_t stride, size_t rows, size_t length) {
+    for (size_t r = 0; r < rows; r++, floats += length) {
+        const uint16_t *row = (const uint16_t *)((const uint8_t *)halves + lite_offset(r, stride));
+        for (size_t i = 0; i < length; i += VF32_COUNT)
+            vf32_store_first(floats + i, vf32_load_halves(row + i, length - i), length - i);
+    }
+}
+
+static void narrow(void *halves, const float *floats, size_t length) {
+    for (size_t i = 0; i < length; i += VF32_COUNT)
+        vf32_store_halves((uint16_t *)halves + i, vf32_load_first(floats + i, length - i, 0),
+                          length - i);
+}
+
+static const lite_attention_tile_functions functions = {WIDTH, attend, widen, narrow};
 
 const lite_kernel LITE_FOR_ISA(lite_attention_tiles_kernels)[] = {
     LITE_KERNEL("attention_tiles", "attention_tiles", "fp32", "any", &functions),

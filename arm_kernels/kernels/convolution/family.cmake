@@ -1,1 +1,1 @@
-lite_sources(conv_step.c)
+lite_sources(conv_step.c narrowing.c)

@@ -33,6 +33,14 @@ static bool may_widen_weights(const test_step *step, bool has_scales) {
            (companion->is_constant || !companion->element_bytes);
 }
 
+/* A convolution narrows an image of few channels by itself, if that has planes or whole pixels. */
+static bool may_narrow_input(const test_step *step) {
+    const test_view *image = &step->views[LITE_INPUT];
+    const size_t channels = image->shape[4], floats = (size_t)image->strides[3] / sizeof(float);
+    return channels <= 4 && image->shape[1] == 1 && step->views[LITE_RESULT].shape[1] == 1 &&
+           (floats == 1 || (floats == channels && image->strides[4] == sizeof(float)));
+}
+
 static test_step make_product(uint64_t *random, const char *name, bool has_scales) {
     test_step step = maker_named(name)->make(random);
     if (may_widen_weights(&step, has_scales) && !random_choice(random, 1, 4)) {
@@ -40,7 +48,10 @@ static test_step make_product(uint64_t *random, const char *name, bool has_scale
         return step;
     }
     if (has_scales) step.views[GEMM_SCALES] = (test_view){0};
-    for (int v = 0; v < TEST_VIEWS; v++) narrow(&step.views[v]);
+    const bool spares_input =
+        !strcmp(name, "conv") && may_narrow_input(&step) && random_choice(random, 1, 2);
+    for (int v = 0; v < TEST_VIEWS; v++)
+        if (v != LITE_INPUT || !spares_input) narrow(&step.views[v]);
     const bool may_transform = step.max_diff != 0;
     step.max_diff = 2e-3 + (may_transform ? 5e-3 : 8e-4) * sqrt((double)step.products);
     return step;
@@ -59,6 +70,19 @@ static test_step make_pool(uint64_t *random) {
     narrow(&step.views[LITE_INPUT]);
     step.max_diff = 0x1p-12; /* the last place of the largest result */
     return step;
+}
+
+static test_step make_attention(uint64_t *random) {
+    test_step step = maker_named("attention")->make(random);
+    const int operands[] = {LITE_RESULT, LITE_INPUT, ATTENTION_KEYS, ATTENTION_VALUES};
+    for (size_t i = 0; i < LITE_COUNT(operands); i++) narrow(&step.views[operands[i]]);
+    step.max_diff = 0x1p-12;
+    return step;
+}
+
+static void fill_attention(const test_step *step, uint64_t *random, bool is_timed) {
+    maker_named("attention")->fill(step, random, is_timed);
+    fill_halves(step, random, is_timed);
 }
 
 /* The input, the result or both are halves. `last_place` is that of the largest result. */
@@ -133,6 +157,7 @@ static void softmax(const test_step *step) { run_twin_of("softmax", step); }
 static void log_softmax(const test_step *step) { run_twin_of("log_softmax", step); }
 static void layer_norm(const test_step *step) { run_twin_of("layer_norm", step); }
 static void reduce(const test_step *step) { run_twin_of("reduce", step); }
+static void attention(const test_step *step) { run_twin_of("attention", step); }
 static void elementwise(const test_step *step) { run_twin_of("elementwise", step); }
 
 #define IN_HALVES(name, turns)                                                                     \
@@ -148,6 +173,8 @@ const step_maker halves_steps[] = {
     IN_HALVES(log_softmax, 0),
     IN_HALVES(layer_norm, 0),
     IN_HALVES(reduce, 0),
+    {"half_attention", make_attention, .whole = attention, .fill = fill_attention,
+     .kind = "attention"},
     {"narrowing", make_narrowing, .whole = elementwise, .fill = fill_quarters, .extra_turns = 2},
     {0},
 };

@@ -1,4 +1,4 @@
-#include "tools/lite_test/step_cases.h"
+#include "tools/lite_test/twins/values.h"
 
 #include <math.h>
 
@@ -132,8 +132,9 @@ static void attend(const test_step *step, const place at) {
         double sum = 0;
         for (ptrdiff_t key = first; key <= last; key++)
             sum += weights[key] * float_at(step, ATTENTION_VALUES, (place){at[0], group, key, k});
-        *(float *)element_at(&step->views[LITE_RESULT], (place){at[0], at[1], at[2], k}) =
-            (float)(sum / total);
+        const test_view *result = &step->views[LITE_RESULT];
+        write_value(result->dtype, element_at(result, (place){at[0], at[1], at[2], k}),
+                    real_value(sum / total));
     }
 }
 

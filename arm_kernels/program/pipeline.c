@@ -5,7 +5,7 @@
 
 enum {
     /* With fewer, a product would load its weights for too few tiles. */
-    LEAST_PIXELS = 48,
+    LEAST_PIXELS = 24,
     /* A thread's part spans at least so many times what it computes again at its edge. */
     LEAST_SPAN_PER_OVERLAP = 8,
     COLUMN_UNIT = 4,
@@ -48,14 +48,24 @@ static const lite_view *last_result(const lite_program_step *steps) {
     return &steps[steps->pipeline.length - 1].views[LITE_RESULT];
 }
 
-/* What the rings hold while a strip of the last result is made. */
+/* The lines of its input that a step takes anew for so many of its result. */
+static size_t fresh_lines(const lite_program_step *step, size_t lines) {
+    const uint64_t fresh = lines * (uint64_t)axis_params(step, LITE_H)[LITE_AXIS_STRIDE];
+    const size_t all = step->views[LITE_INPUT].shape[LITE_H];
+    return fresh < all ? (size_t)fresh : all;
+}
+
+/* What the rings hold while a strip of the last result is made; or without its pixels, how large
+ * they are, as each has room for whole lines. */
 static size_t bytes_in_rings(const lite_program_step *steps, lite_strip strip) {
     size_t bytes = 0;
     for (const lite_program_step *step = steps + steps->pipeline.length; --step > steps;) {
-        strip.lines = input_length(step, LITE_H, strip.lines);
-        strip.pixels = input_length(step, LITE_W, strip.pixels);
-        const size_t held = strip.lines * strip.pixels * pixel_bytes(&step->views[LITE_INPUT]);
-        bytes = lite_min(bytes + lite_round_up(held, LITE_CACHE_LINE), PTRDIFF_MAX / 2);
+        const lite_view *input = &step->views[LITE_INPUT];
+        if (strip.pixels) strip.pixels = input_length(step, LITE_W, strip.pixels);
+        const size_t held = input_length(step, LITE_H, strip.lines) *
+                            (strip.pixels ? strip.pixels * pixel_bytes(input) : line_bytes(input));
+        bytes = lite_min(bytes + lite_round_up(held, LITE_CACHE_LINE), PTRDIFF_MAX / 4);
+        strip.lines = fresh_lines(step, strip.lines);
     }
     return bytes;
 }
@@ -103,8 +113,8 @@ static lite_strip strip_within(const lite_program_step *steps, size_t bytes) {
 
 typedef struct {
     uint8_t *memory;
-    ptrdiff_t lines;
-    ptrdiff_t first, done; /* the line at the start of its memory, and the end of those it holds */
+    ptrdiff_t lines, batch; /* that it has room for, and that are computed at a time */
+    ptrdiff_t first, done;  /* the line at the start of its memory, and the end of those it holds */
 } ring;
 
 /* At the start of each worker's scratch. */
@@ -122,17 +132,6 @@ static size_t own_scratch(const lite_program_step *steps) {
     return most;
 }
 
-/* A ring has room for whole lines, however few of their pixels a strip uses. */
-static size_t ring_bytes(const lite_program_step *steps, size_t lines) {
-    size_t bytes = 0;
-    for (const lite_program_step *step = steps + steps->pipeline.length; --step > steps;) {
-        lines = input_length(step, LITE_H, lines);
-        const size_t own = lines * line_bytes(&step->views[LITE_INPUT]);
-        bytes = lite_min(bytes + lite_round_up(own, LITE_CACHE_LINE), PTRDIFF_MAX / 4);
-    }
-    return bytes;
-}
-
 static void plan(lite_program_step *steps, const lite_context *context) {
     lite_pipeline *p = &steps->pipeline;
     for (size_t i = 0; i < p->length; i++) p->work = lite_capped_sum(p->work, steps[i].work);
@@ -140,8 +139,9 @@ static void plan(lite_program_step *steps, const lite_context *context) {
     const size_t room = lite_context_caches(context).l2_bytes / RINGS_PER_L2;
     p->strip = strip_within(steps, room);
     /* Smaller images may fill the room better, and must find their scratch reserved. */
-    const size_t rings = lite_max(ring_bytes(steps, p->strip.lines),
-                                  lite_min(ring_bytes(steps, shape[LITE_H]), room));
+    const size_t rings =
+        lite_max(bytes_in_rings(steps, (lite_strip){p->strip.lines}),
+                 lite_min(bytes_in_rings(steps, (lite_strip){shape[LITE_H]}), room));
     p->worker_scratch = lite_round_up(sizeof(progress), LITE_CACHE_LINE) + own_scratch(steps) +
                         lite_round_up(rings, LITE_CACHE_LINE);
 }
@@ -188,9 +188,10 @@ static uint8_t *scratch_after(progress *p) {
 static void empty_rings(const lite_program_step *steps, progress *p) {
     uint8_t *next = scratch_after(p) + own_scratch(steps);
     for (size_t i = steps->pipeline.length, lines = steps->pipeline.strip.lines; --i;) {
-        lines = input_length(&steps[i], LITE_H, lines);
-        p->rings[i - 1] = (ring){next, (ptrdiff_t)lines};
-        next += lite_round_up(lines * line_bytes(&steps[i].views[LITE_INPUT]), LITE_CACHE_LINE);
+        const size_t held = input_length(&steps[i], LITE_H, lines);
+        lines = fresh_lines(&steps[i], lines);
+        p->rings[i - 1] = (ring){next, (ptrdiff_t)held, (ptrdiff_t)lines};
+        next += lite_round_up(held * line_bytes(&steps[i].views[LITE_INPUT]), LITE_CACHE_LINE);
     }
 }
 
@@ -233,25 +234,27 @@ static void compute_area(const division *d, size_t i, lite_area area, progress *
     }
 }
 
-static void compute_strip(const division *d, lite_area last, progress *p) {
-    lite_area areas[LITE_PIPELINE_MAX_STEPS];
-    areas[d->length - 1] = last;
-    for (size_t i = d->length; --i;) {
-        const lite_program_step *step = d->calls[i].step;
-        const lite_range wanted = input_range(step, LITE_H, areas[i].lines);
-        areas[i - 1] = (lite_area){last.image, make_room(&p->rings[i - 1], wanted),
-                                   input_range(step, LITE_W, areas[i].pixels)};
+/* Computes an area of a step's result, after what it lacks of its input. Only at the top of a
+ * thread's part does that take more than one batch. */
+static void pull(const division *d, size_t i, lite_area area, progress *p) {
+    const lite_program_step *step = d->calls[i].step;
+    if (i) {
+        ring *r = &p->rings[i - 1];
+        const lite_range fresh = make_room(r, input_range(step, LITE_H, area.lines));
+        lite_area part = {area.image, fresh, input_range(step, LITE_W, area.pixels)};
+        for (; part.lines.begin < fresh.end; part.lines.begin = part.lines.end) {
+            const ptrdiff_t end = part.lines.begin + r->batch;
+            part.lines.end = end < fresh.end ? end : fresh.end;
+            if (lite_length(part.pixels)) pull(d, i - 1, part, p);
+        }
     }
-    for (size_t i = 0; i < d->length; i++) {
-        const lite_program_step *step = d->calls[i].step;
-        const uint64_t start = d->is_timed ? lite_now_ns() : 0;
-        const bool checks = lite_checks_overflow(step);
-        lite_floats_enter(step->float_mode);
-        if (checks) lite_exchange_overflow(false);
-        if (lite_length(areas[i].pixels)) compute_area(d, i, areas[i], p);
-        if (checks && lite_has_overflowed()) p->first_overflow = lite_min(p->first_overflow, i);
-        if (d->is_timed) p->nanoseconds[i] += lite_now_ns() - start;
-    }
+    const uint64_t start = d->is_timed ? lite_now_ns() : 0;
+    const bool checks = lite_checks_overflow(step);
+    lite_floats_enter(step->float_mode);
+    if (checks) lite_exchange_overflow(false);
+    compute_area(d, i, area, p);
+    if (checks && lite_has_overflowed()) p->first_overflow = lite_min(p->first_overflow, i);
+    if (d->is_timed) p->nanoseconds[i] += lite_now_ns() - start;
 }
 
 /* One of `count` parts that are as equal as multiples of `unit` can be. */
@@ -271,7 +274,7 @@ static void compute_strips(const void *argument, size_t begin, size_t end, int w
         const lite_area area = {
             column / d->across, even_part(shape[LITE_H], 1, d->down, down),
             even_part(shape[LITE_W], COLUMN_UNIT, d->across, column % d->across)};
-        compute_strip(d, area, p);
+        pull(d, d->length - 1, area, p);
     }
 }
 

@@ -127,7 +127,7 @@ def test_caches_threads_and_the_search_change_no_bit(monkeypatch, isa):
     layers = [node("Conv", "x u", "a"), node("Conv", "a v", "b"), node("Conv", "b w", "c")]
     x = rng.standard_normal((1, 72, 19, 23), "f4")
     proto = model(layers, {"x": x}, "a b c", constants)
-    expected = loaded(proto).run(x)
+    expected = loaded(proto, ctx=lite.KernelContext()).run(x)
     for caches, threads in ("4,512", 1), ("16,64", 3), ("128,4096", 2):
         monkeypatch.setenv("LITE_CACHE_KIB", caches)
         net = loaded(proto, ctx=lite.KernelContext(threads=threads))

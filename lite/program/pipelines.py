@@ -19,6 +19,9 @@ _LEAST_IMAGE_BYTES = 32 << 10
 """Halves count as floats, so that a model's arena halves with them."""
 _MOST_OVERLAPS = 3
 """Windows that overlap hold lines back, and threads compute those at their edges twice."""
+_MOST_HELD_BYTES = 96 << 10
+"""In the rings of several such windows, for the least strip that C makes."""
+_LEAST_STRIP_PIXELS = 24
 _FEWEST_CHANNELS_FOR_WINOGRAD = 4
 
 
@@ -72,11 +75,25 @@ def _may_pipe(writer: Step, reader: Step) -> bool:
     )
 
 
+def _held_bytes(steps: Sequence[Step]) -> int:
+    held, lines, pixels = 0, 1, _LEAST_STRIP_PIXELS
+    for step in reversed(steps[1:]):
+        _, height, width = step.params["window"]
+        pixels = pixels * hint(width.stride)
+        pixel_bytes = hint(step.input.shape[-1]) * step.input.dtype.itemsize
+        held += hint((lines - 1) * height.stride + height.size) * pixels * pixel_bytes
+        lines *= hint(height.stride)
+    return held
+
+
 def _is_within_limits(steps: Sequence[Step]) -> bool:
     windows = (step.params["window"][1] for step in steps[1:])
+    overlaps = sum(hint(axis.size) > hint(axis.stride) for axis in windows)
     return len(steps) == 1 or (
         sum(map(_weight_bytes, steps)) <= _MOST_WEIGHT_BYTES
-        and sum(hint(axis.size) > hint(axis.stride) for axis in windows) <= _MOST_OVERLAPS
+        and (
+            overlaps <= 1 or (overlaps <= _MOST_OVERLAPS and _held_bytes(steps) <= _MOST_HELD_BYTES)
+        )
     )
 
 

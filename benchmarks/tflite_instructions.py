@@ -26,7 +26,8 @@ from tflite_suite import make_feeds, require_right, shared_models
 
 import lite
 
-MODELS = ["face_detection", "vww_int8", "mobilenet_v2_int8"]
+MODELS = ["face_detection", "hand_landmark", "selfie_segmentation", "resnet8", "mnist_lstm"]
+MODELS += ["vww_int8", "mobilenet_v2_int8", "mobilenet_v2_uint8", "movenet_int8", "deeplabv3_uint8"]
 CALL_FROM_PYTHON = 20_000
 """More than LiteRT's `invoke` takes before and after the model."""
 

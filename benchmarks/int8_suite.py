@@ -29,7 +29,7 @@ TFLITE = ["vww_int8", "mobilenet_v2_int8"]
 QUANTIZED = Path(__file__).resolve().parent.parent / "build" / "quantized"
 OWN_FLOAT = "lite fp32"
 # Peers round in their own ways, which seeded weights magnify. Only gross errors rule one out.
-TOLERANCE = 0.5
+TOLERANCE = 0.2
 
 
 def quantized(name: str, feeds: Arrays) -> Path:

@@ -19,7 +19,9 @@ static bool gains_from_quads(lite_matrix_form form, const lite_kernel *quads) {
     const size_t vectors = lite_divide_up(form.cols, quads->lanes),
                  quad_vectors = lite_divide_up(form.cols, 4);
     const size_t usual = vectors == 1 ? form.rows * 3 / 2 : form.rows * vectors;
-    return form.cols >= 4 && form.cols <= functions->panel_cols &&
+    /* Halves of A are widened a whole vector at a time. */
+    const bool is_deep = !quads->is_for_halves || form.span_depth >= quads->lanes;
+    return is_deep && form.cols >= 4 && form.cols <= functions->panel_cols &&
            form.rows / 4 * quad_vectors + 2 * quad_vectors + 3 < usual;
 }
 
@@ -34,7 +36,8 @@ void lite_panels_init(lite_panels *panels, lite_matrix_form form, lite_kernel_cu
         const size_t slots = lite_round_up(cols, 4);
         *panels = (lite_panels){quads->functions,
                                 quads->info.name,
-                                .element_bytes = sizeof(float),
+                                .element_bytes =
+                                    ((const lite_gemm_functions *)quads->functions)->element_bytes,
                                 cols,
                                 .count = 1,
                                 slots,

@@ -1,43 +1,74 @@
 /* Products with too few columns to keep AVX-512 busy. A vector holds four columns by four rows of
  * B, so one load of A serves four terms, and no more than three columns are ever spare. */
 #include "kernels/common/curves.h"
+#include "kernels/common/in_order.h"
 #include "kernels/gemm/tiles.h"
 
-enum { QUAD = 4, MAX_VECTORS = 6, MAX_ROWS = 8, MAX_SUMS = 24 };
+enum { QUAD = 4, MAX_VECTORS = 6, MAX_ROWS = 8, MAX_SUMS = 24, WIDENED = 64 };
 
 /* These are constants wherever this is used. */
 typedef struct {
     int rows, vectors;
 } tile_size;
 
+/* Adds `depth` floats of each row, from `offset` bytes on. */
+LITE_INLINE void add_quads(vf32 *sums, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                           size_t depth, lite_fetcher *fetcher, tile_size size) {
+    const size_t width = (size_t)size.vectors * QUAD;
+    for (const real *last = b + depth * width; b != last; b += QUAD * width) {
+        vf32 quads[MAX_VECTORS];
+        LITE_UNROLL
+        for (int v = 0; v < size.vectors; v++) quads[v] = vreal_load(b + v * VF32_COUNT);
+        LITE_UNROLL
+        for (int r = 0; r < size.rows; r++) {
+            const vf32 factors = vf32_repeat_quad((const float *)(a[r] + offset));
+            LITE_UNROLL
+            for (int v = 0; v < size.vectors; v++)
+                sums[r * size.vectors + v] =
+                    vf32_accumulate(quads[v], factors, sums[r * size.vectors + v]);
+        }
+        __builtin_prefetch((const void *)fetcher->next, 0, 2);
+        fetcher->next += fetcher->step;
+        offset += QUAD * (ptrdiff_t)sizeof(float);
+        __asm__("" : "+r"(offset)); /* so that all rows share it as an index */
+    }
+}
+
+/* The same for rows of halves, which are widened a few whole vectors at a time. */
+LITE_INLINE void add_widened(vf32 *sums, const uint8_t *const *a, ptrdiff_t offset, const real *b,
+                             size_t depth, lite_fetcher *fetcher, tile_size size) {
+    _Alignas(vf32) float wide[MAX_ROWS][WIDENED];
+    const uint8_t *rows[MAX_ROWS];
+    LITE_UNROLL
+    for (int r = 0; r < size.rows; r++) rows[r] = (const uint8_t *)wide[r];
+    for (size_t done = 0; done < depth; done += WIDENED) {
+        const size_t count = lite_min(WIDENED, depth - done);
+        for (size_t i = 0; i < count; i += VF32_COUNT) {
+            LITE_UNROLL
+            for (int r = 0; r < size.rows; r++)
+                vf32_store(wide[r] + i,
+                           vf32_load_reals((const real *)(a[r] + offset) + done + i, count - i));
+        }
+        add_quads(sums, rows, 0, b + done * (size_t)size.vectors * QUAD, count, fetcher, size);
+    }
+}
+
 LITE_INLINE void add_terms(vf32 *sums, lite_product *p, size_t row, size_t panel, tile_size size) {
     const uint8_t *a[MAX_ROWS] = {(uint8_t *)lite_row(p->a, row) +
                                   lite_offset(panel, p->a_panel_stride)};
     LITE_UNROLL
     for (int r = 1; r < size.rows; r++) a[r] = opaque(a[r - 1] + p->a.stride);
-    const size_t width = (size_t)size.vectors * QUAD, depth = p->depth, step = p->fetch_step;
-    const float *weights = (const float *)p->b + panel * p->panel_elements;
-    uintptr_t fetch = p->fetch;
+    const size_t width = (size_t)size.vectors * QUAD, depth = p->depth;
+    const real *weights = (const real *)p->b + panel * p->panel_elements;
+    lite_fetcher fetcher = {p->fetch, p->fetch_step};
     for (const lite_span *span = p->spans, *end = span + p->span_count; span != end; span++) {
-        const float *b = weights + span->k * width, *last = b + depth * width;
-        for (ptrdiff_t offset = span->offset; b != last; b += QUAD * width, fetch += step) {
-            vf32 quads[MAX_VECTORS];
-            LITE_UNROLL
-            for (int v = 0; v < size.vectors; v++) quads[v] = vf32_load(b + v * VF32_COUNT);
-            LITE_UNROLL
-            for (int r = 0; r < size.rows; r++) {
-                const vf32 factors = vf32_repeat_quad((const float *)(a[r] + offset));
-                LITE_UNROLL
-                for (int v = 0; v < size.vectors; v++)
-                    sums[r * size.vectors + v] =
-                        vf32_accumulate(quads[v], factors, sums[r * size.vectors + v]);
-            }
-            __builtin_prefetch((const void *)fetch, 0, 2);
-            offset += QUAD * (ptrdiff_t)sizeof(float);
-            __asm__("" : "+r"(offset)); /* so that all rows share it as an index */
-        }
+        const real *b = weights + span->k * width;
+        if (REAL_IS_HALF)
+            add_widened(sums, a, span->offset, b, depth, &fetcher, size);
+        else
+            add_quads(sums, a, span->offset, b, depth, &fetcher, size);
     }
-    p->fetch = fetch;
+    p->fetch = fetcher.next;
 }
 
 /* The columns that up to four vectors hold, in order. */
@@ -51,7 +82,7 @@ LITE_INLINE void add_rows(vf32 *x, int count, lite_rows rows, size_t row, size_t
                           size_t lanes) {
     LITE_UNROLL
     for (int r = 0; r < count; r++)
-        x[r] += vf32_load_first((const float *)lite_row(rows, row + (size_t)r) + col, lanes, 0);
+        x[r] += vf32_load_reals((const real *)lite_row(rows, row + (size_t)r) + col, lanes);
 }
 
 /* Makes one vector of each row of C, from the `first` of its sums on. */
@@ -64,13 +95,17 @@ LITE_INLINE void store_columns(const vf32 *sums, const lite_product *p, size_t r
     vf32 x[MAX_ROWS];
     LITE_UNROLL
     for (int r = 0; r < size.rows; r++) x[r] = columns_of(sums + r * size.vectors + first, count);
+    /* Spare lanes repeat others, and without their bias could overflow a half. */
+    LITE_UNROLL
+    for (int r = 0; r < size.rows; r++)
+        if (REAL_IS_HALF) x[r] = vf32_load_first((const float *)&x[r], lanes, 0);
     if (p->bias) add_rows(x, size.rows, (lite_rows){(uint8_t *)p->bias}, 0, col, lanes);
     if (p->before.first) add_rows(x, size.rows, p->before, row, col, lanes);
     if (p->epilogue) apply_cheap_epilogue(x, size.rows, p->epilogue);
     if (p->after.first) add_rows(x, size.rows, p->after, row, col, lanes);
     LITE_UNROLL
     for (int r = 0; r < size.rows; r++)
-        vf32_store_first((float *)lite_row(c, row + (size_t)r) + col, x[r], lanes);
+        vf32_store_reals((real *)lite_row(c, row + (size_t)r) + col, x[r], lanes);
 }
 
 /* Takes as many tiles as there are rows for, and returns the first row that is left. */
@@ -109,20 +144,20 @@ static void multiply(lite_product *p) {
 
 /* A panel is [K / 4][column][4]. Only constant weights come here, so it need not be quick. */
 static void pack(void *whole, const lite_panel_source *s) {
-    float *panel = whole;
+    real *panel = whole;
     for (size_t outer = 0; outer < s->outer.count; outer++)
         for (size_t inner = 0; inner < s->inner.count; inner += QUAD)
             for (size_t col = 0; col < lite_round_up(s->cols.count, QUAD); col++)
                 for (size_t k = inner; k < inner + QUAD; k++, panel++) {
                     *panel = 0;
                     if (col >= s->cols.count) continue;
-                    *panel = *(const float *)(lite_source_row(s, outer, k) +
-                                              lite_offset(col, s->cols.stride));
-                    if (s->scales) *panel *= s->scales[col];
+                    *panel = *(const real *)(lite_source_row(s, outer, k) +
+                                             lite_offset(col, s->cols.stride));
+                    if (s->scales) *panel = real_of(float_of(*panel) * s->scales[col]);
                 }
 }
 
-static const lite_gemm_functions functions = {.element_bytes = sizeof(float),
+static const lite_gemm_functions functions = {.element_bytes = sizeof(real),
                                               .lanes = VF32_COUNT,
                                               .tile_rows = MAX_ROWS,
                                               .panel_cols = MAX_VECTORS * QUAD,

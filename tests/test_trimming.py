@@ -7,7 +7,7 @@ import pytest
 from builds import HOST, SOURCES, installed
 from exported_models import classifier, many_kinds, weights
 from helpers import need, run_program
-from onnx_models import loaded, run_oracle, saved
+from onnx_models import loaded, model, node, run_oracle, saved
 from shared_data import assert_close
 
 import lite
@@ -16,6 +16,7 @@ from lite.deploy.build import read_sources
 from lite.deploy.trimming import kinds_in, operations_in
 
 SHAPE = (1, 3, 8, 8)
+WHOLE = np.arange(40, dtype=np.int32)
 EMULATOR = ("qemu-aarch64", "-cpu", "cortex-a76")
 
 
@@ -28,6 +29,8 @@ def models(tmp_path, monkeypatch):
         "half.lite", {"x": SHAPE}
     )
     loaded(many_kinds()).save("many.lite", {"x": SHAPE})
+    for name, x in {"whole.lite": WHOLE, "real.lite": WHOLE.astype(np.float32)}.items():
+        loaded(model([node("Mul", "x x")], {"x": x})).save(name)
 
 
 def build_for(cli, target, *names):
@@ -51,7 +54,7 @@ def require_right(name, source, *launcher, tolerance=1e-3):
 
 def test_only_what_a_model_reaches_is_built(cli):
     need(EMULATOR[0])
-    binary = build_for(cli, "aarch64", "small.lite")
+    binary = build_for(cli, "aarch64", "small.lite", "real.lite")
     require_right("small.lite", classifier(), *EMULATOR)
     assert b"gemm_fp32_neon" in binary
     for kernel in (b"gemm_fp32_portable", b"gemm_fp16", b"qgemm", b"attention", b"reduce_neon"):
@@ -59,14 +62,18 @@ def test_only_what_a_model_reaches_is_built(cli):
     assert len(binary) < (installed("aarch64") / "bin/lite_run").stat().st_size - 500_000
     run("many.lite", *EMULATOR).assert_refused("built for other models")
     run("half.lite", *EMULATOR).assert_refused("built for other models")
+    run("whole.lite", *EMULATOR).assert_refused("int32, but this lite was built for other models")
 
 
 def test_several_models_share_a_build(cli):
     old = Path(__file__).parent / "data/version_1/floats.lite"
-    build_for(cli, HOST, "many.lite", "half.lite", old)
+    build_for(cli, HOST, "many.lite", "half.lite", "whole.lite", old)
     require_right("many.lite", many_kinds())
     require_right("half.lite", classifier(), tolerance=1e-2)
     assert run_program("out/lite_run", f"--model={old}", "--input=x.npy").status == 0
+    np.save("x.npy", WHOLE)
+    assert run("whole.lite").status == 0
+    assert (np.load("results/output_0.npy") == WHOLE**2).all()
 
 
 def test_every_kind_and_every_table_of_kernels_is_recognised():

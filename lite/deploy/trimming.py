@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lite.core.context import KernelContext
 from lite.core.errors import LiteValueError
-from lite.core.model_file import ModelFile, format_version
+from lite.core.model_file import FileStep, ModelFile, format_version
 from lite.deploy.build import read_sources
 
 _KIND = re.compile(r"^KIND\((\w+),", re.MULTILINE)
@@ -23,6 +23,15 @@ class Needs(NamedTuple):
     kinds: frozenset[str]
     halves: bool
     format_1: bool
+    typed_arithmetic: bool
+    """On integers or doubles."""
+
+
+def _may_compute_in_other_types(step: FileStep) -> bool:
+    """A step is named after its last kernel, and an empty one has chosen none yet."""
+    if step.kind in ("elementwise", "narrowing"):
+        return step.kernel.startswith(("typed_", "compare", "none"))
+    return step.kind in ("scatter", "running")
 
 
 def needs_of(models: Sequence[Path]) -> Needs:
@@ -35,6 +44,7 @@ def needs_of(models: Sequence[Path]) -> Needs:
         kinds=frozenset({"copy", *(step.kind for step in steps)}),
         halves=any(step.uses_halves for step in steps),
         format_1=1 in map(format_version, models),
+        typed_arithmetic=any(map(_may_compute_in_other_types, steps)),
     )
 
 
@@ -64,9 +74,14 @@ def build_trimmed(needs: Needs, sources: Path, build: Callable[[Mapping[str, str
         "LITE_FORMAT_1": "ON" if needs.format_1 else "OFF",
         "LITE_OMITTED_KINDS": ";".join(sorted(kinds - needs.kinds)),
     }
+    unwanted = [] if needs.typed_arithmetic else [b"typed_elementwise"]
     while True:
         built = build(options | {"LITE_OMITTED_KERNELS": ";".join(map(Path.as_posix, omitted))})
-        unreached = {path: names for path, names in omitted.items() if not _is_named(names, built)}
+        unreached = {
+            path: names
+            for path, names in omitted.items()
+            if names == unwanted or not _is_named(names, built)
+        }
         if unreached == omitted:
             return built
         omitted = unreached

@@ -332,6 +332,10 @@ lite_status lite_prepare_expression(lite_program_step *step, const lite_context 
     for (int view = 0; view < step->view_count; view++) is_arranged |= e->views[view].form != DENSE;
     if (is_arranged) e->arrangements = lite_choose_kernel(step, context, "arrange");
     if (e->code.count) e->strips = lite_choose_strips(step, context, e->type);
+    if (e->code.count && !e->strips)
+        return lite_fail(LITE_INVALID_ARGUMENT,
+                         "step %zu computes in %s, but this lite was built for other models",
+                         step->number, lite_dtype_name(e->type));
     if (e->code.count && compares(e->code.list[e->code.count - 1].opcode) && e->width > 1 &&
         e->views->type == LITE_BOOL && e->views->form == DENSE &&
         e->tile_rows * e->tile_cols >= LITE_STRIP_STEP)

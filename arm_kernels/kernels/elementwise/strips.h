@@ -31,12 +31,14 @@ typedef struct {
                     lite_operand b, size_t count);
 } lite_compare_functions;
 
+/* NULL in a build for models whose elementwise steps compute only in floats and halves. */
 static inline const lite_strip_functions *
 lite_choose_strips(lite_program_step *step, const lite_context *context, lite_dtype type) {
     lite_kernel_cursor cursor = {.isa = context->isa, .wants_halves = type == LITE_FLOAT16};
     const bool is_typed = type != LITE_FLOAT32 && type != LITE_FLOAT16;
     const lite_kernel *kernel =
         lite_kernel_next(&cursor, is_typed ? "typed_elementwise" : "elementwise");
+    if (!kernel) return NULL;
     step->kernel = kernel->info.name;
     return kernel->functions;
 }

@@ -160,6 +160,44 @@ def test_the_caller_is_bound_for_large_jobs_only(allowed_cpus, spy):
     assert calls.count("set:caller:1") == 1 and calls[-2] == "set:caller:1"
 
 
+def with_model(name):
+    """Code that loads one of OPEN_MODELS for the last of two cores."""
+    return f"""
+import os, sys
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+from exported_models import OPEN_MODELS
+*_, other, wanted = sorted(allowed := os.sched_getaffinity(0))
+ctx = lite.KernelContext(cores=[wanted])
+net = lite.load(OPEN_MODELS[{name!r}].proto.SerializeToString(), ctx=ctx)
+"""
+
+
+@pytest.mark.native_only
+def test_even_a_small_model_moves_to_its_core(allowed_cpus, spy):
+    """The system may move the caller there first, so it has several tries."""
+    action = """
+for _ in range(20):
+    os.sched_setaffinity(0, {other})
+    os.sched_setaffinity(0, allowed)
+    net.run(numpy.ones((2, 3), 'f4'))
+"""
+    assert spy(with_model("branching"), action).split().count("set:caller:1") > 20
+
+
+@pytest.mark.native_only
+def test_a_run_binds_once_however_often_it_loops(allowed_cpus, spy):
+    setup = (
+        with_model("looping")
+        + """
+from lite.core.context import tune
+tune(ctx, parallel_floor=0)
+for _ in range(2):
+    assert len(net.run(numpy.ones((2, 3), 'f4'))["rounds"]) == 7
+"""
+    )
+    assert spy(setup, "net.run(numpy.ones((2, 3), 'f4'))").split().count("set:caller:1") == 1
+
+
 def test_a_refused_bind_is_reported(allowed_cpus, spy):
     action = """
 import warnings

@@ -7,7 +7,7 @@ import functools
 import itertools
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from lite.core.graph import Buffer, Step
 from lite.core.lengths import hint, is_open, maximum, provably
 
 ALIGNMENT = 64
+_MOST_ALIVE_IN_A_RUN = 16
 
 
 class Placement(NamedTuple):
@@ -124,6 +125,23 @@ def _first_fit(blocks: Sequence[_Block], step_count: int) -> tuple[int, dict[_Bl
     return max(offset + block.size for block, offset in offsets.items()), offsets
 
 
+def _from_both_ends(blocks: Sequence[_Block], size: int) -> Iterator[tuple[int, dict[_Block, int]]]:
+    """Suits a plain run of layers, whose results can take turns at the two ends of the arena."""
+    offsets: dict[_Block, int] = {}
+    alive: list[_Block] = []
+    for block in blocks:
+        alive = [other for other in alive if other.last >= block.first]
+        spans = sorted((offsets[other], offsets[other] + other.size) for other in alive)
+        edges = [0, *itertools.chain(*spans), size]
+        gaps = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b - a >= block.size]
+        if not gaps or len(alive) > _MOST_ALIVE_IN_A_RUN:
+            return
+        lowest, highest = gaps[0][0], gaps[-1][1]
+        offsets[block] = lowest if lowest <= size - highest else highest - block.size
+        alive.append(block)
+    yield size, offsets
+
+
 def _stacked(likely: dict[_Block, int]) -> tuple[int, dict[_Block, int]]:
     """Puts each block just above the ones that are ever next below it, whatever their sizes."""
     ranks = {block: rank for rank, block in enumerate(sorted(likely, key=likely.__getitem__))}
@@ -186,6 +204,8 @@ def place(
         tried.append(_first_fit(sorted(blocks, key=order), len(steps)))
         if tried[-1][0] <= 1.05 * max(live):
             break
+    else:
+        tried += _from_both_ends(blocks, max(live))
     size, offsets = min(tried, key=lambda fit: fit[0])
     if any(is_open(block.exact_size) for block in blocks):
         size, offsets = _stacked(offsets)

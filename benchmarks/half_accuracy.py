@@ -23,6 +23,7 @@ from lite.verify.outputs import HALF_TOLERANCE
 
 CPUS = ["here", "cortex-a76", "cortex-a53"]
 MOST_KEPT = 0.1
+KEEP_FLOAT = {"ppocr_v4_rec": ["p2o.Conv.0", "p2o.Conv.1", "p2o.Conv.2"]}
 
 
 def run_emulated(lite_run: Path, cpu: str, file: Path, feeds: Arrays) -> Arrays:
@@ -55,7 +56,8 @@ def main() -> int:
     for name in arguments.models:
         path = find_model(name)
         feeds = make_feeds(path, INPUT_SHAPES[name]) if arguments.noise else real_feeds(name)
-        expected, halves = lite.load(path).run(feeds), lite.load(path, precision="fp16")
+        expected = lite.load(path).run(feeds)
+        halves = lite.load(path, precision="fp16", keep_float=KEEP_FLOAT.get(name, ()))
         kept = share_in_fp32(traced_run(halves, feeds)[1])
         figures, is_right = [], kept <= MOST_KEPT
         with tempfile.TemporaryDirectory() as folder:

@@ -87,7 +87,9 @@ LITE_INLINE void vreal_store(real *p, vreal v) { vreal_store_first(p, v, VREAL_C
 
 /* For two whole vectors. Given the intrinsic, gcc moves AArch64's sums between registers. */
 LITE_INLINE vreal vreal_accumulate(vreal a, vreal b, vreal sum) {
-#if VREAL_IS_HALF
+#if defined(__clang__) && defined(VF32_HAS_LANE_FMA)
+    sum = vreal_fma(a, b, sum);
+#elif VREAL_IS_HALF
     __asm__("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
 #elif defined(VF32_HAS_LANE_FMA)
     __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));

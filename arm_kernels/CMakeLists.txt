@@ -37,7 +37,7 @@ include_directories(. include)
 if(LITE_SANITIZE)
   # Instrumented code compiles much sooner with -Og than with -O1, and runs about as fast.
   add_compile_options(-fsanitize=${LITE_SANITIZE} -fno-sanitize-recover=all -Og -g1
-                      -DLITE_SANITIZED -Wno-maybe-uninitialized)
+                      -DLITE_PLAIN_LOOPS -Wno-maybe-uninitialized)
   add_link_options(-fsanitize=${LITE_SANITIZE})
 elseif(NOT APPLE)
   # Android's newer kernels use 16 KiB pages.

@@ -18,7 +18,7 @@ QUICK = {
     "LITE_HALVES": "OFF",
     "LITE_NEON_AS_PORTABLE": "ON",
     "CMAKE_BUILD_TYPE": "Debug",
-    "CMAKE_C_FLAGS_DEBUG": "-fno-sanitize=undefined -DLITE_SANITIZED",
+    "CMAKE_C_FLAGS_DEBUG": "-fno-sanitize=undefined -DLITE_PLAIN_LOOPS",
 }
 
 

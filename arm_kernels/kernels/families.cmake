@@ -64,7 +64,7 @@ endmacro()
 # NEON. Unrolled, they would take more room than all the others.
 foreach(half "" _half)
   string(REPLACE _half LITE_HALF definition "${half}")
-  lite_objects(spare${half} portable LITE_ISA_PORTABLE LITE_SANITIZED ${definition})
+  lite_objects(spare${half} portable LITE_ISA_PORTABLE LITE_PLAIN_LOOPS ${definition})
   if(TARGET lite_spare${half})
     target_compile_options(lite_spare${half} PRIVATE ${lite_small_code})
   endif()

@@ -8,9 +8,10 @@
 
 /* LITE_INLINE is for functions whose constant arguments must shape the code, such as tile sizes.
  * LITE_UNROLL fully unrolls a loop of constant length, so that arrays of vectors stay in registers.
- * Sanitizers would take minutes to instrument the result, so they get the plain loops. So do
- * halves that are converted in software, whose unrolled tiles would outweigh all the others. */
-#if defined(LITE_SANITIZED) ||                                                                     \
+ * LITE_PLAIN_LOOPS turns both off, for sanitizers, which would take minutes to instrument the
+ * result, and for spare kernels. Halves that are converted in software get plain loops too, as
+ * their unrolled tiles would outweigh all the others. */
+#if defined(LITE_PLAIN_LOOPS) ||                                                                   \
     (defined(LITE_HALF) &&                                                                         \
      (defined(LITE_ISA_PORTABLE) || (defined(LITE_EMULATE_AVX512) && defined(LITE_ISA_AVX512))))
 #define LITE_INLINE static inline

@@ -58,7 +58,22 @@ static test_step make_product(uint64_t *random, const char *name, bool has_scale
 }
 
 static test_step make_matmul(uint64_t *random) { return make_product(random, "matmul", true); }
-static test_step make_conv(uint64_t *random) { return make_product(random, "conv", true); }
+
+static bool suits_quads(const test_step *conv) {
+    const test_view *weights = &conv->views[GEMM_WEIGHTS];
+    const size_t inputs = weights->shape[3], outputs = weights->shape[4];
+    return conv->views[LITE_RESULT].dtype == LITE_FLOAT16 && weights->is_constant && inputs >= 16 &&
+           inputs % 4 == 0 && outputs >= 4 && outputs <= 20 && weights->shape[2] == 1;
+}
+
+/* Few would suit AVX-512's narrow tile by chance. */
+static test_step make_conv(uint64_t *random) {
+    const bool wants_quads = !random_choice(random, 1, 6);
+    test_step step;
+    do step = make_product(random, "conv", true);
+    while (wants_quads && !suits_quads(&step));
+    return step;
+}
 
 static test_step make_depthwise(uint64_t *random) {
     return make_product(random, "depthwise", false);

@@ -77,6 +77,10 @@ if(LITE_OMITTED_KINDS)
 endif()
 
 include(simd/isas.cmake)
+# An app counts its bytes. What is compiled once plans and drives, and clang's small code is quick.
+if((LITE_FOR_AARCH64 OR LITE_FOR_ARMV7) AND CMAKE_C_COMPILER_ID MATCHES Clang)
+  target_compile_options(lite PRIVATE ${lite_small_code})
+endif()
 # AArch64 keeps frame pointers, which serve for backtraces, and no exception passes through lite.
 if(LITE_FOR_AARCH64 AND LITE_STRIP AND NOT LITE_SANITIZE AND NOT APPLE)
   set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)

@@ -26,6 +26,13 @@
 
 enum { LANE_BYTES = 16 };
 
+/* An app counts its bytes, so ARM goes without the variants of kernels that gain the least. */
+#if defined(LITE_ISA_NEON)
+enum { LITE_SAVES_BYTES = true };
+#else
+enum { LITE_SAVES_BYTES = false };
+#endif
+
 /* One byte per position in a lane. Arithmetic on constants of this type is done at compile time. */
 typedef uint8_t lane_pattern __attribute__((vector_size(LANE_BYTES)));
 

@@ -118,13 +118,10 @@ LITE_INLINE void add_terms(vreal *sums, lite_product *p, const uint8_t *const *a
             b += UNROLL * width;
             fetch += fetch_step;
         }
-        LITE_UNROLL
-        for (int halving = 1; halving < __builtin_ctz(UNROLL); halving++) {
-            const int steps = UNROLL >> halving;
-            if (!(t.depth & (size_t)steps)) continue;
-            add_products(sums, a, offset, b, size, steps, NULL);
-            offset = shared_index(offset + steps * (ptrdiff_t)sizeof(real));
-            b += (size_t)steps * width;
+        for (size_t left = t.depth % UNROLL; left >= 2; left -= 2) {
+            add_products(sums, a, offset, b, size, 2, NULL);
+            offset = shared_index(offset + 2 * (ptrdiff_t)sizeof(real));
+            b += 2 * width;
         }
         if (t.depth & 1) add_products(sums, a, offset, b, size, 1, NULL);
     }
@@ -292,15 +289,11 @@ LITE_INLINE void multiply_tiles(lite_product *p, size_t first, size_t end, tile_
     }
 }
 
-/* For halves ARM has only some heights, which keeps its library small. */
-#if defined(LITE_HALF) && defined(LITE_ISA_NEON)
-enum { HAS_EVERY_HEIGHT = false };
-#else
-enum { HAS_EVERY_HEIGHT = true };
-#endif
-
+/* The fewest heights are the most and 1; 2 where the most is over 4; and for floats 4. */
 LITE_INLINE bool has_tile(size_t rows, size_t most) {
-    return rows == most || (rows < most && (HAS_EVERY_HEIGHT || !(rows & (rows - 1))));
+    const bool is_kept =
+        !LITE_SAVES_BYTES || rows == 1 || (rows == 2 && most > 4) || (rows == 4 && !REAL_IS_HALF);
+    return rows == most || (rows < most && is_kept);
 }
 
 /* Each size is a function of its own, so that it has all the registers. */
@@ -373,7 +366,7 @@ LITE_INLINE size_t multiply_triples_by(lite_product *p, int vectors) {
     const int rows = triple_rows(vectors);
     if (!rows) return 0;
     const size_t end = p->rows - p->rows % (size_t)rows;
-    if (p->a.stride == sizeof(real))
+    if (!LITE_SAVES_BYTES && p->a.stride == sizeof(real))
         multiply_tiles(p, 0, end, (tile_size){rows, vectors, .triple_stride = 1});
     else
         multiply_tiles(p, 0, end, (tile_size){rows, vectors, .triple_stride = 2});
@@ -392,7 +385,7 @@ LITE_NOINLINE size_t multiply_triples(lite_product *p) {
 
 LITE_INLINE bool has_triples(const lite_product *p) {
     return !REAL_IS_HALF && p->depth == TRIPLE &&
-           (p->a.stride == sizeof(real) || p->a.stride == 2 * sizeof(real));
+           ((!LITE_SAVES_BYTES && p->a.stride == sizeof(real)) || p->a.stride == 2 * sizeof(real));
 }
 
 /* A lone row meets several panels at once. Its sums then need not wait for each other, and memory
@@ -447,7 +440,7 @@ static void multiply(lite_product *p) {
     choose_blocks(p);
     tile_function *const *by_height = tiles + width * MAX_ROWS;
     size_t row = has_triples(p) ? multiply_triples(p) : multiply_specially(p);
-    if (HAS_EVERY_HEIGHT && row < end) {
+    if (!LITE_SAVES_BYTES && row < end) {
         /* A low tile waits for its loads and its own sums, so all share the rows evenly. */
         const size_t count = lite_divide_up(end - row, most), spare = count * most - (end - row);
         const size_t high = spare < count ? most : lite_divide_up(end - row, count);

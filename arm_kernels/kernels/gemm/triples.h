@@ -11,7 +11,9 @@ enum { TRIPLE = 3, MOST_TRIPLE_VECTORS = 4 };
 LITE_INLINE int triple_rows(int vectors) {
 #if defined(LITE_HALF) || defined(LITE_ISA_PORTABLE)
     return 0 * vectors;
-#elif defined(LITE_ISA_AVX512) || defined(VF32_HAS_LANE_FMA)
+#elif defined(VF32_HAS_LANE_FMA)
+    return vectors == 2 ? 8 : vectors == 4 ? 4 : 0;
+#elif defined(LITE_ISA_AVX512)
     return vectors <= 2 ? 8 : vectors <= MOST_TRIPLE_VECTORS ? 4 : 0;
 #else
     return vectors <= 2 ? 8 / vectors : 0;

@@ -188,13 +188,17 @@ LITE_INLINE void multiply_rows(const lite_qproduct *p, int taps, int stride, con
     }
 }
 
-LITE_INLINE void multiply_as(const lite_qproduct *p, rounding how) {
-    const bool skips = p->stride > 1;
-    if (p->run_taps == 3 && !skips)
-        multiply_rows(p, 3, 1, &how);
-    else if (p->run_taps == 3)
+LITE_INLINE void multiply_threes(const lite_qproduct *p, rounding how) {
+    if (p->stride > 1)
         multiply_rows(p, 3, 2, &how);
-    else if (p->run_taps == 5 && !skips)
+    else
+        multiply_rows(p, 3, 1, &how);
+}
+
+LITE_INLINE void multiply_as(const lite_qproduct *p, rounding how) {
+    if (p->run_taps == 3)
+        multiply_threes(p, how);
+    else if (p->run_taps == 5 && p->stride == 1)
         multiply_rows(p, 5, 1, &how);
     else if (p->run_taps == 5)
         multiply_rows(p, 5, 2, &how);
@@ -202,9 +206,13 @@ LITE_INLINE void multiply_as(const lite_qproduct *p, rounding how) {
         multiply_rows(p, 1, 1, &how);
 }
 
+/* Beside longer runs the plain rounding saves little, so there ARM's library does without it. */
 static void multiply(const lite_qproduct *given) {
     const lite_qproduct p = *given; /* or each store might change it */
-    if (rounds_plainly(&p) && (HAS_MASKED_STORES || p.cols == LEVEL_COUNT))
+    const bool is_plain = rounds_plainly(&p) && (HAS_MASKED_STORES || p.cols == LEVEL_COUNT);
+    if (is_plain && p.run_taps == 3)
+        multiply_threes(&p, plain_rounding_to(p.levels));
+    else if (is_plain && !LITE_SAVES_BYTES)
         multiply_as(&p, plain_rounding_to(p.levels));
     else
         multiply_as(&p, rounding_to(p.levels));

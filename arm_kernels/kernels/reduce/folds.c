@@ -18,6 +18,12 @@ typedef struct {
     vnum flip;
 } folding;
 
+/* Whether it gets loops over several vectors at once. */
+LITE_INLINE bool has_chains(folding f) {
+    return !LITE_SAVES_BYTES ||
+           (f.fold != LITE_FOLD_PROD && (f.type == LITE_FLOAT32 || f.type == LITE_INT8));
+}
+
 LITE_INLINE vnum identity(folding f) {
     if (f.fold == LITE_FOLD_MAX && !lite_is_real(f.type))
         return vnum_splat(lite_sign_bit(f.width), f.width);
@@ -73,7 +79,7 @@ LITE_INLINE vnum fold_row(folding f, const uint8_t *src, size_t count) {
     LITE_UNROLL
     for (int j = 0; j < CHAINS; j++) chains[j] = identity(f);
     size_t i = 0;
-    for (; i + CHAINS * vector <= bytes; i += CHAINS * vector) {
+    for (; has_chains(f) && i + CHAINS * vector <= bytes; i += CHAINS * vector) {
         LITE_UNROLL
         for (size_t j = 0; j < CHAINS; j++) {
             const uint8_t *at = src + i + j * vector;
@@ -82,7 +88,9 @@ LITE_INLINE vnum fold_row(folding f, const uint8_t *src, size_t count) {
             chains[j] = take_in(f, chains[j], load_source(f, at, f.lanes));
         }
     }
-    vnum all = combine(f, combine(f, chains[0], chains[1]), combine(f, chains[2], chains[3]));
+    vnum all = chains[0];
+    if (has_chains(f))
+        all = combine(f, combine(f, chains[0], chains[1]), combine(f, chains[2], chains[3]));
     for (; i + vector <= bytes; i += vector)
         all = take_in(f, all, load_source(f, src + i, f.lanes));
     if (f.source_width == sizeof(float) && i < bytes) {
@@ -152,7 +160,7 @@ LITE_INLINE void fold_columns(folding f, uint8_t *dst, lite_matrix src) {
         band.data += top * src.stride * f.source_width;
         band.rows = lite_min(BAND_ROWS, src.rows - top);
         size_t i = 0;
-        for (; i + CHAINS * f.lanes <= src.count; i += CHAINS * f.lanes)
+        for (; has_chains(f) && i + CHAINS * f.lanes <= src.count; i += CHAINS * f.lanes)
             fold_band(f, dst, band, !top, i, CHAINS, f.lanes);
         for (; i + f.lanes <= src.count; i += f.lanes) fold_band(f, dst, band, !top, i, 1, f.lanes);
         for (size_t lanes; i < src.count; i += lanes) {

@@ -201,6 +201,16 @@ static void pack(void *whole, const void *weights, const void *bias, size_t taps
     }
 }
 
+/* Halves that are widened as they are loaded gain the least from loops of their own. */
+enum { HAS_FEWEST_LOOPS = LITE_SAVES_BYTES && REAL_IS_HALF && !VREAL_IS_HALF };
+
+/* Tiles that need not look for the image's edges, which beside long lines costs little. */
+LITE_INLINE bool has_inner_tiles(tile_form f) {
+    if (LITE_SAVES_BYTES && f.taps * f.stride > 6) return false;
+    if (HAS_FEWEST_LOOPS && (f.taps == 5 || f.mode == LITE_TAPS_MEAN)) return false;
+    return !f.is_partial;
+}
+
 LITE_INLINE void compute_row(const lite_tap_plan *plan, const lite_tap_row *row, tile_form f) {
     const bool is_offered = !VREAL_IS_HALF || (f.mode != LITE_TAPS_MEAN && !f.is_partial);
     assert(is_offered);
@@ -222,7 +232,7 @@ LITE_INLINE void compute_row(const lite_tap_plan *plan, const lite_tap_row *row,
         for (ptrdiff_t p = 0; f.mode == LITE_TAPS_MEAN && p < t.pixels; p++)
             t.divisors[p] = (float)(row->rows_counted *
                                     lite_window_counted(across, x + p, plan->counts_padding));
-        if (!f.is_partial && t.pixels == PIXELS && x >= across->interior.begin &&
+        if (has_inner_tiles(f) && t.pixels == PIXELS && x >= across->interior.begin &&
             x + PIXELS <= across->interior.end) {
             f.is_edge = false;
             compute_channels(&t, row->channels, plan->block_elements, f);
@@ -262,7 +272,9 @@ static lite_tap_function *choose(const lite_tap_plan *plan, lite_tap_mode mode, 
     static lite_tap_function *const by_tap[][2] = {
         {weigh, weigh_few}, {largest, largest_of_few}, {mean, mean_of_few}};
     static lite_tap_function *const by_line[][2] = {
-        {weigh_3_by_1, weigh_3_by_2}, {weigh_5_by_1, weigh_5_by_2}, {weigh_7_by_1, NULL}};
+        {weigh_3_by_1, weigh_3_by_2},
+        {weigh_5_by_1, HAS_FEWEST_LOOPS ? NULL : weigh_5_by_2},
+        {HAS_FEWEST_LOOPS ? NULL : weigh_7_by_1, NULL}};
     const lite_window_axis *w = &plan->across;
     const bool may_have_loop = mode == LITE_TAPS_WEIGHTED && plan->channels >= NARROW &&
                                w->size % 2 && w->size >= 3 && w->size <= MOST_TAPS &&

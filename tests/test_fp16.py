@@ -59,8 +59,8 @@ def chain(*scales, between=None, size=1):
 
 # ---- Results ----
 
-LARGER_WEIGHTS = {"basic_pitch": 0.81, "resnet18": 0.6}
-"""The first keeps its spectrogram's filters, and the second may take other squares for Winograd."""
+LARGER_WEIGHTS = {"basic_pitch": 0.81}
+"""It keeps its spectrogram's filters in fp32."""
 
 
 @pytest.mark.parametrize("name", INPUT_SHAPES)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from lite.compiler.routine import Routine, Stop
-from lite.core._arrays import try_repeat
 from lite.core.executor import dense_pointer, pointer
-from lite.core.instances import Form, Instance, NativeModel
+from lite.core.instances import Form, Instance, NativeModel, try_repeat
 
 _RUNS_BEFORE_RECIPE = 8
 """Writing one costs about as much as so many repeats save."""

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from lite.core import _arrays
 from lite.core.arrays import allocate
 from lite.core.context import KernelContext
 from lite.core.executor import dense_pointer, give_back, idle_pool, pointer, take_workspace
 from lite.core.kinds import DTYPES, dtype_number
 from lite.core.native import check, create, ffi, lib
+
+try_repeat = _arrays.try_repeat
 
 MAX_RANK: int = lib.LITE_FILE_MAX_RANK
 

@@ -94,10 +94,10 @@ static lite_workload directly(const lite_gemm *g) {
                            .weight_cost = 9 * STORED_WEIGHT_COST};
 }
 
+/* Halves are priced as floats, or they would give up the memory that they save. */
 static double fetching_cost(const lite_gemm *g, size_t matrices) {
     const double elements = (double)matrices * (double)g->inputs * (double)g->panels.slots;
-    return fmax(elements * (double)g->panels.element_bytes - FREELY_FETCHED_BYTES, 0) /
-           FETCHED_BYTES_PER_COST;
+    return fmax(elements * sizeof(float) - FREELY_FETCHED_BYTES, 0) / FETCHED_BYTES_PER_COST;
 }
 
 bool lite_winograd_choose(lite_program_step *step, const lite_context *context) {

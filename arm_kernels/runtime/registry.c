@@ -6,7 +6,7 @@
 static bool serves(const lite_kernel *table, const lite_kernel_cursor *cursor,
                    const char *operation) {
     const bool is_wanted = !operation || (table->is_for_halves == cursor->wants_halves &&
-           !strcmp(table->info.operation, operation));
+                                          !strcmp(table->info.operation, operation));
     return is_wanted && (!table->needs || lite_cpu_has(table->needs));
 }
 

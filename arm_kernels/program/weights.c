@@ -79,6 +79,9 @@ static void *shelved(lite_weights *weights, size_t bytes) {
 
 /* The pages of a large weight come as they are filled. Those of a small one come sooner at once. */
 static void *zeros_for(entry *e, const lite_program_step *step) {
+    /* Mappings cannot reuse the heap, in which an importer has just freed a copy of the weights. */
+    const size_t before = step->weights->bytes;
+    if (!step->budget && before < LARGE_BYTES && e->bytes >= LARGE_BYTES - before) lite_trim_heap();
     if (e->bytes >= LARGE_BYTES)
         return lite_region_fit(&e->memory, e->bytes, LITE_USED_DENSELY, step->budget)
                    ? e->memory.data

@@ -5,6 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 enum { HUGE_PAGE = 2 << 20, LEAST_POPULATED = 64 << 10, LEAST_MAPPED = 256 << 10 };
 
 bool lite_spend(lite_budget *budget, size_t count, size_t bytes) {
@@ -41,6 +45,12 @@ void *lite_allocate(size_t bytes) {
 
 void lite_release_pages(void *start, size_t bytes) {
     advise_whole_pages(start, bytes, MADV_DONTNEED);
+}
+
+void lite_trim_heap(void) {
+#if defined(__GLIBC__)
+    malloc_trim(0);
+#endif
 }
 
 void lite_region_release(lite_region *region) {

@@ -31,3 +31,6 @@ typedef enum { LITE_USED_DENSELY, LITE_USED_SPARSELY } lite_region_use;
 /* Replaces it, and loses what it holds, if it is too small. The budget may be NULL. */
 bool lite_region_fit(lite_region *region, size_t bytes, lite_region_use use, lite_budget *budget);
 void lite_region_release(lite_region *region);
+
+/* Gives the system the heap's free pages, where the C library would keep them. */
+void lite_trim_heap(void);
